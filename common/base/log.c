@@ -1,0 +1,38 @@
+#include "common/base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/base/files.h"
+
+enum log_level log_level = LOG_NORMAL;
+
+__attribute__((format(printf, 2, 0))) static void log_line(const char *label, const char *format,
+							   va_list args)
+{
+	char line[4096];
+	size_t length = (size_t)snprintf(line, sizeof(line), "unspool: %s", label);
+	vsnprintf(line + length, sizeof(line) - length, format, args);
+	for (; line[length]; length++)
+		if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
+			line[length] = '?';
+	line[length++] = '\n';
+	write_all(STDERR_FILENO, line, length);
+}
+
+#define DEFINE_LOG_FUNCTION(name, least_level, label) \
+	void name(const char *format, ...)            \
+	{                                             \
+		if (log_level < (least_level))        \
+			return;                       \
+		va_list args;                         \
+		va_start(args, format);               \
+		log_line(label, format, args);        \
+		va_end(args);                         \
+	}
+
+DEFINE_LOG_FUNCTION(log_error, LOG_QUIET, "")
+DEFINE_LOG_FUNCTION(log_warning, LOG_QUIET, "warning: ")
+DEFINE_LOG_FUNCTION(log_notice, LOG_NORMAL, "")
+DEFINE_LOG_FUNCTION(log_detail, LOG_VERBOSE, "")

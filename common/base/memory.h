@@ -1,0 +1,46 @@
+// Allocation that cannot return NULL, scoped cleanup, and a few small macros.
+// Running out of memory ends the process, so check sizes from untrusted input against a limit first.
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define ALIGN_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+#ifndef MIN
+#define MIN(a, b) (((a) < (b)) ? (a) : (b))
+#define MAX(a, b) (((a) > (b)) ? (a) : (b))
+#endif
+// Yields -1, 0 or 1, as qsort wants.
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+__attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t width);
+__attribute__((returns_nonnull)) void *xrealloc(void *items, size_t count, size_t width);
+__attribute__((returns_nonnull)) void *xmemdup(const void *bytes, size_t size);
+__attribute__((returns_nonnull)) char *xstrdup(const char *text);
+__attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t most);
+__attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const char *format, ...);
+
+static inline void fd_release(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+static inline void pointer_release(void *pointer_address)
+{
+	free(*(void **)pointer_address);
+}
+
+// Moves a descriptor out of a scoped variable.
+static inline int fd_take(int *fd)
+{
+	int taken = *fd;
+	*fd = -1;
+	return taken;
+}
+
+#define SCOPED(release) __attribute__((cleanup(release)))
+#define SCOPED_FD SCOPED(fd_release)
+#define SCOPED_FREE SCOPED(pointer_release)
