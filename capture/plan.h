@@ -1,0 +1,65 @@
+// What to record, in the same terms whether it came from the command line or from a config.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "common/base/array.h"
+#include "common/perf/recording.h"
+
+enum user_stacks {
+	USER_STACKS_NONE,
+	USER_STACKS_DWARF,         // Registers and a stack dump.
+	USER_STACKS_FRAME_POINTER, // Walked by the kernel.
+};
+
+// One event. Members with a rate trigger samples, and the others only count.
+struct member {
+	char *name;
+	char *tracepoint; // "group:event", looked up when the source starts; else NULL.
+	char *pmu;        // A PMU whose type is looked up when the source starts; else NULL.
+	char *filter;     // For a tracepoint; or NULL.
+	// Only what selects the event: type, config, config1, config2, the exclude bits, precise_ip.
+	struct perf_event_attr attr;
+	bool is_default;            // Cycles, or cpu-clock where there is no PMU.
+	uint64_t period, frequency; // At most one is set. A leader with neither gets the default rate.
+};
+
+typedef ARRAY(uint32_t) number_list;
+typedef ARRAY(char *) owned_text_list;
+
+// Which processes' samples are kept, by Perfetto's rules. All zeros keeps every one.
+struct scope_rules {
+	number_list target_pids, exclude_pids;
+	owned_text_list target_patterns, exclude_patterns;
+	uint32_t additional_command_lines;
+	uint32_t shard_count, chosen_shard;
+};
+
+// One group of events with its own rings and rate.
+struct source {
+	char *origin;                 // For messages: "app.txtpb:12" or "-e cycles".
+	ARRAY(struct member) members; // The leader first.
+	enum event_role role;         // The leader's.
+	enum user_stacks user_stacks;
+	bool kernel_frames;       // Where allowed.
+	uint32_t dump_bytes;      // 0 chooses by the ring's size.
+	uint64_t ring_bytes;      // 0 chooses by the event and the budget.
+	uint64_t drain_period_ns; // 0 for the default.
+	uint64_t poll_period_ns;  // With ROLE_POLLED.
+	number_list cpus;         // Empty for all.
+	bool ignore_open_failure; // A CPU that fails is left out.
+	bool is_optional;         // If it cannot start, warn and record the other sources.
+	struct scope_rules scope;
+};
+
+// All zeros is an empty plan.
+struct plan {
+	ARRAY(struct source) sources;
+	ARRAY(clockid_t)
+	preferred_clocks;     // The first that every event accepts is used, else CLOCK_MONOTONIC.
+	uint64_t duration_ns; // 0 for no limit.
+	struct limits limits;
+	bool describe_all_processes; // Write a Process note even for processes outside the recording.
+};
+
+void plan_deinit(struct plan *plan);

@@ -1,0 +1,39 @@
+// What every stage program does first: its input and output options, its signals, its place on the board.
+#pragma once
+
+#include <signal.h>
+
+#include "common/cli/options.h"
+#include "common/ipc/board.h"
+#include "common/stream/endpoint.h"
+
+struct stage_options {
+	struct endpoint input, output;
+	int board_fd;
+};
+
+#define STAGE_OPTIONS_INIT                               \
+	{                                                \
+		{ "-", -1 }, { "-", -1 }, .board_fd = -1 \
+	}
+
+// All three fill a struct stage_options. The last holds the hidden options by which the driver connects
+// stages.
+extern const struct option_group stage_input_options;  // -i
+extern const struct option_group stage_output_options; // -o
+extern const struct option_group stage_link_options;
+
+// Joins the board and ignores SIGPIPE and SIGXFSZ. Descriptors from the driver become close-on-exec.
+bool stage_begin(const struct stage_options *options, enum stage stage, struct error *err);
+
+// For stages that read a stream. One that reads a pipe or queue outlasts the first SIGINT, SIGTERM or
+// SIGHUP, since its producer got it too and will end the stream. The second, or the first when reading a
+// file, sets stage_interrupted and interrupts waiting calls; the stage should then end its output at once.
+void stage_handle_interrupts(const struct stage_options *options);
+extern volatile sig_atomic_t stage_interrupted;
+
+// Whether the driver started this stage. If so, only the last stage speaks of how the stream ended.
+static inline bool stage_is_driven(const struct stage_options *options)
+{
+	return options->board_fd >= 0;
+}

@@ -1,0 +1,57 @@
+// A sheet of shared memory on which the processes of one run post the figures that vary from run to run,
+// so that none has to travel in a stream. Each field has one writer. A stage in a shell pipeline has a
+// board to itself. There is one board per process, so these functions take none as an argument.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct error;
+
+enum stage { STAGE_CAPTURE, STAGE_UNWIND, STAGE_SYMBOLIZE, STAGE_MUX, STAGE_DRIVER, STAGE_COUNT };
+enum { MAX_WORKERS = 256 };
+
+// For a worker, these cover all the processes that have filled its place.
+struct process_figures {
+	_Atomic int32_t pid; // 0 if it never started.
+	_Atomic uint32_t restarts;
+	_Atomic uint64_t cpu_ns;
+	_Atomic uint64_t private_bytes; // Anonymous memory, and the queues that it writes.
+	_Atomic uint64_t peak_private_bytes;
+};
+
+struct stage_figures {
+	struct process_figures head; // The stage's only process, if it has no pool.
+	_Atomic uint32_t worker_count;
+	_Atomic uint32_t state_clears;
+	struct process_figures workers[MAX_WORKERS];
+};
+
+struct board {
+	struct stage_figures stages[STAGE_COUNT];
+	_Atomic uint64_t input_done,
+		input_total;  // Bytes, from the unwind head. The total is 0 unless a file.
+	_Atomic bool is_live; // The driver has started a capture.
+	// Set by capture when the recording itself succeeded; its exit status is then the command's.
+	_Atomic bool capture_succeeded;
+};
+
+// Creates a board and returns its descriptor, or -1.
+int board_create(struct error *err);
+
+// Joins the driver's board, or for -1 makes a private one. Without this call, figures go nowhere.
+bool board_join(int fd, enum stage stage, struct error *err);
+
+struct board *board(void);
+struct stage_figures *board_own_stage(void);
+
+// Notes shared memory that this process has filled, or with a negative amount given back.
+void board_add_shared_bytes(int64_t bytes);
+
+// Posts this process's memory and CPU time. Unless forced, it does so at most every 50 ms, so call it on
+// every turn of the main loop, and force it just before the stream's End, where mux will look.
+void board_post(bool force);
+
+// The private memory of all processes, as last posted.
+uint64_t board_total_bytes(void);

@@ -1,0 +1,41 @@
+// An untrusted ELF file, mapped read-only. Only workers open these: libelf and libdw may crash on one.
+#pragma once
+
+#include <libelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/base/array.h"
+#include "common/perf/build_id.h"
+
+struct error;
+
+struct elf_segment {
+	uint64_t file_offset, file_size, address;
+	bool is_executable;
+};
+
+// All zeros is a closed file.
+struct elf_file {
+	Elf *elf;
+	const uint8_t *bytes;
+	size_t size;
+	uint16_t machine; // EM_*
+	bool is_64_bit;
+	uint64_t entry;
+	struct build_id build_id;
+	ARRAY(struct elf_segment) segments; // PT_LOAD, cut to the file's size.
+};
+
+// The descriptor stays the caller's and may be closed at once.
+bool elf_file_open(struct elf_file *file, int fd, struct error *err);
+void elf_file_deinit(struct elf_file *file);
+
+// Turns an offset in the file into the address that symbols, DWARF and CFI use.
+bool elf_file_address(const struct elf_file *file, uint64_t file_offset, uint64_t *address);
+
+// Returns the file's bytes from an address to the end of its segment, or NULL.
+const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *size);
+
+// Returns the named section if it has contents in this file, or NULL.
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);

@@ -1,0 +1,116 @@
+// What a stream says about itself before its first sample: its events, its machine and its kind.
+// It is the same whether it came from a file's header or a pipe's preamble, from perf or from us.
+#pragma once
+
+#include "common/base/array.h"
+#include "common/base/buffer.h"
+#include "common/base/table.h"
+#include "common/perf/abi.h"
+#include "common/perf/build_id.h"
+
+struct error;
+
+// The numbers of these enums are stored in streams.
+enum stream_kind {
+	STREAM_FOREIGN = 0,    // Not ours: no notes, no sample tails, no end record.
+	STREAM_RAW = 1,        // From capture: in rounds, with stack dumps.
+	STREAM_UNWOUND = 2,    // In time order, with call chains.
+	STREAM_SYMBOLIZED = 3, // In time order, with stack numbers and their definitions.
+};
+
+enum event_role {
+	ROLE_SAMPLED = 0,
+	ROLE_SIDEBAND = 1, // A dummy that carries MMAP, COMM, FORK and EXIT.
+	ROLE_COUNTED = 2,  // A group member that is read but never fires.
+	ROLE_POLLED = 3,   // A group leader read on a timer: its samples hold a CPU and counts, no task.
+	ROLE_SCHED_TRACE =
+		4, // An unfiltered tracepoint without stacks, for scheduling tracks, not for profiles.
+	ROLE_OFF_CPU =
+		5, // Raw: a stack at each switch-out. Later: one at switch-in, its period the ns off CPU.
+	ROLE_WAKING = 6, // sched_waking, which the unwind head uses up in making off-CPU samples.
+};
+
+// What the entries after the first of each context hold, in chains that unspool did not unwind.
+enum chain_style {
+	CHAINS_RETURN_ADDRESSES = 0, // The kernel's.
+	CHAINS_USER_REDUCED = 1,     // perf inject --convert-callchain: user entries point into the call.
+	CHAINS_ALL_REDUCED = 2,      // simpleperf: kernel entries do too.
+};
+
+enum arch { ARCH_OTHER, ARCH_X86_64, ARCH_I386, ARCH_ARM64 };
+
+struct event {
+	struct perf_event_attr attr; // Zero-extended or cut to this build's size.
+	char *name;                  // Never NULL once the preamble is read.
+	ARRAY(uint64_t) ids;
+	enum event_role role;
+	uint32_t index;  // In recording.events.
+	uint32_t leader; // Index of its group's leader; its own if it has no group.
+	uint32_t source; // Events of one group or data source share a number.
+};
+
+struct recorded_build_id {
+	char *path;
+	struct build_id id;
+	bool is_kernel;
+};
+
+// Zero means unset.
+struct limits {
+	uint64_t max_memory_bytes;
+	uint64_t max_queued_bytes;
+	uint64_t clear_state_ns;
+};
+
+// All zeros is an empty recording.
+struct recording {
+	enum stream_kind kind;
+	enum chain_style chain_style;
+	ARRAY(struct event) events;
+	struct table event_by_id; // To its index.
+	// Payloads as in a file; empty if absent. Those that repeat the other fields (names, groups, build
+	// ids) are made afresh on writing, and those that describe the container (compression) are dropped.
+	struct buffer features[FEATURE_LIMIT];
+	ARRAY(struct recorded_build_id) build_ids;
+	struct limits limits;
+	char boot_id[40]; // Empty if unknown.
+};
+
+void recording_deinit(struct recording *recording);
+void recording_copy(struct recording *out, const struct recording *recording);
+
+// Adds an event that leads itself and is its own source. The pointer lasts until the next event is added.
+struct event *recording_add_event(struct recording *recording, const struct perf_event_attr *attr,
+				  const char *name);
+void recording_add_id(struct recording *recording, uint32_t event_index, uint64_t id);
+void recording_add_build_id(struct recording *recording, const char *path, const struct build_id *id,
+			    bool is_kernel);
+
+// Fills in what describes this machine: host, release, architecture, CPU counts, boot id, kernel build id.
+void recording_describe_this_machine(struct recording *recording);
+void recording_set_text(struct recording *recording, enum feature feature, const char *text);
+void recording_set_command_line(struct recording *recording, char *const *argv);
+
+// These return NULL for what the recording does not say.
+const struct event *recording_event_by_id(const struct recording *recording, uint64_t id);
+const struct event *recording_event_of(const struct recording *recording, const struct record *kernel_record);
+const char *recording_text(const struct recording *recording, enum feature feature);
+const struct build_id *recording_build_id(const struct recording *recording, const char *path);
+
+// Appends the arguments of the recording command, separated by spaces.
+void recording_command_line(const struct recording *recording, struct buffer *out);
+
+// The kernel's architecture, or this machine's if the recording names none.
+enum arch recording_arch(const struct recording *recording);
+
+// Whether it was made under the kernel that is running now: by boot id, else by kernel build id, else
+// by host name and release.
+bool recording_is_from_this_kernel(const struct recording *recording);
+
+// Appends the pipe header and the preamble, as perf 6.1 accepts them, ending in the announcement of `kind`.
+void recording_encode(const struct recording *recording, struct buffer *out);
+
+static inline bool event_has_dumps(const struct event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_STACK_USER;
+}

@@ -1,0 +1,31 @@
+// What mux needs from an output format. A writer lives for one file: rotation closes it and opens another
+// in mid-stream, where the profile already has tables, threads and mappings. Its bytes must depend on the
+// items alone. Write errors stick to the output file, which mux flushes and commits.
+#pragma once
+
+#include "common/base/output_file.h"
+#include "common/profile/profile.h"
+
+enum weight { WEIGHT_DEFAULT, WEIGHT_SAMPLES, WEIGHT_PERIOD };
+
+// Outlives the writer.
+struct writer_context {
+	struct output_file *file;
+	const struct profile *profile;
+	const struct event *only_event; // --event, or NULL. Mux holds back other profiled events' samples.
+	enum weight weight;
+	const struct tally *tally; // Of this file alone.
+};
+
+struct format {
+	const char *name;
+	const char *extension;
+	bool is_binary;
+	void *(*open)(const struct writer_context *context);
+	void (*write)(void *writer, const struct profile_item *item);
+	// Writes the rest and frees the writer. The ending is COMPLETE at a rotation.
+	void (*close)(void *writer, const struct ending *ending);
+};
+
+extern const struct format folded_format, html_format, perf_format, perfetto_format, pprof_format,
+	script_format, unspool_format;
