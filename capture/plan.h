@@ -5,6 +5,7 @@
 
 #include "common/base/array.h"
 #include "common/perf/recording.h"
+#include "common/system/number_list.h"
 
 enum user_stacks {
 	USER_STACKS_NONE,
@@ -24,7 +25,6 @@ struct member {
 	uint64_t period, frequency; // At most one is set. A leader with neither gets the default rate.
 };
 
-typedef ARRAY(uint32_t) number_list;
 typedef ARRAY(char *) owned_text_list;
 
 // Which processes' samples are kept, by Perfetto's rules. All zeros keeps every one.
@@ -55,11 +55,13 @@ struct source {
 // All zeros is an empty plan.
 struct plan {
 	ARRAY(struct source) sources;
-	ARRAY(clockid_t)
-	preferred_clocks;     // The first that every event accepts is used, else CLOCK_MONOTONIC.
+	// The first that every event accepts is used, else CLOCK_MONOTONIC.
+	ARRAY(clockid_t) preferred_clocks;
 	uint64_t duration_ns; // 0 for no limit.
 	struct limits limits;
 	bool describe_all_processes; // Write a Process note even for processes outside the recording.
 };
 
+void member_deinit(struct member *member);
+void source_deinit(struct source *source);
 void plan_deinit(struct plan *plan);
