@@ -1,0 +1,165 @@
+#include "common/profile/call_tree.h"
+
+#include <stdio.h>
+
+#include "common/base/text.h"
+
+// One stack of the stream has another node under each reason for being incomplete, but seldom meets two.
+struct node_memo {
+	uint32_t node;
+	uint32_t base; // The node that its outermost frame hangs under.
+};
+
+// Lengthens an array with zeros.
+#define COVER(array, wanted)                                                           \
+	do {                                                                           \
+		if ((array)->count < (wanted)) {                                       \
+			ARRAY_RESERVE(array, wanted);                                  \
+			memset((array)->items + (array)->count, 0,                     \
+			       ((wanted) - (array)->count) * sizeof(*(array)->items)); \
+			(array)->count = (wanted);                                     \
+		}                                                                      \
+	} while (0)
+
+static uint32_t add_frame(struct call_tree *tree, const struct tree_frame *frame)
+{
+	return intern_bytes(&tree->frames, frame, sizeof(*frame));
+}
+
+void call_tree_init(struct call_tree *tree, enum frame_detail detail)
+{
+	*tree = (struct call_tree){ .detail = detail };
+	intern_text(&tree->strings, "");
+	intern_text(&tree->module_keys, "");
+	add_frame(tree, &(struct tree_frame){ 0 });
+	ARRAY_PUSH(&tree->modules, { 0 });
+	ARRAY_PUSH(&tree->nodes, { 0 });
+}
+
+void call_tree_restart(struct call_tree *tree)
+{
+	ARRAY_DEINIT(&tree->frame_of_line);
+	ARRAY_DEINIT(&tree->node_of_stack);
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	call_tree_restart(tree);
+	intern_deinit(&tree->strings);
+	intern_deinit(&tree->frames);
+	intern_deinit(&tree->module_keys);
+	table_deinit(&tree->later_children);
+	ARRAY_DEINIT(&tree->modules);
+	ARRAY_DEINIT(&tree->nodes);
+	ARRAY_DEINIT(&tree->pending);
+}
+
+static uint32_t copy_string(struct call_tree *tree, const struct tables *tables, uint32_t string)
+{
+	return intern_text(&tree->strings, tables_text(tables, string));
+}
+
+static uint32_t copy_module(struct call_tree *tree, const struct tables *tables, const struct node_row *node)
+{
+	const struct module_row *row = &tables->modules.items[tables->locations.items[node->location].module];
+	uint32_t path = copy_string(tree, tables, row->path);
+	uint32_t key[2 + BUILD_ID_MAX_BYTES / sizeof(uint32_t)] = { path, row->kind };
+	memcpy(&key[2], row->build_id.bytes, BUILD_ID_MAX_BYTES);
+	uint32_t module = intern_bytes(&tree->module_keys, key, sizeof(key));
+	if (module == tree->modules.count) {
+		const struct mapping_row *mapping = &tables->mappings.items[node->mapping];
+		ARRAY_PUSH(&tree->modules, { path, row->kind, row->build_id, mapping->start, mapping->end,
+					     mapping->file_offset });
+	}
+	return module;
+}
+
+// `level` counts from the innermost of the node's inline chain.
+static uint32_t copy_frame(struct call_tree *tree, const struct tables *tables, const struct node_row *node,
+			   uint32_t level)
+{
+	const struct location_row *location = &tables->locations.items[node->location];
+	const struct line_row *line = &tables->lines.items[location->first_line + level];
+	struct tree_frame frame = { 0 };
+	if (tree->detail == DETAIL_NAME) {
+		SCOPED_BUFFER struct buffer name = { 0 };
+		append_printable(&name, tables_text(tables, line->name), ";");
+		frame.name = intern_text(&tree->strings, buffer_text(&name));
+		return add_frame(tree, &frame);
+	}
+	frame.name = copy_string(tree, tables, line->name);
+	frame.file = copy_string(tree, tables, line->file);
+	frame.line = line->line;
+	frame.module = copy_module(tree, tables, node);
+	frame.kind = level + 1 < location->line_count ? FRAME_INLINED : FRAME_CALLED;
+	if (tree->detail == DETAIL_ADDRESS) {
+		frame.linkage_name = copy_string(tree, tables, line->linkage_name);
+		frame.file_offset = location->file_offset;
+	}
+	return add_frame(tree, &frame);
+}
+
+// Most nodes have one child, so only the others cost a place in the hash table.
+static uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t frame)
+{
+	uint32_t first = tree->nodes.items[parent].first_child, added = (uint32_t)tree->nodes.count;
+	if (!first) {
+		ARRAY_PUSH(&tree->nodes, { parent, frame });
+		tree->nodes.items[parent].first_child = added;
+		return added;
+	}
+	if (tree->nodes.items[first].frame == frame)
+		return first;
+	struct table_entry *entry = table_put(&tree->later_children, key_pair(parent, frame));
+	if (!entry->number) {
+		ARRAY_PUSH(&tree->nodes,
+			   { parent, frame, .next_sibling = tree->nodes.items[first].next_sibling });
+		entry->number = tree->nodes.items[first].next_sibling = added;
+	}
+	return (uint32_t)entry->number;
+}
+
+static uint32_t base_for(struct call_tree *tree, enum stack_end end)
+{
+	if (!stack_end_is_incomplete(end))
+		return TREE_ROOT;
+	char name[64];
+	snprintf(name, sizeof(name), "[incomplete:%s]", stack_end_name(end));
+	struct tree_frame frame = { .name = intern_text(&tree->strings, name) };
+	if (tree->detail != DETAIL_NAME)
+		frame.kind = FRAME_INCOMPLETE;
+	return child_of(tree, TREE_ROOT, add_frame(tree, &frame));
+}
+
+// Hangs the inline chain of one of the stream's nodes under `parent`, and returns its innermost.
+static uint32_t add_chain(struct call_tree *tree, const struct tables *tables, const struct node_row *node,
+			  uint32_t parent)
+{
+	const struct location_row *location = &tables->locations.items[node->location];
+	for (uint32_t level = location->line_count; level--;) {
+		uint32_t *frame = &tree->frame_of_line.items[location->first_line + level];
+		if (!*frame)
+			*frame = copy_frame(tree, tables, node, level);
+		parent = child_of(tree, parent, *frame);
+	}
+	return parent;
+}
+
+uint32_t call_tree_add(struct call_tree *tree, const struct tables *tables, uint32_t stack,
+		       enum stack_end end)
+{
+	COVER(&tree->frame_of_line, tables->lines.count);
+	COVER(&tree->node_of_stack, tables->nodes.count);
+	struct node_memo *memos = tree->node_of_stack.items;
+	uint32_t base = base_for(tree, end);
+	for (; stack && (!memos[stack].node || memos[stack].base != base);
+	     stack = tables->nodes.items[stack].caller)
+		ARRAY_PUSH(&tree->pending, stack);
+	uint32_t node = stack ? memos[stack].node : base;
+	while (tree->pending.count) {
+		stack = tree->pending.items[--tree->pending.count];
+		node = add_chain(tree, tables, &tables->nodes.items[stack], node);
+		memos[stack] = (struct node_memo){ node, base };
+	}
+	return node;
+}
