@@ -4,9 +4,8 @@
 #pragma once
 
 #include "common/base/output_file.h"
+#include "common/cli/output_options.h"
 #include "common/profile/profile.h"
-
-enum weight { WEIGHT_DEFAULT, WEIGHT_SAMPLES, WEIGHT_PERIOD };
 
 // Outlives the writer.
 struct writer_context {

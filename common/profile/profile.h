@@ -43,7 +43,7 @@ struct profile_item {
 struct profile {
 	const struct recording *recording;
 	struct tables tables;
-	struct spaces *spaces;
+	struct spaces *spaces;          // For its threads. The mappings that stacks use are in the tables.
 	struct tally tally;             // From the start of the stream.
 	uint64_t first_time, last_time; // Of all timed items so far.
 	// The latest clock snapshot: the recording's time, and the others then. All 0 if there is none.
@@ -71,6 +71,6 @@ bool event_has_varying_period(const struct event *event);
 // Whether its periods are nanoseconds.
 bool event_counts_time(const struct event *event);
 
-// Fails, listing the events that there are, if none has this name.
+// Fails, listing the events that there are, if none has this name. Modifiers such as :u may be left out.
 bool profile_find_event(const struct profile *profile, const char *name, const struct event **out,
 			struct error *err);

@@ -1,0 +1,20 @@
+// The options that say what mux writes, and where.
+#pragma once
+
+#include "common/cli/options.h"
+
+enum weight { WEIGHT_DEFAULT, WEIGHT_SAMPLES, WEIGHT_PERIOD };
+
+// All zeros gives the defaults.
+struct output_options {
+	text_list paths; // The caller frees the list.
+	const char *format;
+	const char *event;
+	enum weight weight;
+	const char *stats;
+	uint64_t rotate_ns;
+	uint64_t keep;
+	const char *on_rotate;
+};
+
+extern const struct option_group output_options; // Fills a struct output_options.

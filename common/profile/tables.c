@@ -1,0 +1,360 @@
+#include "common/profile/tables.h"
+
+#include "common/base/error.h"
+#include "common/perf/abi.h"
+#include "protos/definitions.pb-c.h"
+
+typedef Unspool__Definitions Definitions;
+
+enum {
+	RECORD_HEAD_BYTES = 16,
+	MAX_ROWS = 1 << 26, // Far above the size at which the symbolize head restarts its tables.
+};
+
+void tables_init(struct tables *tables)
+{
+	*tables = (struct tables){ 0 };
+	intern_text(&tables->strings, "");
+	ARRAY_PUSH(&tables->modules, { 0 });
+	ARRAY_PUSH(&tables->mappings, { 0 });
+	ARRAY_PUSH(&tables->lines, { 0 });
+	ARRAY_PUSH(&tables->locations, { .line_count = 1 });
+	ARRAY_PUSH(&tables->nodes, { 0 });
+}
+
+void tables_deinit(struct tables *tables)
+{
+	intern_deinit(&tables->strings);
+	ARRAY_DEINIT(&tables->modules);
+	ARRAY_DEINIT(&tables->mappings);
+	ARRAY_DEINIT(&tables->lines);
+	ARRAY_DEINIT(&tables->locations);
+	ARRAY_DEINIT(&tables->nodes);
+}
+
+struct tables_mark tables_mark(const struct tables *tables)
+{
+	return (struct tables_mark){ tables->strings.entries.count, tables->modules.count,
+				     tables->mappings.count,        tables->lines.count,
+				     tables->locations.count,       tables->nodes.count };
+}
+
+// The two codes that protos/definitions.proto describes.
+
+static uint64_t encode_difference(uint64_t value, uint64_t predicted)
+{
+	uint64_t difference = value - predicted;
+	return difference << 1 ^ -(difference >> 63);
+}
+
+static uint64_t decode_difference(uint64_t code, uint64_t predicted)
+{
+	return predicted + (code >> 1 ^ -(code & 1));
+}
+
+static uint64_t encode_reference(uint64_t row, uint64_t predicted, uint64_t *highest)
+{
+	if (row <= *highest)
+		return 2 * encode_difference(row, predicted);
+	uint64_t step = row - *highest;
+	*highest = row;
+	return 2 * step - 1;
+}
+
+static uint64_t decode_reference(uint64_t code, uint64_t predicted, uint64_t *highest)
+{
+	return code & 1 ? *highest += code / 2 + 1 : decode_difference(code / 2, predicted);
+}
+
+struct encoder {
+	const struct tables *tables;
+	const struct tables_mark *from, *to;
+	Definitions message;
+	ARRAY(void *) columns;
+};
+
+static void *new_column(struct encoder *encoder, size_t count, size_t width)
+{
+	if (!count)
+		return NULL;
+	ARRAY_PUSH(&encoder->columns, xrealloc(NULL, count, width));
+	return encoder->columns.items[encoder->columns.count - 1];
+}
+
+// Gives a column of the message `count` cells, and yields them.
+#define COLUMN(encoder, field, count)            \
+	((encoder)->message.n_##field = (count), \
+	 (encoder)->message.field = new_column(encoder, count, sizeof(*(encoder)->message.field)))
+
+static void encode_modules(struct encoder *encoder)
+{
+	size_t count = encoder->to->modules - encoder->from->modules;
+	uint64_t *paths = COLUMN(encoder, module_path, count);
+	uint64_t *kinds = COLUMN(encoder, module_kind, count);
+	uint64_t *states = COLUMN(encoder, module_state, count);
+	ProtobufCBinaryData *build_ids = COLUMN(encoder, module_build_id, count);
+	for (size_t i = 0; i < count; i++) {
+		struct module_row *row = &encoder->tables->modules.items[encoder->from->modules + i];
+		paths[i] = row->path;
+		kinds[i] = row->kind;
+		states[i] = row->state;
+		build_ids[i] = (ProtobufCBinaryData){ row->build_id.size, row->build_id.bytes };
+	}
+}
+
+static void encode_mappings(struct encoder *encoder)
+{
+	size_t count = encoder->to->mappings - encoder->from->mappings;
+	uint64_t *starts = COLUMN(encoder, mapping_start, count);
+	uint64_t *sizes = COLUMN(encoder, mapping_size, count);
+	uint64_t *file_offsets = COLUMN(encoder, mapping_file_offset, count);
+	uint64_t *modules = COLUMN(encoder, mapping_module, count);
+	uint64_t *contexts = COLUMN(encoder, mapping_context, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct mapping_row *row = &encoder->tables->mappings.items[encoder->from->mappings + i];
+		starts[i] = row->start;
+		sizes[i] = row->end - row->start;
+		file_offsets[i] = row->file_offset;
+		modules[i] = row->module;
+		contexts[i] = -(uint64_t)row->context;
+	}
+}
+
+static void encode_lines(struct encoder *encoder)
+{
+	size_t count = encoder->to->lines - encoder->from->lines;
+	uint64_t *names = COLUMN(encoder, line_name, count);
+	uint64_t *linkage_names = COLUMN(encoder, line_linkage_name, count);
+	uint64_t *files = COLUMN(encoder, line_file, count);
+	uint64_t *numbers = COLUMN(encoder, line_number, count);
+	uint64_t highest_name = encoder->from->strings - 1, highest_file = highest_name;
+	for (size_t i = 0; i < count; i++) {
+		const struct line_row *row = &encoder->tables->lines.items[encoder->from->lines + i];
+		names[i] = encode_reference(row->name, 0, &highest_name);
+		linkage_names[i] =
+			row->linkage_name ? 1 + encode_difference(row->linkage_name, row->name) : 0;
+		files[i] = encode_reference(row->file, 0, &highest_file);
+		numbers[i] = row->line;
+	}
+}
+
+static void encode_locations(struct encoder *encoder)
+{
+	size_t count = encoder->to->locations - encoder->from->locations;
+	uint64_t *starts = COLUMN(encoder, location_start, count);
+	uint64_t *symbol_offsets = COLUMN(encoder, location_symbol_offset, count);
+	uint64_t *biases = COLUMN(encoder, location_bias, count);
+	uint64_t *modules = COLUMN(encoder, location_module, count);
+	uint64_t *line_counts = COLUMN(encoder, location_line_count, count);
+	uint64_t *problems = COLUMN(encoder, location_problem, count);
+	uint64_t start = 0, bias = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct location_row *row =
+			&encoder->tables->locations.items[encoder->from->locations + i];
+		starts[i] = encode_difference(row->file_offset - row->symbol_offset, start);
+		start = row->file_offset - row->symbol_offset;
+		biases[i] = encode_difference(row->address - row->file_offset, bias);
+		bias = row->address - row->file_offset;
+		symbol_offsets[i] = row->symbol_offset;
+		modules[i] = row->module;
+		line_counts[i] = row->line_count;
+		problems[i] = row->problem;
+	}
+}
+
+static void encode_nodes(struct encoder *encoder)
+{
+	size_t count = encoder->to->nodes - encoder->from->nodes;
+	uint64_t *callers = COLUMN(encoder, node_caller, count);
+	uint64_t *locations = COLUMN(encoder, node_location, count);
+	uint64_t *mappings = COLUMN(encoder, node_mapping, count);
+	uint64_t highest_location = encoder->from->locations - 1;
+	for (size_t i = 0; i < count; i++) {
+		size_t number = encoder->from->nodes + i;
+		const struct node_row *row = &encoder->tables->nodes.items[number];
+		const struct node_row *caller = &encoder->tables->nodes.items[row->caller];
+		callers[i] = number - 1 - row->caller;
+		locations[i] = encode_reference(row->location, caller->location, &highest_location);
+		mappings[i] = 2 * encode_difference(row->mapping, caller->mapping) + row->is_return_address;
+	}
+}
+
+void tables_encode(const struct tables *tables, const struct tables_mark *from, const struct tables_mark *to,
+		   struct buffer *out)
+{
+	if (!memcmp(from, to, sizeof(*from)))
+		return;
+	struct encoder encoder = { tables, from, to, UNSPOOL__DEFINITIONS__INIT };
+	SCOPED_BUFFER struct buffer strings = { 0 };
+	for (uint32_t i = from->strings; i < to->strings; i++)
+		buffer_append(&strings, tables_text(tables, i), strlen(tables_text(tables, i)) + 1);
+	encoder.message.has_strings = strings.size > 0;
+	encoder.message.strings = (ProtobufCBinaryData){ strings.size, strings.bytes };
+	encode_modules(&encoder);
+	encode_mappings(&encoder);
+	encode_lines(&encoder);
+	encode_locations(&encoder);
+	encode_nodes(&encoder);
+
+	size_t size = unspool__definitions__get_packed_size(&encoder.message);
+	struct perf_event_header header = { .type = RECORD_DEFINITIONS, .size = RECORD_HEAD_BYTES };
+	buffer_append(out, &header, sizeof(header));
+	buffer_append_u64(out, size);
+	unspool__definitions__pack(&encoder.message, buffer_extend(out, size));
+	ARRAY_EACH (column, &encoder.columns)
+		free(*column);
+	ARRAY_DEINIT(&encoder.columns);
+}
+
+// Whether the columns of a table are of one length, and the table has room for that many more rows.
+static bool columns_fit(size_t rows, const size_t *lengths, size_t column_count)
+{
+	for (size_t i = 1; i < column_count; i++)
+		if (lengths[i] != lengths[0])
+			return false;
+	return lengths[0] <= MAX_ROWS - rows;
+}
+
+#define COLUMNS_FIT(table, ...) \
+	columns_fit((table).count, (size_t[]){ __VA_ARGS__ }, COUNT_OF(((size_t[]){ __VA_ARGS__ })))
+
+static bool decode_strings(struct tables *tables, const Definitions *in)
+{
+	const char *text = (const char *)in->strings.data;
+	if (in->strings.len && text[in->strings.len - 1])
+		return false;
+	for (size_t at = 0; at < in->strings.len; at += strlen(text + at) + 1) {
+		size_t expected = tables->strings.entries.count;
+		if (expected == MAX_ROWS || intern_text(&tables->strings, text + at) != expected)
+			return false;
+	}
+	return true;
+}
+
+static bool decode_modules(struct tables *tables, const Definitions *in)
+{
+	if (!COLUMNS_FIT(tables->modules, in->n_module_path, in->n_module_kind, in->n_module_state,
+			 in->n_module_build_id))
+		return false;
+	for (size_t i = 0; i < in->n_module_path; i++) {
+		if (in->module_path[i] >= tables->strings.entries.count ||
+		    in->module_kind[i] > MODULE_KERNEL || in->module_state[i] > MODULE_MISMATCHED)
+			return false;
+		struct module_row row = { in->module_path[i], in->module_kind[i], in->module_state[i] };
+		if (in->module_build_id[i].len)
+			row.build_id = build_id_from(in->module_build_id[i].data, in->module_build_id[i].len);
+		ARRAY_PUSH(&tables->modules, row);
+	}
+	return true;
+}
+
+static bool decode_mappings(struct tables *tables, const Definitions *in)
+{
+	if (!COLUMNS_FIT(tables->mappings, in->n_mapping_start, in->n_mapping_size, in->n_mapping_file_offset,
+			 in->n_mapping_module, in->n_mapping_context))
+		return false;
+	for (size_t i = 0; i < in->n_mapping_start; i++) {
+		uint64_t context = -in->mapping_context[i];
+		if (in->mapping_module[i] >= tables->modules.count ||
+		    (context && !is_context_marker(context)))
+			return false;
+		ARRAY_PUSH(&tables->mappings,
+			   { in->mapping_start[i], in->mapping_start[i] + in->mapping_size[i],
+			     in->mapping_file_offset[i], in->mapping_module[i], (int32_t)context });
+	}
+	return true;
+}
+
+static bool decode_lines(struct tables *tables, const Definitions *in, const struct tables_mark *before)
+{
+	if (!COLUMNS_FIT(tables->lines, in->n_line_name, in->n_line_linkage_name, in->n_line_file,
+			 in->n_line_number))
+		return false;
+	uint64_t highest_name = before->strings - 1, highest_file = highest_name;
+	for (size_t i = 0; i < in->n_line_name; i++) {
+		uint64_t name = decode_reference(in->line_name[i], 0, &highest_name);
+		uint64_t linkage_code = in->line_linkage_name[i];
+		uint64_t linkage_name = linkage_code ? decode_difference(linkage_code - 1, name) : 0;
+		uint64_t file = decode_reference(in->line_file[i], 0, &highest_file);
+		if (!name || MAX(name, MAX(linkage_name, file)) >= tables->strings.entries.count ||
+		    in->line_number[i] > UINT32_MAX)
+			return false;
+		ARRAY_PUSH(&tables->lines, { name, linkage_name, file, in->line_number[i] });
+	}
+	return true;
+}
+
+static bool decode_locations(struct tables *tables, const Definitions *in)
+{
+	if (!COLUMNS_FIT(tables->locations, in->n_location_start, in->n_location_symbol_offset,
+			 in->n_location_bias, in->n_location_module, in->n_location_line_count,
+			 in->n_location_problem))
+		return false;
+	uint64_t start = 0, bias = 0;
+	for (size_t i = 0; i < in->n_location_start; i++) {
+		const struct location_row *previous = &tables->locations.items[tables->locations.count - 1];
+		uint32_t first_line = previous->first_line + previous->line_count;
+		uint64_t line_count = in->location_line_count[i];
+		if (!line_count || line_count > tables->lines.count - first_line ||
+		    in->location_module[i] >= tables->modules.count ||
+		    in->location_problem[i] >= tables->strings.entries.count)
+			return false;
+		start = decode_difference(in->location_start[i], start);
+		bias = decode_difference(in->location_bias[i], bias);
+		uint64_t file_offset = start + in->location_symbol_offset[i];
+		ARRAY_PUSH(&tables->locations,
+			   { file_offset, file_offset + bias, in->location_symbol_offset[i],
+			     in->location_module[i], first_line, line_count, in->location_problem[i] });
+	}
+	return true;
+}
+
+static bool decode_nodes(struct tables *tables, const Definitions *in, const struct tables_mark *before)
+{
+	if (!COLUMNS_FIT(tables->nodes, in->n_node_caller, in->n_node_location, in->n_node_mapping))
+		return false;
+	uint64_t highest_location = before->locations - 1;
+	for (size_t i = 0; i < in->n_node_caller; i++) {
+		if (in->node_caller[i] >= tables->nodes.count)
+			return false;
+		uint32_t caller_number = tables->nodes.count - 1 - in->node_caller[i];
+		const struct node_row *caller = &tables->nodes.items[caller_number];
+		uint64_t location =
+			decode_reference(in->node_location[i], caller->location, &highest_location);
+		uint64_t mapping = decode_difference(in->node_mapping[i] / 2, caller->mapping);
+		if (!location || location >= tables->locations.count || mapping >= tables->mappings.count)
+			return false;
+		ARRAY_PUSH(&tables->nodes, { caller_number, location, mapping, in->node_mapping[i] & 1 });
+	}
+	return true;
+}
+
+// Returns the kind of row that is bad, or NULL.
+static const char *decode_rows(struct tables *tables, const Definitions *in)
+{
+	struct tables_mark before = tables_mark(tables);
+	if (!decode_strings(tables, in))
+		return "name";
+	if (!decode_modules(tables, in))
+		return "module";
+	if (!decode_mappings(tables, in))
+		return "mapping";
+	if (!decode_lines(tables, in, &before))
+		return "source line";
+	if (!decode_locations(tables, in))
+		return "location";
+	return decode_nodes(tables, in, &before) ? NULL : "stack";
+}
+
+bool tables_decode(struct tables *tables, const uint8_t *record, size_t size, struct error *err)
+{
+	Definitions *in = size < RECORD_HEAD_BYTES
+				  ? NULL
+				  : unspool__definitions__unpack(NULL, size - RECORD_HEAD_BYTES,
+								 record + RECORD_HEAD_BYTES);
+	if (!in)
+		return fail_damaged(err, "unreadable definitions");
+	const char *bad_row = decode_rows(tables, in);
+	unspool__definitions__free_unpacked(in, NULL);
+	return !bad_row || fail_damaged(err, "bad definition of a %s", bad_row);
+}
