@@ -31,6 +31,12 @@ struct module {
 	char *path;               // As recorded, without " (deleted)".
 };
 
+// Whether an MMAP record's path stands for memory that has no file.
+bool module_path_is_anonymous(const char *path);
+
+// Whether it names the file in which a JIT logs its code, and which it maps to make that known.
+bool module_path_is_jitdump(const char *path);
+
 // Carry a module from a head to a worker. The decoded path is the caller's to free.
 void module_describe(const struct module *module, struct buffer *out);
 struct module module_from_attachment(const struct attachment *attachment);

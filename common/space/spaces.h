@@ -6,7 +6,7 @@
 #include "common/perf/sideband.h"
 
 struct mapping {
-	uint64_t start, end, file_offset;
+	uint64_t start, end, file_offset; // In anonymous memory, offsets are addresses.
 	uint32_t module;
 	uint32_t unused;
 };
@@ -30,6 +30,9 @@ void spaces_apply(struct spaces *spaces, const struct sideband *record, uint32_t
 // Empty for an unknown process.
 struct space spaces_find(const struct spaces *spaces, uint32_t pid);
 
+// A number for the program that the process is running: new after each fork and exec, 0 if unknown.
+uint64_t spaces_image(const struct spaces *spaces, uint32_t pid);
+
 // NULL for an unknown thread. Borrowed until the next record is applied.
 const char *spaces_thread_name(const struct spaces *spaces, uint32_t tid);
 
@@ -42,7 +45,16 @@ void spaces_note_running(struct spaces *spaces, uint32_t pid);
 void spaces_each_thread(const struct spaces *spaces, void (*visit)(void *context, uint32_t pid, uint32_t tid),
 			void *context);
 
-static inline const struct mapping *space_mapping_at(const struct space *space, uint64_t address)
+// False for the mappings of the kernel and of virtual machines.
+static inline bool mmap_is_user_space(const struct sideband *mmap)
+{
+	unsigned mode = mmap->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	return mmap->pid != UINT32_MAX &&
+	       (mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN);
+}
+
+// The index of the mapping that holds the address, else of the next one above it.
+static inline size_t space_first_ending_after(const struct space *space, uint64_t address)
 {
 	size_t low = 0, high = space->count;
 	while (low < high) {
@@ -52,5 +64,11 @@ static inline const struct mapping *space_mapping_at(const struct space *space, 
 		else
 			high = middle;
 	}
-	return low < space->count && space->mappings[low].start <= address ? &space->mappings[low] : NULL;
+	return low;
+}
+
+static inline const struct mapping *space_mapping_at(const struct space *space, uint64_t address)
+{
+	size_t at = space_first_ending_after(space, address);
+	return at < space->count && space->mappings[at].start <= address ? &space->mappings[at] : NULL;
 }
