@@ -26,7 +26,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -ffunction-sections -fdata
 
 # Each program keeps only the libraries that it calls, so capture has no libdw, libelf or libunwind.
 LIBRARIES := -ldw -lelf -lunwind-generic -liberty -ltraceevent -lprotobuf-c -lzstd -llzma -lz -lm -ldl -pthread
-LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections
+LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -67,7 +67,7 @@ define program_rule
 $(call program,$(1)): $(BUILD)/obj/$(1)/main.o $(BUILD)/lib/$(1).a $(SHARED_ARCHIVES)
 	@mkdir -p $$(@D)
 	@echo "  LD  $$@"
-	@$$(LINK) $$^ $$(LIBRARIES) -o $$@
+	@$$(LINK) -Wl,--gc-sections $$^ $$(LIBRARIES) -o $$@
 endef
 $(foreach folder,$(FOLDERS),$(eval $(call program_rule,$(folder))))
 

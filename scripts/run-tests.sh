@@ -16,5 +16,7 @@ done
 
 count() { cat "$results"/* | grep -cE "$1"; }
 skipped=$(count '^ok .*# SKIP')
-echo "$(($(count '^ok ') - skipped)) passed, $(count '^not ok ') failed, $skipped skipped"
+passed=$(($(count '^ok ') - skipped))
+echo "$passed passed, $(count '^not ok ') failed, $skipped skipped"
+((passed + skipped)) || status=1
 exit $status

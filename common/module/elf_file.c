@@ -24,7 +24,7 @@ bool elf_file_open(struct elf_file *file, int fd, struct error *err)
 {
 	elf_version(EV_CURRENT);
 	*file = (struct elf_file){ .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) };
-	GElf_Ehdr header;
+	GElf_Ehdr header = { 0 };
 	if (file->elf && gelf_getehdr(file->elf, &header) && header.e_ident[EI_DATA] == ELFDATA2LSB)
 		file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
 	if (!file->bytes) {
