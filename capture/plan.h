@@ -33,6 +33,7 @@ struct scope_rules {
 	owned_text_list target_patterns, exclude_patterns;
 	uint32_t additional_command_lines;
 	uint32_t shard_count, chosen_shard;
+	bool excludes_kernel_threads;
 };
 
 // One group of events with its own rings and rate.

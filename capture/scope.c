@@ -21,7 +21,8 @@ static bool is_selective(const struct scope_rules *rules)
 
 struct scope *scope_create(const struct scope_rules *rules)
 {
-	if (!is_selective(rules) && !rules->exclude_pids.count && !rules->exclude_patterns.count)
+	if (!is_selective(rules) && !rules->exclude_pids.count && !rules->exclude_patterns.count &&
+	    !rules->excludes_kernel_threads)
 		return NULL;
 	struct scope *scope = xcalloc(1, sizeof(*scope));
 	scope->rules = rules;
@@ -70,6 +71,8 @@ bool scope_admits(struct scope *scope, uint32_t pid, const char *command_line, s
 	if (!scope)
 		return true;
 	const struct scope_rules *rules = scope->rules;
+	if (!size && rules->excludes_kernel_threads)
+		return false;
 	SCOPED_FREE char *program = size ? xstrndup(command_line, size) : NULL;
 	if (lists_pid(&rules->exclude_pids, pid) || lists_program(&rules->exclude_patterns, program))
 		return false;

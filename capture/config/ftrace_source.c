@@ -1,0 +1,78 @@
+// A linux.ftrace source: each scheduling event that a trace can hold becomes a source without stacks.
+#include "capture/config/translation.h"
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "protos/perfetto_ftrace.pb-c.h"
+
+static bool is_traced(const struct plan *plan, const char *name)
+{
+	ARRAY_EACH (source, &plan->sources)
+		if (source->role == ROLE_SCHED_TRACE && !strcmp(source->members.items[0].name, name))
+			return true;
+	return false;
+}
+
+// Rings come in powers of two.
+static uint64_t ring_bytes_for(uint32_t size_kb)
+{
+	uint64_t bytes = (uint64_t)sysconf(_SC_PAGESIZE);
+	while (bytes < size_kb * KIB)
+		bytes *= 2;
+	return size_kb ? bytes : 0;
+}
+
+static void add_event(const struct translation *translation, const Perfetto__FtraceConfig *config,
+		      const char *event)
+{
+	// The name differs from the tracepoint's, which a source with stacks may bear as well.
+	SCOPED_FREE char *name = xasprintf("ftrace:%s", event);
+	if (is_traced(translation->plan, name))
+		return;
+	struct source source = { .origin = translation_origin(translation, config),
+				 .role = ROLE_SCHED_TRACE,
+				 .ring_bytes = ring_bytes_for(config->buffer_size_kb),
+				 .drain_period_ns = config->drain_period_ms * NS_PER_MS,
+				 .is_optional = true };
+	ARRAY_PUSH(&source.members, { .name = xstrdup(name),
+				      .tracepoint = xasprintf("sched:%s", event),
+				      .attr.type = PERF_TYPE_TRACEPOINT,
+				      .period = 1 });
+	ARRAY_PUSH(&translation->plan->sources, source);
+}
+
+// `wanted` is an event's name, with or without its group, or "sched/*". Returns whether it named any.
+static bool add_events(const struct translation *translation, const Perfetto__FtraceConfig *config,
+		       const char *wanted)
+{
+	bool is_whole_group = !strcmp(wanted, "sched/*"), found = false;
+	if (starts_with(wanted, "sched/") || starts_with(wanted, "sched:"))
+		wanted += strlen("sched/");
+	const ProtobufCMessageDescriptor *known = &perfetto__ftrace_event__descriptor;
+	for (const ProtobufCFieldDescriptor *field = known->fields; field < known->fields + known->n_fields;
+	     field++) {
+		if (field->type == PROTOBUF_C_TYPE_MESSAGE &&
+		    (is_whole_group || !strcmp(field->name, wanted))) {
+			add_event(translation, config, field->name);
+			found = true;
+		}
+	}
+	return found;
+}
+
+void translate_ftrace_source(const struct translation *translation, const Perfetto__DataSourceConfig *config)
+{
+	const Perfetto__FtraceConfig *ftrace = config->ftrace_config;
+	if (!ftrace)
+		return;
+	for (size_t i = 0; i < ftrace->n_ftrace_events; i++)
+		if (!add_events(translation, ftrace, ftrace->ftrace_events[i]))
+			remarks_skip(translation->remarks, "ftrace event %s", ftrace->ftrace_events[i]);
+	for (size_t i = 0; i < ftrace->n_atrace_categories; i++) {
+		if (!strcmp(ftrace->atrace_categories[i], "sched"))
+			add_events(translation, ftrace, "sched/*");
+		else
+			remarks_skip(translation->remarks, "atrace_categories %s",
+				     ftrace->atrace_categories[i]);
+	}
+}

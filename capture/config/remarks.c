@@ -1,0 +1,55 @@
+#include "capture/config/remarks.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/base/log.h"
+
+enum {
+	REMARK_MAX_BYTES = 1024,
+	NOTICE_BYTES = 2560, // A longer list goes on in another line, since the log would cut it.
+};
+
+void remarks_deinit(struct remarks *remarks)
+{
+	ARRAY_EACH (warning, &remarks->warnings)
+		free(*warning);
+	ARRAY_DEINIT(&remarks->warnings);
+	intern_deinit(&remarks->skipped);
+}
+
+void remarks_warn(struct remarks *remarks, const char *format, ...)
+{
+	char text[REMARK_MAX_BYTES];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	ARRAY_PUSH(&remarks->warnings, xstrdup(text));
+}
+
+void remarks_skip(struct remarks *remarks, const char *format, ...)
+{
+	char name[REMARK_MAX_BYTES];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(name, sizeof(name), format, args);
+	va_end(args);
+	intern_text(&remarks->skipped, name);
+}
+
+void remarks_log(const struct remarks *remarks, const char *file_name)
+{
+	ARRAY_EACH (warning, &remarks->warnings)
+		log_warning("%s", *warning);
+	SCOPED_BUFFER struct buffer list = { 0 };
+	size_t count = remarks->skipped.entries.count;
+	for (uint32_t i = 0; i < count; i++) {
+		buffer_printf(&list, "%s%s", list.size ? ", " : "", intern_at(&remarks->skipped, i));
+		if (i + 1 == count || list.size > NOTICE_BYTES) {
+			log_notice("%s: skipped what unspool does not use: %s", file_name,
+				   buffer_text(&list));
+			list.size = 0;
+		}
+	}
+}

@@ -1,0 +1,27 @@
+// Parses a config in memory and describes the result as text, so that a test can compare all of it.
+#pragma once
+
+#include "capture/config/config.h"
+#include "tests/support/shell.h"
+
+// Wraps the fields of a perf_event_config. They start on line 2.
+#define PERF_SOURCE(fields) \
+	"data_sources { config { name: \"linux.perf\" perf_event_config {\n" fields "\n} } }\n"
+
+struct parsed {
+	const char *plan;     // A line for each source and one for the settings. Defaults are left out.
+	const char *warnings; // A line each.
+	const char *skipped;  // Separated by commas.
+	const char *error;    // Empty on success.
+	enum exit_status status;
+};
+
+// The file is called "c".
+struct parsed parse(const char *text);
+struct parsed parse_bytes(const char *text, size_t size);
+
+#define expect_text(actual, expected)                                                              \
+	do {                                                                                       \
+		const char *actual_ = actual;                                                      \
+		cr_expect_str_eq(actual_, expected, "got\n%s\ninstead of\n%s", actual_, expected); \
+	} while (0)
