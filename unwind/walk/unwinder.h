@@ -24,18 +24,19 @@ struct unwind_result {
 	bool is_guessed;
 };
 
-// Fails, naming the architecture, if this kind of unwinder cannot handle a recording made on `kernel_arch`.
-bool unwinder_supports(enum unwinder_kind kind, enum arch kernel_arch, struct error *err);
+// Fails, naming the architecture, if this kind of unwinder cannot handle its stacks.
+bool unwinder_supports(enum unwinder_kind kind, enum arch arch, struct error *err);
 
 // The options must outlive the unwinder.
 struct unwinder *unwinder_create(const struct pool_options *options);
 void unwinder_destroy(struct unwinder *unwinder);
 
-// Copies the module and takes over the descriptor, which is -1 if there is no file. Nothing is parsed
-// until a walk reaches it. A walk that reaches one that `kills_workers` ends with END_WORKER_FAILED.
+// Copies the module and takes over the descriptor, which is -1 if there is no file. Only its headers are
+// read until a walk reaches it. A walk that reaches one that `kills_workers` ends with END_WORKER_FAILED.
 void unwinder_add_module(struct unwinder *unwinder, const struct module *module, int fd, bool kills_workers);
 
 // Writes at most `most` addresses, leaf first: the program counter, then each return address minus one,
-// except that an instruction interrupted by a signal keeps its own address.
+// except that an instruction interrupted by a signal keeps its own address, as does a return address that
+// no call left (a signal's trampoline, a fiber's entry).
 struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwind_request *request,
 				   uint64_t *addresses, size_t most);

@@ -1,0 +1,105 @@
+#include "unwind/walk/atlas.h"
+
+#include "common/ipc/worker.h"
+#include "unwind/walk/row.h"
+
+// These bound the rules' table to 4 MB, and the rows to about as much.
+enum { MOST_RULES = 196000, MOST_ROWS = 8000 };
+
+static void forget_rows(struct atlas *atlas)
+{
+	TABLE_EACH (entry, &atlas->rows)
+		free(entry->pointer);
+	table_deinit(&atlas->rows);
+}
+
+static void forget_all(struct atlas *atlas)
+{
+	forget_rows(atlas);
+	table_deinit(&atlas->rules);
+}
+
+void atlas_deinit(struct atlas *atlas)
+{
+	forget_all(atlas);
+	ARRAY_EACH (image, &atlas->images)
+		image_destroy(*image);
+	ARRAY_DEINIT(&atlas->images);
+}
+
+void atlas_add(struct atlas *atlas, struct image *image)
+{
+	while (atlas->images.count <= image->module.number)
+		ARRAY_PUSH(&atlas->images, NULL);
+	struct image **slot = &atlas->images.items[image->module.number];
+	if (*slot)
+		forget_all(atlas);
+	image_destroy(*slot);
+	*slot = image;
+}
+
+static struct image *image_of(const struct atlas *atlas, struct place place)
+{
+	return place.module < atlas->images.count ? atlas->images.items[place.module] : NULL;
+}
+
+struct image *atlas_enter(struct atlas *atlas, struct place place, uint64_t *address)
+{
+	struct image *image = image_of(atlas, place);
+	if (!image || !image->arch ||
+	    !elf_file_address(&image->file, place.file_offset - place.is_return, address))
+		return NULL;
+	*address += place.is_return;
+	worker_enter_attachment(place.module);
+	image_load(image);
+	return image;
+}
+
+void atlas_leave(void)
+{
+	worker_enter_attachment(NO_ATTACHMENT);
+}
+
+struct rule atlas_learn_rule(struct atlas *atlas, struct place place)
+{
+	struct image *image = image_of(atlas, place);
+	if (image && image->kills_workers)
+		return (struct rule){ .kind = RULE_KILLS_WORKERS };
+	if (image && image->module.kind == MODULE_JIT)
+		return (struct rule){ .kind = RULE_JIT };
+	uint64_t pc;
+	if (!atlas_enter(atlas, place, &pc))
+		return (struct rule){ .kind = RULE_NO_MODULE };
+	struct rule rule = rule_compile(image, pc, place.is_return);
+	atlas_leave();
+
+	if (atlas->rules.count == MOST_RULES)
+		table_deinit(&atlas->rules);
+	memcpy(&table_put(&atlas->rules, place_key(place))->number, &rule, sizeof(rule));
+	return rule;
+}
+
+static Dwarf_Frame *row_of(struct atlas *atlas, struct image *image, uint64_t key, uint64_t address)
+{
+	if (atlas->rows.count == MOST_ROWS)
+		forget_rows(atlas);
+	struct table_entry *entry = table_put(&atlas->rows, key);
+	if (!entry->pointer)
+		entry->pointer = image_eh_frame_row(image, address);
+	if (!entry->pointer)
+		entry->pointer = image_debug_frame_row(image, address);
+	return entry->pointer;
+}
+
+enum step atlas_step_by_row(struct atlas *atlas, struct place place, const struct dump *dump,
+			    struct frame *frame)
+{
+	uint64_t pc;
+	struct image *image = atlas_enter(atlas, place, &pc);
+	if (!image)
+		return STEP_FAILED;
+	Dwarf_Frame *row = row_of(atlas, image, place_key(place), pc - place.is_return);
+	enum step status = row ? row_step(row, dump, frame) : STEP_FAILED;
+	atlas_leave();
+	return status;
+}

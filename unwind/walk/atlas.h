@@ -1,0 +1,61 @@
+// Finds the module, rule and row for an address of a process. What it learns it keeps under the module and
+// the offset, so all processes share it, and forgets wholesale when there is too much.
+#pragma once
+
+#include "common/base/table.h"
+#include "common/space/spaces.h"
+#include "unwind/walk/image.h"
+#include "unwind/walk/rule.h"
+
+// All zeros is an empty one.
+struct atlas {
+	ARRAY(struct image *) images; // By module number; NULL for one that was not added.
+	struct table rules, rows;
+};
+
+// An address in a module.
+struct place {
+	uint32_t module;
+	bool is_return;
+	uint64_t file_offset;
+};
+
+void atlas_deinit(struct atlas *atlas);
+
+// Takes over the image.
+void atlas_add(struct atlas *atlas, struct image *image);
+
+static inline struct place place_in(const struct mapping *mapping, uint64_t pc, bool is_return)
+{
+	return (struct place){ mapping->module, is_return, pc - mapping->start + mapping->file_offset };
+}
+
+enum { PLACE_OFFSET_BITS = 39 };
+
+// Distinct for all places that have a file behind them.
+static inline uint64_t place_key(struct place place)
+{
+	uint64_t offset = MIN(place.file_offset, (UINT64_C(1) << PLACE_OFFSET_BITS) - 1);
+	return ((uint64_t)place.module << PLACE_OFFSET_BITS | offset) << 1 | place.is_return;
+}
+
+// Returns the loaded image and the place's address in it, or NULL. Until atlas_leave, a crash is put down
+// to this module.
+struct image *atlas_enter(struct atlas *atlas, struct place place, uint64_t *address);
+void atlas_leave(void);
+
+struct rule atlas_learn_rule(struct atlas *atlas, struct place place);
+
+static inline struct rule atlas_rule(struct atlas *atlas, struct place place)
+{
+	const struct table_entry *entry = table_find(&atlas->rules, place_key(place));
+	if (!entry)
+		return atlas_learn_rule(atlas, place);
+	struct rule rule;
+	memcpy(&rule, &entry->number, sizeof(rule));
+	return rule;
+}
+
+// Takes a step by the general path.
+enum step atlas_step_by_row(struct atlas *atlas, struct place place, const struct dump *dump,
+			    struct frame *frame);

@@ -1,0 +1,37 @@
+// One walk up one stack: the loop over frames, which both unwinders share.
+#pragma once
+
+#include "common/perf/sample.h"
+#include "unwind/walk/atlas.h"
+
+struct libunwind;
+
+struct walk {
+	struct atlas *atlas;
+	struct libunwind *libunwind; // Takes the steps that CFI describes, unless NULL.
+	struct dump dump;
+	struct space space;
+	const struct mapping *mapping; // The last one hit, or NULL.
+
+	// Rules keep only three registers. A walk that comes to miss another is made again with all of them.
+	bool keeps_all_registers;
+	bool missed_register;
+
+	uint64_t *addresses;
+	size_t depth, most;
+	bool is_guessed;
+};
+
+// Appends the frame and its callers, and uses the frame up.
+enum stack_end walk_from(struct walk *walk, struct frame *frame);
+
+// Fails for an address in no mapping.
+static inline bool walk_locate(struct walk *walk, uint64_t pc, bool is_return, struct place *out)
+{
+	uint64_t address = pc - is_return;
+	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
+		walk->mapping = space_mapping_at(&walk->space, address);
+	if (walk->mapping)
+		*out = place_in(walk->mapping, pc, is_return);
+	return walk->mapping;
+}
