@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/profile/call_tree.h"
-#include "mux/selection.h"
+#include "mux/totals.h"
 
 struct line {
 	const char *prefix; // Interned: what precedes the frames, with its semicolon if there are any.
@@ -57,8 +57,8 @@ static void add_sample(struct folded *folded, const struct profile_sample *sampl
 	const struct sample *fields = &sample->fields;
 	enum weight weight = folded->context->weight;
 	bool is_off_cpu_ns = fields->event->role == ROLE_OFF_CPU && weight != WEIGHT_SAMPLES;
-	uint32_t node = call_tree_add(&folded->tree, &folded->context->profile->tables, fields->tail.stack,
-				      fields->tail.end);
+	uint32_t node = call_tree_add(&folded->tree, TREE_ROOT, &folded->context->profile->tables,
+				      fields->tail.stack, fields->tail.end);
 	uint32_t prefix = prefix_of(folded, sample, node != TREE_ROOT);
 	struct table_entry *entry = table_put(&folded->line_numbers, key_pair(prefix, node));
 	if (!entry->number) {

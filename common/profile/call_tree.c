@@ -4,7 +4,8 @@
 
 #include "common/base/text.h"
 
-// One stack of the stream has another node under each reason for being incomplete, but seldom meets two.
+// A stack of the stream has another node under each top and reason for being incomplete, but seldom meets
+// two.
 struct node_memo {
 	uint32_t node;
 	uint32_t base; // The node that its outermost frame hangs under.
@@ -100,7 +101,7 @@ static uint32_t copy_frame(struct call_tree *tree, const struct tables *tables, 
 }
 
 // Most nodes have one child, so only the others cost a place in the hash table.
-static uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t frame)
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
 	uint32_t first = tree->nodes.items[parent].first_child, added = (uint32_t)tree->nodes.count;
 	if (!first) {
@@ -119,16 +120,22 @@ static uint32_t child_of(struct call_tree *tree, uint32_t parent, uint32_t frame
 	return (uint32_t)entry->number;
 }
 
-static uint32_t base_for(struct call_tree *tree, enum stack_end end)
+uint32_t call_tree_label(struct call_tree *tree, uint32_t parent, const char *name)
+{
+	const struct tree_frame frame = { .name = intern_text(&tree->strings, name), .kind = FRAME_LABEL };
+	return call_tree_child(tree, parent, add_frame(tree, &frame));
+}
+
+static uint32_t base_for(struct call_tree *tree, uint32_t top, enum stack_end end)
 {
 	if (!stack_end_is_incomplete(end))
-		return TREE_ROOT;
+		return top;
 	char name[64];
 	snprintf(name, sizeof(name), "[incomplete:%s]", stack_end_name(end));
 	struct tree_frame frame = { .name = intern_text(&tree->strings, name) };
 	if (tree->detail != DETAIL_NAME)
 		frame.kind = FRAME_INCOMPLETE;
-	return child_of(tree, TREE_ROOT, add_frame(tree, &frame));
+	return call_tree_child(tree, top, add_frame(tree, &frame));
 }
 
 // Hangs the inline chain of one of the stream's nodes under `parent`, and returns its innermost.
@@ -140,18 +147,18 @@ static uint32_t add_chain(struct call_tree *tree, const struct tables *tables, c
 		uint32_t *frame = &tree->frame_of_line.items[location->first_line + level];
 		if (!*frame)
 			*frame = copy_frame(tree, tables, node, level);
-		parent = child_of(tree, parent, *frame);
+		parent = call_tree_child(tree, parent, *frame);
 	}
 	return parent;
 }
 
-uint32_t call_tree_add(struct call_tree *tree, const struct tables *tables, uint32_t stack,
+uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables *tables, uint32_t stack,
 		       enum stack_end end)
 {
 	COVER(&tree->frame_of_line, tables->lines.count);
 	COVER(&tree->node_of_stack, tables->nodes.count);
 	struct node_memo *memos = tree->node_of_stack.items;
-	uint32_t base = base_for(tree, end);
+	uint32_t base = base_for(tree, top, end);
 	for (; stack && (!memos[stack].node || memos[stack].base != base);
 	     stack = tables->nodes.items[stack].caller)
 		ARRAY_PUSH(&tree->pending, stack);

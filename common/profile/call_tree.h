@@ -16,6 +16,7 @@ enum frame_kind {
 	FRAME_CALLED,
 	FRAME_INLINED,    // Into the frame that is its parent.
 	FRAME_INCOMPLETE, // "[incomplete:REASON]", in module 0.
+	FRAME_LABEL,      // A heading that a view has added, likewise.
 };
 
 // Names and paths are numbers in `strings`, where 0 is "".
@@ -60,9 +61,13 @@ struct call_tree {
 void call_tree_init(struct call_tree *tree, enum frame_detail detail);
 void call_tree_deinit(struct call_tree *tree);
 
-// Returns the node of a stack of the stream, adding what is new.
-uint32_t call_tree_add(struct call_tree *tree, const struct tables *tables, uint32_t stack,
+// Returns the node of a stack of the stream, hung under `top`, adding what is new.
+uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables *tables, uint32_t stack,
 		       enum stack_end end);
+
+// These find a child, or add it.
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame);
+uint32_t call_tree_label(struct call_tree *tree, uint32_t parent, const char *name);
 
 // Forgets the stream's numbers. Call it at ITEM_RESTART, and before adding from another stream.
 void call_tree_restart(struct call_tree *tree);

@@ -1,4 +1,5 @@
-// Which events the formats that add samples up show, and what one sample counts for.
+// What the formats that add samples up have in common: the events that they show, what one sample counts
+// for, and the time covered.
 #pragma once
 
 #include "mux/writer.h"
@@ -14,4 +15,16 @@ static inline bool writer_weights_by_period(const struct writer_context *context
 	if (context->weight == WEIGHT_DEFAULT)
 		return event_has_varying_period(event);
 	return context->weight == WEIGHT_PERIOD;
+}
+
+// The times that the items of one file cover. All zeros is none yet.
+struct time_span {
+	uint64_t first, last;
+};
+
+static inline void time_span_add(struct time_span *span, uint64_t time)
+{
+	if (!span->first)
+		span->first = time;
+	span->last = MAX(span->last, time);
 }
