@@ -1,0 +1,84 @@
+// What the parts of the page share in showing things: wording, colours, elements and canvases.
+// Names only ever reach the page as text nodes or canvas text.
+/* exported byId, element, baseName, formatDuration, formatShare, formatAmount, describeAmount, formatLine,
+   Palette, prepareCanvas */
+"use strict";
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+function formatDuration(ns) {
+  const [unit, size] = [["s", 1e9], ["ms", 1e6], ["\u00b5s", 1e3]].find(entry => ns >= entry[1]) || ["ns", 1];
+  const amount = ns / size;
+  return `${amount.toFixed(size === 1 || amount >= 1000 ? 0 : amount >= 100 ? 1 : 2)} ${unit}`;
+}
+
+function formatShare(weight, sum) {
+  return `${(sum ? 100 * weight / sum : 0).toFixed(1)}%`;
+}
+
+// The unit is "samples", "events" or "ns".
+function formatAmount(weight, unit) {
+  return unit === "ns" ? formatDuration(weight) : weight.toLocaleString("en-US");
+}
+
+function describeAmount(weight, unit) {
+  const noun = unit === "ns" ? "" : ` ${weight === 1 ? unit.slice(0, -1) : unit}`;
+  return formatAmount(weight, unit) + noun;
+}
+
+function formatLine(file, number) {
+  return number ? `${file}:${number}` : file;
+}
+
+// The colours of the current theme.
+class Palette {
+  constructor() {
+    const style = getComputedStyle(document.documentElement);
+    const variable = name => style.getPropertyValue(`--${name}`).trim();
+    this.text = variable("text");
+    this.faint = variable("faint");
+    this.accent = variable("accent");
+    this.rule = variable("rule");
+    this.bar = variable("bar");
+    this.frameText = variable("frame-text");
+    this.plain = variable("frame-plain");
+    this.match = variable("frame-match");
+    this.saturation = Number(variable("frame-saturation"));
+    this.lightness = Number(variable("frame-lightness"));
+    this.inlinedLightness = Number(variable("inlined-lightness"));
+  }
+
+  // The hue tells the kind, and varies a little with the name so that neighbours differ.
+  frame({ kind, name }, isInlined) {
+    if (kind === "label")
+      return this.plain;
+    let hash = 0;
+    for (let i = 0; i < Math.min(name.length, 48); i++)
+      hash = (hash * 31 + name.charCodeAt(i)) % 1009;
+    const [hue, spread] = { user: [31, 24], kernel: [208, 20], jit: [135, 30], incomplete: [352, 0] }[kind];
+    const saturation = kind === "jit" ? this.saturation * 0.6 : this.saturation;
+    const lightness = isInlined ? this.inlinedLightness : this.lightness;
+    return `hsl(${hue + spread * (name ? hash / 1009 - 0.5 : 0)}, ${saturation}%, ${lightness}%)`;
+  }
+}
+
+// Clears the canvas and returns a context that draws in CSS pixels, sharply on any screen.
+function prepareCanvas(canvas) {
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}
