@@ -53,6 +53,47 @@ DEFINE_READERS(32)
 DEFINE_READERS(64)
 #undef DEFINE_READERS
 
+// Consumes an unsigned number of up to 8 bytes.
+static inline uint64_t cursor_number(struct cursor *in, size_t size)
+{
+	uint64_t value = 0;
+	const uint8_t *bytes = cursor_take(in, size, 1);
+	if (bytes)
+		memcpy(&value, bytes, size < sizeof(value) ? size : sizeof(value));
+	return value;
+}
+
+static inline uint64_t cursor_leb128(struct cursor *in, bool is_signed)
+{
+	uint64_t value = 0;
+	for (unsigned shift = 0;; shift += shift < 64 ? 7 : 0) {
+		uint8_t byte = cursor_u8(in);
+		if (shift < 64)
+			value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte & 0x80)
+			continue;
+		return is_signed && (byte & 0x40) && shift + 7 < 64 ? value | UINT64_MAX << (shift + 7)
+								    : value;
+	}
+}
+
+static inline uint64_t cursor_uleb(struct cursor *in)
+{
+	return cursor_leb128(in, false);
+}
+
+static inline int64_t cursor_sleb(struct cursor *in)
+{
+	return (int64_t)cursor_leb128(in, true);
+}
+
+// Consumes `size` bytes and returns a cursor over them, which is empty and overrun if they do not fit.
+static inline struct cursor cursor_split(struct cursor *in, uint64_t size)
+{
+	const uint8_t *bytes = cursor_take(in, size, 1);
+	return (struct cursor){ bytes, bytes ? size : 0, !bytes };
+}
+
 // Consumes a NUL-terminated string. Yields "" if there is no NUL.
 static inline const char *cursor_text(struct cursor *in)
 {

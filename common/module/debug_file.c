@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#include "common/base/cursor.h"
 #include "common/base/error.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
@@ -57,16 +56,9 @@ static void hunt_deinit(struct hunt *hunt)
 	free(hunt->obstacle);
 }
 
-static struct cursor section_contents(const struct elf_file *file, const char *name)
-{
-	Elf_Scn *section = file->elf ? elf_file_section(file, name) : NULL;
-	Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
-	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over("", 0);
-}
-
 static void read_debuglink(struct hunt *hunt, const struct elf_file *mapped)
 {
-	struct cursor in = section_contents(mapped, ".gnu_debuglink");
+	struct cursor in = elf_section_contents(elf_file_section(mapped, ".gnu_debuglink"));
 	const char *name = cursor_text(&in);
 	size_t size = strlen(name) + 1;
 	cursor_take(&in, ALIGN_UP(size, 4) - size, 1);
@@ -274,7 +266,7 @@ bool debug_file_open_shared_part(const struct module *module, const struct elf_f
 				 const char *debug_path, const struct debug_search *search,
 				 struct elf_file *out, struct error *err)
 {
-	struct cursor in = section_contents(debug, ".gnu_debugaltlink");
+	struct cursor in = elf_section_contents(elf_file_section(debug, ".gnu_debugaltlink"));
 	const char *name = cursor_text(&in);
 	if (!*name) {
 		*out = (struct elf_file){ 0 };

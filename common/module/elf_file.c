@@ -87,3 +87,9 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
 	}
 	return NULL;
 }
+
+struct cursor elf_section_contents(Elf_Scn *section)
+{
+	Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over("", 0);
+}

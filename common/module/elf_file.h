@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/base/array.h"
+#include "common/base/cursor.h"
 #include "common/perf/build_id.h"
 
 struct error;
@@ -39,3 +40,6 @@ const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, 
 
 // Returns the named section if it has contents in this file, or NULL.
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
+
+// Returns a section's bytes as they are in the file; none if it is NULL or lies outside the file.
+struct cursor elf_section_contents(Elf_Scn *section);
