@@ -11,7 +11,6 @@
 #endif
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/perf_event.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -47,13 +46,35 @@ enum { REGISTER_COUNT = 33, SP = 31, PC = 32 };
 
 enum { PERIOD_US = 1000, DEFAULT_SAMPLES = 1000, DUMP_LIMIT = 16384, SAMPLES_PER_ROUND = 64 };
 
-// perf's own records and features, which the kernel's header lacks.
+// The numbers of perf's format, spelled out so that -m32 and musl need no kernel headers.
 enum {
+	RECORD_COMM = 3,
+	RECORD_SAMPLE = 9,
+	RECORD_MMAP2 = 10,
 	RECORD_ATTR = 64,
 	RECORD_FINISHED_ROUND = 68,
-	RECORD_FEATURE = 80,
-	FEATURE_ARCH = 6,
-	FEATURE_END = 32
+	RECORD_FEATURE = 80
+};
+enum {
+	SAMPLE_IP = 1,
+	SAMPLE_TID = 2,
+	SAMPLE_TIME = 4,
+	SAMPLE_CALLCHAIN = 32,
+	SAMPLE_REGS_USER = 4096,
+	SAMPLE_STACK_USER = 8192
+};
+enum {
+	EXCLUDE_KERNEL = 1 << 5,
+	SAMPLE_ID_ALL = 1 << 18,
+	EXCLUDE_CALLCHAIN_USER = 1 << 22,
+	USE_CLOCKID = 1 << 25
+};
+enum { TYPE_SOFTWARE = 1, CPU_CLOCK = 0, ATTR_SIZE = 96, MISC_USER = 2, ABI_32 = 1, ABI_64 = 2 };
+enum { FEATURE_ARCH = 6, FEATURE_END = 32 };
+
+struct record_header {
+	uint32_t type;
+	uint16_t misc, size;
 };
 
 static int stream_fd, truth_fd = -1;
@@ -169,12 +190,12 @@ static void put_task_and_time(void)
 
 static void begin_record(void)
 {
-	record_size = sizeof(struct perf_event_header);
+	record_size = sizeof(struct record_header);
 }
 
 static void end_record(uint32_t type, uint16_t misc)
 {
-	const struct perf_event_header header = { type, misc, record_size };
+	const struct record_header header = { type, misc, record_size };
 	memcpy(record, &header, sizeof(header));
 	write_or_exit(stream_fd, record, record_size);
 }
@@ -183,26 +204,17 @@ static void write_preamble(void)
 {
 	write_or_exit(stream_fd, "PERFILE2\x10\0\0\0\0\0\0\0", 16);
 
-	const struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = PERF_ATTR_SIZE_VER5,
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = PERIOD_US * 1000,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
-			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-		.exclude_kernel = 1,
-		.exclude_callchain_user = 1,
-		.mmap = 1,
-		.mmap2 = 1,
-		.comm = 1,
-		.sample_id_all = 1,
-		.use_clockid = 1,
-		.clockid = CLOCK_MONOTONIC,
-		.sample_regs_user = REGISTER_MASK,
-		.sample_stack_user = DUMP_LIMIT,
-	};
 	begin_record();
-	put_bytes(&attr, attr.size);
+	put_pair(TYPE_SOFTWARE, ATTR_SIZE);
+	put(CPU_CLOCK);
+	put(PERIOD_US * 1000);
+	put(SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_CALLCHAIN | SAMPLE_REGS_USER | SAMPLE_STACK_USER);
+	put(0); // No counters are read.
+	put(EXCLUDE_KERNEL | SAMPLE_ID_ALL | EXCLUDE_CALLCHAIN_USER | USE_CLOCKID);
+	for (int i = 0; i < 4; i++)
+		put(0); // Wake-ups, breakpoints and branches.
+	put(REGISTER_MASK);
+	put_pair(DUMP_LIMIT, CLOCK_MONOTONIC);
 	put(1); // The event's id.
 	end_record(RECORD_ATTR, 0);
 
@@ -226,7 +238,7 @@ static void write_name(void)
 	put_task();
 	put_bytes("self_sample", sizeof("self_sample"));
 	put_task_and_time();
-	end_record(PERF_RECORD_COMM, 0);
+	end_record(RECORD_COMM, 0);
 }
 
 static void write_mapping(const char *line)
@@ -249,7 +261,7 @@ static void write_mapping(const char *line)
 	put_pair(PROT_READ | PROT_EXEC, MAP_PRIVATE);
 	put_bytes(path, strlen(path) + 1);
 	put_task_and_time();
-	end_record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+	end_record(RECORD_MMAP2, MISC_USER);
 }
 
 static void exit_for(const char *path)
@@ -293,12 +305,12 @@ static void write_sample(const mcontext_t *context)
 	put(registers[PC]);
 	put_task_and_time();
 	put(0); // No call chain from the kernel.
-	put(sizeof(void *) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);
+	put(sizeof(void *) == 8 ? ABI_64 : ABI_32);
 	put_bytes(registers, sizeof(registers));
 	put((size + 7) / 8 * 8);
 	put_bytes(sp, size);
 	put(size);
-	end_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
+	end_record(RECORD_SAMPLE, MISC_USER);
 }
 
 static void write_true_stack(void)
