@@ -43,6 +43,10 @@ int board_create(struct error *err);
 // Joins the driver's board, or for -1 makes a private one. Without this call, figures go nowhere.
 bool board_join(int fd, enum stage stage, struct error *err);
 
+// For a worker: maps the board of its head, which posts the worker's figures for it.
+bool board_observe(int fd, struct error *err);
+int board_fd(void); // -1 before joining.
+
 struct board *board(void);
 struct stage_figures *board_own_stage(void);
 
@@ -55,3 +59,6 @@ void board_post(bool force);
 
 // The private memory of all processes, as last posted.
 uint64_t board_total_bytes(void);
+
+// Posts the memory of the process whose /proc/PID/statm is open, plus the shared memory that it has filled.
+void board_measure(struct process_figures *figures, int statm_fd, uint64_t shared_bytes);

@@ -11,11 +11,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/ipc/blocks.h"
+
 struct error;
 struct queue_reader;
 struct queue_writer;
 
-enum { QUEUE_BLOCK_BYTES = 256 * 1024, QUEUE_MIN_BLOCKS = 8 };
+enum { QUEUE_BLOCK_BYTES = BLOCK_BYTES, QUEUE_MIN_BLOCKS = MIN_BLOCKS };
 
 // Takes over the socket and waits until the reader is opening its end; fails silently if it never does.
 struct queue_writer *queue_writer_open(int socket, size_t capacity, struct error *err);
