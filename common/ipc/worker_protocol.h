@@ -1,0 +1,45 @@
+// What passes between a head and one of its workers. Both run the same program, so structs travel as they
+// are.
+//
+// A worker has a few slots of shared memory, used in turn. The head puts a job in one and sends a message;
+// the worker overwrites it with the reply and sends its size. The head keeps its own copy of every request
+// and copies every reply out, so a worker can spoil nothing by dying at any moment.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define WORKER_SOCKET_VARIABLE "UNSPOOL_WORKER_SOCKET"
+#define NO_ITEM UINT32_MAX
+
+enum { WORKER_SLOTS = 3 };
+
+// The descriptors of the first message, in order. The board is absent if the head has none.
+enum { SETUP_FD_STATUS, SETUP_FD_SLOTS, SETUP_FD_BOARD = SETUP_FD_SLOTS + WORKER_SLOTS, SETUP_FD_COUNT };
+
+struct setup_message {
+	char name[16];
+};
+
+// In the slot: the request, padded to 8; the abandoned items as u32; then for each new attachment a header
+// and its description. The attachments' descriptors come with this message and with those before it that
+// have no `size`.
+struct job_message {
+	uint64_t size;
+	uint64_t request_size;
+	uint32_t abandoned_count, attachment_count;
+};
+
+struct attachment_header {
+	uint32_t number, strikes, description_size;
+	uint8_t has_fd, struck_for_size;
+};
+
+// Written by the worker, read by the head.
+struct worker_status {
+	_Atomic uint64_t heartbeat;
+	_Atomic uint64_t jobs_finished;
+	_Atomic uint32_t item;            // NO_ITEM between jobs.
+	_Atomic uint32_t attachment;      // The one being worked on, or NO_ATTACHMENT.
+	_Atomic uint32_t last_attachment; // The latest that was not NO_ATTACHMENT.
+};
