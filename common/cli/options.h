@@ -58,6 +58,9 @@ struct command_spec {
 	size_t most_operands;      // Otherwise.
 };
 
+// Every command takes these: -q, -v, --help and --version.
+extern const struct option_group general_options;
+
 // Parses argv[1] onward. --help and --version print and exit; -q and -v set the log level.
 // `operands` (which may be NULL if none are allowed) is left NULL-terminated past its count.
 bool options_parse(const struct command_spec *command, char **argv, text_list *operands, struct error *err);

@@ -1,0 +1,63 @@
+#include "common/cli/help.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { HELP_COLUMN = 30, LINE_WIDTH = 100 };
+
+// Breaks at spaces. The cursor already stands at `indent`.
+static void print_wrapped(const char *text, int indent)
+{
+	for (int column = indent; *text;) {
+		int length = (int)strcspn(text, " \n");
+		if (column > indent && column + 1 + length > LINE_WIDTH)
+			column = printf("\n%*s", indent, "") - 1;
+		column += printf("%s%.*s", column > indent ? " " : "", length, text);
+		text += length + strspn(text + length, " \n");
+	}
+	putchar('\n');
+}
+
+static void print_option(const struct option_spec *spec)
+{
+	int column =
+		spec->letter ? printf("  -%c%s", spec->letter, spec->name ? ", " : "") : printf("      ");
+	if (spec->name)
+		column += printf("--%s", spec->name);
+	if (spec->value_name)
+		column += printf(" %s", spec->value_name);
+	if (column + 2 > HELP_COLUMN)
+		column = printf("\n") - 1;
+	printf("%*s", HELP_COLUMN - column, "");
+	print_wrapped(spec->help, HELP_COLUMN);
+}
+
+// Neighbouring groups of one title are shown as one.
+static void print_group(const struct option_group *group, const char **title_shown)
+{
+	for (const struct option_spec *spec = group->specs; spec < group->specs + group->count; spec++) {
+		if (!spec->help)
+			continue;
+		if (strcmp(*title_shown, group->title) != 0)
+			printf("\n%s:\n", group->title);
+		*title_shown = group->title;
+		print_option(spec);
+	}
+}
+
+void help_print(const struct command_spec *command)
+{
+	printf("Usage: %s %s\n\n", command->name, command->synopsis);
+	print_wrapped(command->summary, 0);
+	const char *title_shown = "";
+	for (size_t i = 0; i < command->binding_count; i++)
+		print_group(command->bindings[i].group, &title_shown);
+	print_group(&general_options, &title_shown);
+	printf("\nExamples:\n");
+	for (const char *line = command->examples; line && *line;) {
+		line += strspn(line, " ");
+		int length = (int)strcspn(line, "\n");
+		printf("  %.*s\n", length, line);
+		line += length + (line[length] == '\n');
+	}
+}

@@ -1,0 +1,221 @@
+#include "common/cli/options.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/base/intern.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/cli/help.h"
+
+struct general_values {
+	bool quiet, verbose, help, version;
+};
+
+static const struct option_spec general_specs[] = {
+	{ 'q', "quiet", NULL, "print only warnings and errors", OPTION_FLAG,
+	  offsetof(struct general_values, quiet) },
+	{ 'v', "verbose", NULL, "say what was chosen or switched off, and why", OPTION_FLAG,
+	  offsetof(struct general_values, verbose) },
+	{ 'h', "help", NULL, "print this help", OPTION_FLAG, offsetof(struct general_values, help) },
+	{ 0, "version", NULL, "print the version", OPTION_FLAG, offsetof(struct general_values, version) },
+};
+
+const struct option_group general_options = { "General options", general_specs, COUNT_OF(general_specs) };
+
+struct parser {
+	const struct command_spec *command;
+	struct option_binding general;
+	char **next;
+};
+
+struct match {
+	const struct option_binding *binding;
+	const struct option_spec *spec;
+	const char *spelling; // "-F" or "--freq"; lasts as long as the process.
+};
+
+static const char *spell(const char *dashes, const char *name, size_t length)
+{
+	static struct intern spellings;
+	SCOPED_FREE char *spelling = xasprintf("%s%.*s", dashes, (int)length, name);
+	return intern_at(&spellings, intern_text(&spellings, spelling));
+}
+
+static bool find_option(const struct parser *parser, const char *spelling, struct match *out,
+			struct error *err)
+{
+	const struct command_spec *command = parser->command;
+	bool is_long = spelling[1] == '-';
+	struct suggestion suggestion = { .typed = spelling + 2 };
+	for (size_t i = 0; i <= command->binding_count; i++) {
+		const struct option_binding *binding =
+			i < command->binding_count ? &command->bindings[i] : &parser->general;
+		for (size_t j = 0; j < binding->group->count; j++) {
+			const struct option_spec *spec = &binding->group->specs[j];
+			if (is_long ? spec->name && !strcmp(spec->name, spelling + 2)
+				    : spec->letter == spelling[1]) {
+				*out = (struct match){ binding, spec, spelling };
+				return true;
+			}
+			if (is_long && spec->name && spec->help)
+				suggestion_offer(&suggestion, spec->name);
+		}
+	}
+	if (suggestion_is_close(&suggestion))
+		return fail_misuse(err, "unknown option %s; did you mean --%s?", spelling, suggestion.best);
+	return fail_misuse(err, "unknown option %s; see '%s --help'", spelling, command->name);
+}
+
+static bool store_number(const struct option_spec *spec, const char *text, uint64_t *field, struct error *err)
+{
+	static const struct {
+		bool (*parse)(const char *text, uint64_t *out);
+		struct short_text (*format)(uint64_t value);
+		const char *expected;
+	} kinds[] = {
+		[OPTION_COUNT] = { parse_count, format_count, "a whole number" },
+		[OPTION_SIZE] = { parse_size, format_size, "a size such as 512K or 64M" },
+		[OPTION_DURATION] = { parse_duration, format_duration,
+				      "a duration such as 500ms, 10s or 2m" },
+	};
+	uint64_t value;
+	if (!kinds[spec->type].parse(text, &value))
+		return fail_misuse(err, "'%s' is not %s", text, kinds[spec->type].expected);
+	if (value < spec->least)
+		return fail_misuse(err, "%s is below the least allowed, %s", text,
+				   kinds[spec->type].format(spec->least).text);
+	if (spec->most && value > spec->most)
+		return fail_misuse(err, "%s is above the most allowed, %s", text,
+				   kinds[spec->type].format(spec->most).text);
+	*field = value;
+	return true;
+}
+
+static bool store_choice(const char *choices, const char *text, int *field, struct error *err)
+{
+	const char *choice = choices;
+	for (int place = 0; *choice; place++) {
+		size_t length = strcspn(choice, "|");
+		if (length == strlen(text) && !memcmp(choice, text, length)) {
+			*field = place;
+			return true;
+		}
+		choice += length + (choice[length] == '|');
+	}
+	return fail_misuse(err, "'%s' is not one of %s", text, choices);
+}
+
+static bool store(const struct option_spec *spec, void *values, const char *text, struct error *err)
+{
+	void *field = (char *)values + spec->offset;
+	switch (spec->type) {
+	case OPTION_FLAG:
+		*(bool *)field = true;
+		return true;
+	case OPTION_TEXT:
+		*(const char **)field = text;
+		return true;
+	case OPTION_LIST:
+		ARRAY_PUSH((text_list *)field, text);
+		return true;
+	case OPTION_CHOICE:
+		return store_choice(spec->value_name, text, field, err);
+	case OPTION_CUSTOM:
+		return spec->parse(values, text, err);
+	default:
+		return store_number(spec, text, field, err);
+	}
+}
+
+// `attached` is the value that came in the same argument, or NULL.
+static bool apply(struct parser *parser, const struct match *match, const char *attached, struct error *err)
+{
+	const struct option_spec *spec = match->spec;
+	if (!spec->value_name && attached)
+		return fail_misuse(err, "%s takes no value", match->spelling);
+	if (spec->value_name && !attached && !*parser->next)
+		return fail_misuse(err, "%s needs a value: %s", match->spelling, spec->value_name);
+	const char *text = !spec->value_name ? "" : attached ? attached : *parser->next++;
+	if (!store(spec, match->binding->values, text, err))
+		return error_prefix(err, "%s", match->spelling);
+	text_list *echo = match->binding->echo;
+	if (echo)
+		ARRAY_PUSH(echo, match->spelling);
+	if (echo && spec->value_name)
+		ARRAY_PUSH(echo, text);
+	return true;
+}
+
+static bool parse_long(struct parser *parser, const char *name, struct error *err)
+{
+	size_t length = strcspn(name, "=");
+	struct match match;
+	return find_option(parser, spell("--", name, length), &match, err) &&
+	       apply(parser, &match, name[length] ? name + length + 1 : NULL, err);
+}
+
+// Flags may be bundled, and the rest of the argument is the value of a letter that takes one.
+static bool parse_letters(struct parser *parser, const char *letters, struct error *err)
+{
+	for (; *letters; letters++) {
+		struct match match;
+		if (!find_option(parser, spell("-", letters, 1), &match, err))
+			return false;
+		if (match.spec->value_name)
+			return apply(parser, &match, letters[1] ? letters + 1 : NULL, err);
+		if (!apply(parser, &match, NULL, err))
+			return false;
+	}
+	return true;
+}
+
+static bool add_operand(const struct command_spec *command, text_list *operands, const char *text,
+			struct error *err)
+{
+	if (!operands || (!command->operands_are_command && operands->count == command->most_operands))
+		return fail_misuse(err, "unexpected argument '%s'; see '%s --help'", text, command->name);
+	ARRAY_PUSH(operands, text);
+	return true;
+}
+
+static void obey_general(const struct command_spec *command, const struct general_values *general)
+{
+	if (general->help)
+		help_print(command);
+	else if (general->version)
+		printf("%.*s %s\n", (int)strcspn(command->name, " "), command->name, UNSPOOL_VERSION);
+	if (general->help || general->version)
+		_exit(fflush(stdout) ? EXIT_FAILED : EXIT_OK);
+	log_level = general->verbose ? LOG_VERBOSE : general->quiet ? LOG_QUIET : LOG_NORMAL;
+}
+
+bool options_parse(const struct command_spec *command, char **argv, text_list *operands, struct error *err)
+{
+	struct general_values general = { 0 };
+	struct parser parser = { command, { &general_options, &general }, argv + 1 };
+	for (bool options_ended = false; *parser.next;) {
+		const char *argument = *parser.next++;
+		bool accepted = true;
+		if (options_ended || argument[0] != '-' || !argument[1]) {
+			accepted = add_operand(command, operands, argument, err);
+			options_ended |= command->operands_are_command;
+		} else if (!strcmp(argument, "--")) {
+			options_ended = true;
+		} else if (argument[1] == '-') {
+			accepted = parse_long(&parser, argument + 2, err);
+		} else {
+			accepted = parse_letters(&parser, argument + 1, err);
+		}
+		if (!accepted)
+			return false;
+	}
+	obey_general(command, &general);
+	if (operands) {
+		ARRAY_PUSH(operands, NULL);
+		operands->count--;
+	}
+	return true;
+}
