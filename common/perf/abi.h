@@ -6,7 +6,17 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "common/base/cursor.h"
+
 #define RECORD_MAX_BYTES 65528 // The largest multiple of 8 that a record's size field holds.
+#define STREAM_MAGIC "PERFILE2"
+
+enum {
+	STREAM_MAGIC_BYTES = 8,
+	PIPE_HEADER_BYTES = 16,
+	RECORD_HEADER_BYTES = 8,
+	WRITTEN_ATTR_BYTES = 128, // perf 6.1 refuses a file with longer ones.
+};
 
 enum record_type {
 	RECORD_CALLCHAIN_DEFERRED = 22,
@@ -46,7 +56,11 @@ enum feature {
 	FEATURE_CPU_COUNTS = 7,
 	FEATURE_COMMAND_LINE = 11,
 	FEATURE_EVENT_DESC = 12,
+	FEATURE_BRANCH_STACK = 15,
 	FEATURE_GROUP_DESC = 17,
+	FEATURE_AUXTRACE_INDEX = 18,
+	FEATURE_DIRECTORY = 24,
+	FEATURE_COMPRESSION = 27,
 	FEATURE_CLOCK_DATA = 29,
 	FEATURE_LIMIT = 32, // perf 6.1 knows those below.
 };
@@ -88,4 +102,10 @@ static inline struct record record_view(const void *bytes, size_t size)
 	struct perf_event_header header;
 	memcpy(&header, bytes, sizeof(header));
 	return (struct record){ bytes, size, header.type, header.misc };
+}
+
+// What follows the header.
+static inline struct cursor record_fields(const struct record *record)
+{
+	return cursor_over(record->bytes + RECORD_HEADER_BYTES, record->size - RECORD_HEADER_BYTES);
 }

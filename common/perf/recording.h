@@ -4,6 +4,7 @@
 
 #include "common/base/array.h"
 #include "common/base/buffer.h"
+#include "common/base/intern.h"
 #include "common/base/table.h"
 #include "common/perf/abi.h"
 #include "common/perf/build_id.h"
@@ -44,13 +45,14 @@ struct event {
 	char *name;                  // Never NULL once the preamble is read.
 	ARRAY(uint64_t) ids;
 	enum event_role role;
-	uint32_t index;  // In recording.events.
-	uint32_t leader; // Index of its group's leader; its own if it has no group.
-	uint32_t source; // Events of one group or data source share a number.
+	uint32_t index;   // In recording.events.
+	uint32_t leader;  // Index of its group's leader; its own if it has no group.
+	uint32_t source;  // Events of one group or data source share a number.
+	bool shares_ring; // A dummy of perf's: the losses reported under its id are samples too.
 };
 
 struct recorded_build_id {
-	char *path;
+	const char *path;
 	struct build_id id;
 	bool is_kernel;
 };
@@ -72,6 +74,7 @@ struct recording {
 	// ids) are made afresh on writing, and those that describe the container (compression) are dropped.
 	struct buffer features[FEATURE_LIMIT];
 	ARRAY(struct recorded_build_id) build_ids;
+	struct intern build_id_paths; // Numbered as build_ids.
 	struct limits limits;
 	char boot_id[40]; // Empty if unknown.
 };
@@ -82,12 +85,16 @@ void recording_copy(struct recording *out, const struct recording *recording);
 // Adds an event that leads itself and is its own source. The pointer lasts until the next event is added.
 struct event *recording_add_event(struct recording *recording, const struct perf_event_attr *attr,
 				  const char *name);
+
+// Of two equal ids, and of two build ids for one path, the first counts.
 void recording_add_id(struct recording *recording, uint32_t event_index, uint64_t id);
 void recording_add_build_id(struct recording *recording, const char *path, const struct build_id *id,
 			    bool is_kernel);
 
 // Fills in what describes this machine: host, release, architecture, CPU counts, boot id, kernel build id.
 void recording_describe_this_machine(struct recording *recording);
+void recording_set_feature(struct recording *recording, enum feature feature, const void *payload,
+			   size_t size);
 void recording_set_text(struct recording *recording, enum feature feature, const char *text);
 void recording_set_command_line(struct recording *recording, char *const *argv);
 
@@ -109,6 +116,11 @@ bool recording_is_from_this_kernel(const struct recording *recording);
 
 // Appends the pipe header and the preamble, as perf 6.1 accepts them, ending in the announcement of `kind`.
 void recording_encode(const struct recording *recording, struct buffer *out);
+
+static inline uint64_t event_first_id(const struct event *event)
+{
+	return event->ids.count ? event->ids.items[0] : 0;
+}
 
 static inline bool event_has_dumps(const struct event *event)
 {

@@ -68,7 +68,7 @@ static inline uint64_t chain_at(struct chain chain, size_t index)
 struct sample {
 	struct record record;
 	const struct event *event;
-	uint64_t id, ip, time, address;
+	uint64_t id, stream_id, ip, time, address;
 	uint64_t period;      // The attr's fixed period if not sampled, else 1.
 	uint32_t pid, tid;    // UINT32_MAX if not sampled.
 	uint32_t cpu;         // UINT32_MAX if not sampled.
@@ -78,6 +78,7 @@ struct sample {
 	uint32_t raw_size;
 	uint64_t register_abi;    // PERF_SAMPLE_REGS_ABI_*.
 	const uint8_t *registers; // One u64 for each bit of attr.sample_regs_user, unless the ABI is NONE.
+	size_t register_count;
 	const uint8_t *dump;
 	uint64_t dump_room; // The size field.
 	uint64_t dump_size; // dyn_size, at most dump_room.
@@ -89,7 +90,7 @@ struct sample {
 	struct chain waker_chain;
 
 	// Where parts of the record begin, or would if they were sampled.
-	uint16_t read_offset, chain_offset, raw_offset, registers_offset, dump_offset;
+	uint16_t read_offset, chain_offset, raw_offset, branches_offset, registers_offset, dump_offset;
 	uint16_t after_dump_offset, spare_offset;
 };
 
@@ -106,10 +107,11 @@ struct counter {
 // The leader comes first.
 struct counter sample_counter(const struct sample *sample, size_t index);
 
-// Appends the sample for an event with this sample_type. The fields up to PERIOD, `chain`, and the tail
-// with its off-CPU parts (if has_tail) come from the struct, so the caller may change them first. The
-// others are copied from the record, and the type may drop but not add them. Foreign spare bytes are
-// dropped. A chain too long for a record loses its outer end, and the tail then says END_DEPTH_LIMIT.
+// Appends the sample for an event with this sample_type. The fields up to PERIOD, the chain, raw bytes,
+// registers, dump (trimmed; none if dump_room is 0) and the tail with its off-CPU parts (if has_tail) come
+// from the struct, so the caller may change them first. The others are copied from the record, and the type
+// may drop but not add them. Foreign spare bytes are dropped. A chain too long for a record loses its outer
+// end, and the tail then says END_DEPTH_LIMIT.
 void sample_encode(const struct sample *sample, uint64_t sample_type, struct buffer *out);
 
 // Copies a sample that has a dump without the stale bytes past dyn_size, and returns the size of the copy,

@@ -48,8 +48,8 @@ struct sideband {
 bool sideband_parse(const struct recording *recording, const struct record *record, struct sideband *out,
 		    struct error *err);
 
-// Appends an MMAP (as MMAP2, except for the kernel's), COMM, FORK, EXIT, LOST, SWITCH or deferred chain,
-// with the trailer that sideband->event calls for.
+// Appends an MMAP (as MMAP2, except for the kernel's), COMM, FORK, EXIT, LOST, LOST_SAMPLES, SWITCH or
+// deferred chain, with the trailer that sideband->event calls for.
 void sideband_encode(const struct sideband *sideband, struct buffer *out);
 
 // Appends a record that is only a header, such as FINISHED_ROUND.

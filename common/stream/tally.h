@@ -19,6 +19,7 @@ struct tally {
 	uint64_t guessed_stacks;
 	uint64_t stack_ends[STACK_END_COUNT];
 	uint64_t ring_losses_matched; // Of lost_ring, how many perf's closing LOST_SAMPLES have repeated.
+	uint64_t closing_losses_unmatched; // Of lost_kernel, how many a later LOST may yet explain.
 };
 
 void tally_add_sample(struct tally *tally, const struct sample *sample);
