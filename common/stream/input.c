@@ -1,0 +1,309 @@
+#include "common/stream/input.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/cli/stage.h"
+#include "common/ipc/queue.h"
+#include "common/perf/limits.h"
+#include "common/stream/decompress.h"
+#include "common/stream/file_header.h"
+
+enum { MAX_COMPRESSION_LAYERS = 2, INTERRUPT_CHECK_MS = 200 };
+
+void input_close(struct input *input)
+{
+	ARRAY_EACH (entry, &input->lanes) {
+		lane_deinit(&entry->lane);
+		free(entry->name);
+	}
+	if (input->queue)
+		queue_reader_close(input->queue);
+	else
+		ARRAY_EACH (region, &input->regions)
+			munmap((void *)region->base, region->size);
+	ARRAY_EACH (fd, &input->descriptors)
+		close(*fd);
+	ARRAY_DEINIT(&input->lanes);
+	ARRAY_DEINIT(&input->regions);
+	ARRAY_DEINIT(&input->descriptors);
+	free(input->name);
+	*input = (struct input){ 0 };
+}
+
+static struct window *first_window(const struct input *input)
+{
+	return &input->lanes.items[0].lane.window;
+}
+
+// The timeout covers a signal that comes between the check and the call.
+bool input_wait(const struct input *input, struct error *err)
+{
+	if (stage_interrupted)
+		return fail(err, "interrupted while waiting for %s", input->name);
+	poll(&(struct pollfd){ .fd = first_window(input)->source->fd, .events = POLLIN }, 1,
+	     INTERRUPT_CHECK_MS);
+	return true;
+}
+
+// Waits until the first lane shows `size` bytes or all that it has.
+static bool await_bytes(const struct input *input, size_t size, struct error *err)
+{
+	while (window_need(first_window(input), size) == SOURCE_WAIT)
+		if (!input_wait(input, err))
+			return false;
+	return true;
+}
+
+static void add_lane(struct input *input, struct source *source, const char *name)
+{
+	ARRAY_PUSH(&input->lanes,
+		   (struct input_lane){ .lane.window.source = source, .name = xstrdup(name), .raw = source });
+}
+
+// Returns NULL unless it is a regular file that is not empty and can be mapped.
+static const struct region *add_region(struct input *input, int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+		return NULL;
+	void *base = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+	if (base == MAP_FAILED)
+		return NULL;
+	ARRAY_PUSH(&input->regions, (struct region){ fd, base, (size_t)status.st_size });
+	return &input->regions.items[input->regions.count - 1];
+}
+
+// Takes over the descriptor, and reads on from its position.
+static void add_descriptor(struct input *input, int fd, const char *name)
+{
+	ARRAY_PUSH(&input->descriptors, fd);
+	const struct region *region = add_region(input, fd);
+	if (!region) {
+		add_lane(input, source_of_descriptor(fd), name);
+		return;
+	}
+	size_t start = MIN((size_t)lseek(fd, 0, SEEK_CUR), region->size);
+	input->total_bytes += region->size - start;
+	add_lane(input, source_of_region(region, start, region->size - start), name);
+}
+
+static bool open_queue(struct input *input, int socket, struct error *err)
+{
+	input->name = xstrdup("the stream from the previous stage");
+	if (!(input->queue = queue_reader_open(socket, err)))
+		return false;
+	struct region region;
+	region.fd = queue_reader_memory(input->queue, &region.base, &region.size);
+	ARRAY_PUSH(&input->regions, region);
+	add_lane(input, source_of_queue(input->queue), input->name);
+	return true;
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool open_path(struct input *input, const char *path, struct error *err)
+{
+	bool is_standard = !strcmp(path, "-");
+	input->name = xstrdup(is_standard ? "standard input" : path);
+	bool is_in_directory = !is_standard && is_directory(path);
+	SCOPED_FREE char *file = is_in_directory ? xasprintf("%s/data", path) : xstrdup(input->name);
+	SCOPED_FD int fd = -1;
+	do // Opening a FIFO waits for its writer.
+		fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
+				 : open(file, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	while (fd < 0 && errno == EINTR && !stage_interrupted);
+	if (fd < 0 && is_in_directory && errno == ENOENT)
+		return fail(err, "%s is a directory, but not one that perf record --threads made", path);
+	if (fd < 0)
+		return fail(err, "cannot read %s: %s", file, strerror(errno));
+	if (isatty(fd))
+		return fail_misuse(err, "%s is a terminal: use -i FILE, or pipe a recording in", file);
+	add_descriptor(input, fd_take(&fd), file);
+	return true;
+}
+
+// Whether the bytes are this magic, or as much of it as there is.
+static bool begins_like(const struct window *window, const char *magic)
+{
+	return window->left && !memcmp(window->next, magic, MIN(window->left, strlen(magic)));
+}
+
+static bool unwrap_compression(struct input *input, struct error *err)
+{
+	struct window *window = first_window(input);
+	for (int layers = 0; await_bytes(input, PIPE_HEADER_BYTES, err); layers++) {
+		bool is_skippable_frame = window->left >= 4 && (load_u32(window->next) & ~0xfU) == 0x184d2a50;
+		bool is_zstd = begins_like(window, "\x28\xb5\x2f\xfd") || is_skippable_frame;
+		if (layers == MAX_COMPRESSION_LAYERS || !(is_zstd || begins_like(window, "\x1f\x8b")))
+			return true;
+		struct source *source =
+			source_of_compressed(window, is_zstd ? COMPRESSION_ZSTD : COMPRESSION_GZIP);
+		window->source = source;
+		input->is_compressed = true;
+	}
+	return false;
+}
+
+static bool refuse_by_name(const struct input *input, struct error *err)
+{
+	static const struct {
+		const char *magic, *verdict;
+	} kinds[] = {
+		{ "2ELIFREP", "is a big-endian perf.data file, which unspool cannot read" },
+		{ "ELIFFREP", "is a big-endian, version 1 perf.data file, which unspool cannot read" },
+		{ "PERFFILE", "is a version 1 perf.data file, which unspool cannot read" },
+		{ "\177ELF", "is an ELF file, not a recording" },
+		{ "\3757zXZ", "is compressed with xz: pipe it through xz -dc" },
+	};
+	const struct window *window = first_window(input);
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (window->left >= strlen(kinds[i].magic) && begins_like(window, kinds[i].magic))
+			return fail(err, "%s %s", input->name, kinds[i].verdict);
+	return fail(err, "%s is not a perf.data or .unspool recording", input->name);
+}
+
+static bool check_magic(const struct input *input, struct error *err)
+{
+	const struct window *window = first_window(input);
+	const char *failure = window->source->failure;
+	if (window->left && !begins_like(window, STREAM_MAGIC))
+		return refuse_by_name(input, err);
+	if (window->left >= PIPE_HEADER_BYTES)
+		return true;
+	if (input->queue)
+		return fail_silently(err);
+	if (!window->left && !*failure)
+		return fail(err, "%s is empty", input->name);
+	return fail_damaged(err, "%s %s at byte %zu%s, within its header", input->name,
+			    *failure ? failure : FLAW_CUT_SHORT, window->left,
+			    input->is_compressed ? " of the decompressed data" : "");
+}
+
+static bool fail_too_large_to_spool(const struct input *input, uint64_t limit, struct error *err)
+{
+	return fail(
+		err,
+		"%s is in perf's file format, which must be held in memory unless it is a plain file, and is larger than the limit of %s: save it uncompressed first",
+		input->name, format_size(limit).text);
+}
+
+// The features of a file come after its records, so one that cannot be mapped is first copied into memory.
+static const struct region *spool(struct input *input, struct error *err)
+{
+	struct window *window = first_window(input);
+	uint64_t extent = MAX_SPOOL_BYTES;
+	if (!await_bytes(input, sizeof(struct file_header), err))
+		return NULL;
+	bool fits = file_header_extent(window->next, window->left, MAX_SPOOL_BYTES, &extent);
+	int fd = memfd_create("unspool-input", MFD_CLOEXEC);
+	if (fd >= 0)
+		ARRAY_PUSH(&input->descriptors, fd);
+	while (fits && window->left && fd >= 0 && write_all(fd, window->next, window->left)) {
+		window_skip(window, window->left);
+		if (!await_bytes(input, 1, err))
+			return NULL;
+		fits = window->offset + window->left <= extent;
+	}
+	const struct region *region = fits && !window->left ? add_region(input, fd) : NULL;
+	if (!fits)
+		fail_too_large_to_spool(input, extent, err);
+	else if (!region)
+		fail(err, "cannot hold %s in memory: %s", input->name, strerror(errno));
+	snprintf(input->flaw, sizeof(input->flaw), "%s", window->source->failure);
+	return region;
+}
+
+static int is_data_file(const struct dirent *entry)
+{
+	uint64_t number;
+	return starts_with(entry->d_name, "data.") && parse_count(entry->d_name + strlen("data."), &number);
+}
+
+static bool add_data_file(struct input *input, const char *directory, const char *name, struct error *err)
+{
+	SCOPED_FREE char *path = xasprintf("%s/%s", directory, name);
+	int fd = open_regular(path);
+	if (fd < 0)
+		return fail(err, "cannot read %s: %s", path,
+			    errno == EINVAL ? "not a regular file" : strerror(errno));
+	add_descriptor(input, fd, path);
+	return true;
+}
+
+static bool add_data_files(struct input *input, struct error *err)
+{
+	SCOPED_FREE char *head = xstrdup(input->lanes.items[0].name);
+	const char *directory = dirname(head);
+	SCOPED_FREE struct dirent **entries = NULL;
+	int count = scandir(directory, &entries, is_data_file, versionsort);
+	bool is_ok = count >= 0 || fail(err, "cannot read %s: %s", directory, strerror(errno));
+	if (count > MAX_DIRECTORY_FILES)
+		is_ok = fail_damaged(err, "%s has more files than the limit of %d", directory,
+				     MAX_DIRECTORY_FILES);
+	raise_descriptor_limit();
+	for (int i = 0; i < count; i++) {
+		is_ok = is_ok && add_data_file(input, directory, entries[i]->d_name, err);
+		free(entries[i]);
+	}
+	return is_ok;
+}
+
+static bool open_file_format(struct input *input, const char *path, struct preamble *preamble,
+			     struct error *err)
+{
+	struct window *window = first_window(input);
+	bool is_in_place = window->source->is_contiguous;
+	const struct region *region = is_in_place ? input->regions.items : spool(input, err);
+	if (!region)
+		return false;
+	size_t start = is_in_place ? (size_t)(window->next - region->base) : 0;
+	struct file_layout layout;
+	if (!file_header_parse(region->base + start, region->size - start, preamble, &layout, err))
+		return error_prefix(err, "cannot read %s", input->name);
+	window_deinit(window);
+	window->source = source_of_region(region, start + layout.data.offset, layout.data.size);
+	window->offset = layout.data.offset;
+	input->lanes.items[0].raw = window->source;
+	if (input->total_bytes && !is_in_place)
+		input->total_bytes = region->size;
+	input->has_file_header = true;
+	input->flaw_offset = region->size - start;
+	if (layout.flaw && !input->flaw[0])
+		snprintf(input->flaw, sizeof(input->flaw), "%s", layout.flaw);
+	if (!layout.heads_directory)
+		return true;
+	if (!strcmp(path, "-"))
+		return fail(err, "%s is only one file of a perf record --threads directory: use -i DIRECTORY",
+			    input->name);
+	return add_data_files(input, err);
+}
+
+bool input_open(struct input *input, const struct endpoint *endpoint, struct preamble *preamble,
+		struct error *err)
+{
+	bool is_open = endpoint->queue_socket >= 0 ? open_queue(input, endpoint->queue_socket, err)
+						   : open_path(input, endpoint->path, err);
+	if (!is_open || !unwrap_compression(input, err) || !check_magic(input, err))
+		return false;
+	struct window *window = first_window(input);
+	if (load_u64(window->next + STREAM_MAGIC_BYTES) == PIPE_HEADER_BYTES) {
+		window_skip(window, PIPE_HEADER_BYTES);
+		return true;
+	}
+	if (input->queue)
+		return fail(err, "%s is not in pipe format", input->name);
+	return open_file_format(input, endpoint->path, preamble, err);
+}

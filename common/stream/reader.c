@@ -1,0 +1,372 @@
+#include "common/stream/reader.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/base/units.h"
+#include "common/perf/framing.h"
+#include "common/perf/sample.h"
+#include "common/perf/sideband.h"
+#include "common/stream/input.h"
+
+// perf describes the recording before it lists what is running, so beyond this much of the latter the
+// preamble is taken to be over.
+#define MAX_EARLY_BYTES (4 * MIB)
+
+enum { LAST_KERNEL_TYPE = RECORD_CALLCHAIN_DEFERRED };
+
+struct early_record {
+	size_t start, size; // In early_bytes.
+	uint64_t offset;    // In the stream.
+};
+
+struct stream_reader {
+	struct input input;
+	struct recording recording;
+
+	// The ordinary records of the preamble.
+	ARRAY(struct early_record) early;
+	struct buffer early_bytes;
+	size_t early_delivered;
+
+	// Where the record last delivered came from.
+	const struct input_lane *lane;
+	uint64_t offset;
+
+	struct buffer padded;
+	uint64_t skipped;
+	bool has_end_note, has_ended;
+	struct ending ending;
+};
+
+static void describe_flaw(const struct stream_reader *reader, const char *name, const char *flaw,
+			  uint64_t offset, char *out, size_t out_size)
+{
+	snprintf(out, out_size, "%s %s at byte %" PRIu64 "%s", name, flaw, offset,
+		 reader->input.is_compressed ? " of the decompressed data" : "");
+}
+
+// The first cause of a bad ending is the one that is told.
+static void note_flaw(struct stream_reader *reader, const char *name, const char *flaw, uint64_t offset)
+{
+	struct ending *ending = &reader->ending;
+	if (ending->outcome != UNSPOOL__END__OUTCOME__COMPLETE)
+		return;
+	ending->outcome = UNSPOOL__END__OUTCOME__DAMAGED_INPUT;
+	describe_flaw(reader, name, flaw, offset, ending->reason, sizeof(ending->reason));
+}
+
+static enum read_result peek_lane(struct input_lane *entry)
+{
+	enum read_result result = entry->is_waiting ? READ_RECORD : lane_next(&entry->lane);
+	entry->is_waiting = result == READ_RECORD;
+	return result;
+}
+
+static bool ends_foreign_preamble(const struct stream_reader *reader, const struct record *record)
+{
+	return record->type == PERF_RECORD_SAMPLE || record->type == RECORD_FINISHED_ROUND ||
+	       record->type == RECORD_FINISHED_INIT || reader->input.has_file_header ||
+	       reader->early_bytes.size + record->size > MAX_EARLY_BYTES;
+}
+
+static void keep_early(struct stream_reader *reader, const struct lane *lane)
+{
+	ARRAY_PUSH(&reader->early,
+		   (struct early_record){ reader->early_bytes.size, lane->record.size, lane->record_offset });
+	buffer_append(&reader->early_bytes, lane->record.bytes, lane->record.size);
+}
+
+// A preamble of ours has no ordinary record, so one that has may be the whole of a foreign recording.
+static bool check_preamble_end(const struct stream_reader *reader, struct error *err)
+{
+	const struct input *input = &reader->input;
+	if (input->has_file_header || reader->early.count)
+		return true;
+	if (input->queue)
+		return fail_silently(err);
+	const struct lane *lane = &input->lanes.items[0].lane;
+	char cause[sizeof(err->message)];
+	describe_flaw(reader, input->name, lane->flaw[0] ? lane->flaw : FLAW_CUT_SHORT, lane->record_offset,
+		      cause, sizeof(cause));
+	return fail_damaged(err, "%s, before its first sample", cause);
+}
+
+static bool read_preamble(struct stream_reader *reader, struct preamble *preamble, struct error *err)
+{
+	struct input_lane *first = reader->input.lanes.items;
+	const struct record *record = &first->lane.record;
+	while (!preamble->announcement) {
+		enum read_result result = peek_lane(first);
+		if (result == READ_END)
+			return check_preamble_end(reader, err);
+		if (result == READ_WAIT) {
+			if (!input_wait(&reader->input, err))
+				return false;
+			continue;
+		}
+		if (record_describes_recording(record)) {
+			if (!preamble_absorb(preamble, record, err))
+				return error_prefix(err, "cannot read %s beyond byte %" PRIu64, first->name,
+						    first->lane.record_offset);
+		} else if (ends_foreign_preamble(reader, record)) {
+			return true;
+		} else {
+			keep_early(reader, &first->lane);
+		}
+		first->is_waiting = false;
+	}
+	return true;
+}
+
+struct stream_reader *stream_reader_open(const struct endpoint *input, struct error *err)
+{
+	struct stream_reader *reader = xcalloc(1, sizeof(*reader));
+	SCOPED(preamble_deinit) struct preamble preamble = { .recording = &reader->recording };
+	if (input_open(&reader->input, input, &preamble, err) && read_preamble(reader, &preamble, err) &&
+	    (preamble_finish(&preamble, err) || error_prefix(err, "cannot read %s", reader->input.name))) {
+		reader->lane = reader->input.lanes.items;
+		return reader;
+	}
+	stream_reader_close(reader);
+	return NULL;
+}
+
+void stream_reader_close(struct stream_reader *reader)
+{
+	if (!reader)
+		return;
+	input_close(&reader->input);
+	recording_deinit(&reader->recording);
+	ARRAY_DEINIT(&reader->early);
+	buffer_deinit(&reader->early_bytes);
+	buffer_deinit(&reader->padded);
+	free(reader);
+}
+
+static uint64_t record_time(const struct recording *recording, const struct record *record)
+{
+	struct error ignored; // Whoever takes the record will find the same fault.
+	struct sample sample;
+	struct sideband sideband;
+	if (record->type == PERF_RECORD_SAMPLE)
+		return sample_parse(recording, record, &sample, &ignored) ? sample.time : 0;
+	return sideband_parse(recording, record, &sideband, &ignored) ? sideband.time : 0;
+}
+
+// The files of a directory are regular, so they never wait. Returns NULL when all have ended.
+static struct input_lane *earliest_lane(struct stream_reader *reader)
+{
+	struct input_lane *earliest = NULL;
+	ARRAY_EACH (entry, &reader->input.lanes) {
+		if (!entry->is_waiting && peek_lane(entry) == READ_RECORD)
+			entry->time = record_time(&reader->recording, &entry->lane.record);
+		if (entry->is_waiting && (!earliest || entry->time < earliest->time))
+			earliest = entry;
+	}
+	return earliest;
+}
+
+static bool next_early_record(struct stream_reader *reader, struct record *out)
+{
+	if (reader->early_delivered < reader->early.count) {
+		const struct early_record *early = &reader->early.items[reader->early_delivered++];
+		*out = record_view(reader->early_bytes.bytes + early->start, early->size);
+		reader->offset = early->offset;
+		return true;
+	}
+	ARRAY_DEINIT(&reader->early);
+	buffer_deinit(&reader->early_bytes);
+	return false;
+}
+
+static enum read_result next_record(struct stream_reader *reader, struct record *out)
+{
+	if (reader->early.count && next_early_record(reader, out))
+		return READ_RECORD;
+	struct input_lane *entry =
+		reader->input.lanes.count > 1 ? earliest_lane(reader) : reader->input.lanes.items;
+	enum read_result result = entry ? peek_lane(entry) : READ_END;
+	if (result == READ_RECORD) {
+		entry->is_waiting = false;
+		*out = entry->lane.record;
+		reader->lane = entry;
+		reader->offset = entry->lane.record_offset;
+	}
+	return result;
+}
+
+static void find_ending(struct stream_reader *reader)
+{
+	const struct input *input = &reader->input;
+	reader->has_ended = true;
+	if (input->queue) {
+		reader->ending.outcome = UNSPOOL__END__OUTCOME__STAGE_FAILED;
+		snprintf(reader->ending.reason, sizeof(reader->ending.reason),
+			 "an earlier stage ended unexpectedly");
+		return;
+	}
+	// An unfinished file is likely to end within a record, but that it is unfinished says more.
+	const struct lane *first = &input->lanes.items[0].lane;
+	if (input->flaw[0] && (!first->flaw[0] || !strcmp(first->flaw, FLAW_CUT_SHORT)))
+		note_flaw(reader, input->name, input->flaw,
+			  first->flaw[0] ? first->record_offset : input->flaw_offset);
+	ARRAY_EACH (entry, &input->lanes)
+		if (entry->lane.flaw[0])
+			note_flaw(reader, entry->name, entry->lane.flaw, entry->lane.record_offset);
+	if (reader->recording.kind != STREAM_FOREIGN && !reader->has_end_note)
+		note_flaw(reader, input->name, FLAW_CUT_SHORT, first->record_offset);
+}
+
+static void end_at_record(struct stream_reader *reader, const char *cause)
+{
+	SCOPED_FREE char *flaw = xasprintf("is damaged (%s)", cause);
+	note_flaw(reader, reader->lane->name, flaw, reader->offset);
+	reader->has_ended = true;
+}
+
+// Anything but a queue is read on after its End, so that a checksum is checked and nothing goes unnoticed.
+static void take_end(struct stream_reader *reader, const Unspool__End *end)
+{
+	bool is_known = (unsigned)end->outcome <= UNSPOOL__END__OUTCOME__STAGE_FAILED;
+	reader->ending.outcome = is_known ? end->outcome : UNSPOOL__END__OUTCOME__STAGE_FAILED;
+	snprintf(reader->ending.reason, sizeof(reader->ending.reason), "%s", end->reason ? end->reason : "");
+	reader->has_end_note = true;
+	reader->has_ended = reader->input.queue != NULL;
+}
+
+enum verdict { DELIVER, ABSORB, SKIP };
+
+static enum verdict judge_note(struct stream_reader *reader, const struct record *record)
+{
+	if (reader->recording.kind == STREAM_FOREIGN)
+		return SKIP;
+	SCOPED_NOTE Note *note = note_parse(record);
+	if (!note) {
+		end_at_record(reader, "a note cannot be decoded");
+		return ABSORB;
+	}
+	switch (note->body_case) {
+	case UNSPOOL__NOTE__BODY_END:
+		take_end(reader, note->end);
+		return ABSORB;
+	case UNSPOOL__NOTE__BODY_ANNOUNCEMENT:
+	case UNSPOOL__NOTE__BODY_EVENT_IDS:
+	case UNSPOOL__NOTE__BODY_FEATURE_PART:
+		return SKIP;
+	default:
+		return DELIVER;
+	}
+}
+
+static enum verdict judge(struct stream_reader *reader, const struct record *record)
+{
+	if (reader->has_end_note) {
+		end_at_record(reader, "more follows its end");
+		return ABSORB;
+	}
+	if (record->type <= LAST_KERNEL_TYPE)
+		return record->type ? DELIVER : SKIP;
+	switch (record->type) {
+	case RECORD_FINISHED_INIT:
+		return ABSORB;
+	case RECORD_FINISHED_ROUND: // In a directory it would speak for one file only.
+		return reader->input.lanes.count > 1 ? ABSORB : DELIVER;
+	case RECORD_EVENT_UPDATE:
+		return record_is_note(record) ? judge_note(reader, record) : DELIVER;
+	case RECORD_DEFINITIONS:
+	case RECORD_RESTART:
+		return reader->recording.kind == STREAM_SYMBOLIZED ? DELIVER : SKIP;
+	default:
+		return record->type >= RECORD_BUILD_ID && record->type <= RECORD_TIME_CONV ? DELIVER : SKIP;
+	}
+}
+
+// Some of perf's own records have odd sizes, which would misalign all that is written after them.
+static void pad_record(struct stream_reader *reader, struct record *record)
+{
+	reader->padded.size = 0;
+	buffer_append(&reader->padded, record->bytes, record->size);
+	if (record_finish(&reader->padded, 0))
+		*record = record_view(reader->padded.bytes, reader->padded.size);
+}
+
+enum read_result stream_reader_next(struct stream_reader *reader, struct record *out)
+{
+	while (!reader->has_ended) {
+		enum read_result result = next_record(reader, out);
+		if (result == READ_WAIT)
+			return READ_WAIT;
+		if (result == READ_END) {
+			find_ending(reader);
+			break;
+		}
+		enum verdict verdict = judge(reader, out);
+		reader->skipped += verdict == SKIP;
+		if (verdict != DELIVER)
+			continue;
+		if (out->size % 8 && out->type >= RECORD_FIRST_USER_TYPE && out->type != RECORD_AUXTRACE &&
+		    out->type != RECORD_DEFINITIONS)
+			pad_record(reader, out);
+		return READ_RECORD;
+	}
+	return READ_END;
+}
+
+void stream_reader_reject(struct stream_reader *reader, const struct error *cause)
+{
+	end_at_record(reader, cause->message);
+}
+
+const struct recording *stream_reader_recording(const struct stream_reader *reader)
+{
+	return &reader->recording;
+}
+
+const char *stream_reader_name(const struct stream_reader *reader)
+{
+	return reader->input.name;
+}
+
+int stream_reader_fd(const struct stream_reader *reader)
+{
+	return reader->input.lanes.items[0].lane.window.source->fd;
+}
+
+uint64_t stream_reader_skipped(const struct stream_reader *reader)
+{
+	return reader->skipped;
+}
+
+const struct ending *stream_reader_ending(const struct stream_reader *reader)
+{
+	return &reader->ending;
+}
+
+enum exit_status ending_exit_status(const struct ending *ending)
+{
+	if (ending->outcome == UNSPOOL__END__OUTCOME__COMPLETE)
+		return EXIT_OK;
+	return ending->outcome == UNSPOOL__END__OUTCOME__DAMAGED_INPUT ? EXIT_DAMAGED : EXIT_FAILED;
+}
+
+size_t stream_reader_regions(const struct stream_reader *reader, const struct region **regions)
+{
+	*regions = reader->input.regions.items;
+	return reader->input.regions.count;
+}
+
+struct queue_reader *stream_reader_queue(const struct stream_reader *reader)
+{
+	return reader->input.queue;
+}
+
+void stream_reader_progress(const struct stream_reader *reader, uint64_t *done, uint64_t *total)
+{
+	*total = reader->input.total_bytes;
+	*done = 0;
+	ARRAY_EACH (entry, &reader->input.lanes)
+		*done += entry->raw->bytes_given;
+	if (reader->has_ended)
+		*done = MAX(*done, *total);
+}
