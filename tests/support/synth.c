@@ -1,0 +1,249 @@
+#include "tests/support/synth.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "common/base/error.h"
+#include "common/base/files.h"
+#include "common/base/output_file.h"
+#include "common/base/units.h"
+#include "common/stream/perf_file.h"
+#include "tests/support/shell.h"
+
+enum { FIRST_ID = 100, DUMP_BYTES = 8192 };
+
+struct synth synth_start(enum stream_kind kind)
+{
+	struct synth synth = { .recording.kind = kind, .time = SYNTH_START_NS, .step_ns = NS_PER_US };
+	recording_set_text(&synth.recording, FEATURE_ARCH, "x86_64");
+	return synth;
+}
+
+void synth_deinit(struct synth *synth)
+{
+	recording_deinit(&synth->recording);
+	buffer_deinit(&synth->records);
+}
+
+struct event *synth_event(struct synth *synth, const char *name, uint64_t more_fields)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = SYNTH_PERIOD,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | more_fields,
+		.read_format = more_fields & PERF_SAMPLE_READ ? PERF_FORMAT_GROUP | PERF_FORMAT_ID : 0,
+		.sample_id_all = true,
+		.exclude_callchain_user = !!(more_fields & PERF_SAMPLE_STACK_USER),
+		.sample_regs_user = more_fields & PERF_SAMPLE_REGS_USER ? SYNTH_X86_64_REGISTERS : 0,
+		.sample_stack_user = more_fields & PERF_SAMPLE_STACK_USER ? DUMP_BYTES : 0,
+	};
+	struct event *event = recording_add_event(&synth->recording, &attr, name);
+	recording_add_id(&synth->recording, event->index, FIRST_ID + event->index);
+	return event;
+}
+
+static uint64_t take_time(struct synth *synth)
+{
+	synth->time += synth->step_ns;
+	return synth->time - synth->step_ns;
+}
+
+void synth_sideband(struct synth *synth, struct sideband sideband)
+{
+	if (!sideband.event)
+		sideband.event = synth->recording.events.items;
+	if (!sideband.time)
+		sideband.time = take_time(synth);
+	sideband.cpu = synth->cpu;
+	sideband_encode(&sideband, &synth->records);
+}
+
+void synth_comm(struct synth *synth, uint32_t pid, uint32_t tid, const char *name)
+{
+	synth_sideband(synth,
+		       (struct sideband){ PERF_RECORD_COMM, .pid = pid, .tid = tid, .comm = { name } });
+}
+
+void synth_exec(struct synth *synth, uint32_t pid, const char *name)
+{
+	synth_sideband(synth,
+		       (struct sideband){ PERF_RECORD_COMM, .pid = pid, .tid = pid, .comm = { name, true } });
+}
+
+void synth_fork(struct synth *synth, uint32_t parent_pid, uint32_t pid, uint32_t tid)
+{
+	synth_sideband(synth, (struct sideband){ PERF_RECORD_FORK, .pid = pid, .tid = tid,
+						 .task = { parent_pid, parent_pid } });
+}
+
+void synth_exit(struct synth *synth, uint32_t pid, uint32_t tid)
+{
+	synth_sideband(synth,
+		       (struct sideband){ PERF_RECORD_EXIT, .pid = pid, .tid = tid, .task = { pid, pid } });
+}
+
+void synth_lost(struct synth *synth, uint64_t count)
+{
+	synth_sideband(synth, (struct sideband){ PERF_RECORD_LOST, .lost = { count } });
+}
+
+void synth_deferred(struct synth *synth, uint32_t pid, uint32_t tid, uint64_t cookie, struct chain user_chain)
+{
+	synth_sideband(synth,
+		       (struct sideband){ RECORD_CALLCHAIN_DEFERRED, PERF_RECORD_MISC_USER, .pid = pid,
+					  .tid = tid,
+					  .deferred = { cookie, user_chain.entries, user_chain.depth } });
+}
+
+static struct sideband mapping_of(uint32_t pid, const char *path, uint64_t start)
+{
+	struct sideband sideband = { PERF_RECORD_MMAP, .pid = pid, .tid = pid,
+				     .mmap = { start, MIB, .is_executable = true, .path = path } };
+	struct stat status;
+	if (stat(path, &status) == 0) {
+		sideband.mmap.size = ALIGN_UP((uint64_t)MAX(status.st_size, 1), 4 * KIB);
+		sideband.mmap.device_major = major(status.st_dev);
+		sideband.mmap.device_minor = minor(status.st_dev);
+		sideband.mmap.inode = status.st_ino;
+	}
+	return sideband;
+}
+
+void synth_mmap(struct synth *synth, uint32_t pid, const char *path, uint64_t start)
+{
+	synth_sideband(synth, mapping_of(pid, path, start));
+}
+
+void synth_mmap_by_build_id(struct synth *synth, uint32_t pid, const char *path, uint64_t start)
+{
+	struct sideband sideband = mapping_of(pid, path, start);
+	SCOPED_FD int fd = open_regular(path);
+	cr_assert(fd < 0 || build_id_read(fd, &sideband.mmap.build_id), "%s has no build id", path);
+	synth_sideband(synth, sideband);
+}
+
+void synth_round(struct synth *synth)
+{
+	marker_encode(RECORD_FINISHED_ROUND, &synth->records);
+}
+
+void synth_note(struct synth *synth, const Note *note)
+{
+	cr_assert(note_encode(&synth->recording, note, &synth->records));
+}
+
+static void append_times(uint64_t read_format, uint64_t time, struct buffer *out)
+{
+	if (read_format & PERF_FORMAT_TOTAL_TIME_ENABLED)
+		buffer_append_u64(out, time);
+	if (read_format & PERF_FORMAT_TOTAL_TIME_RUNNING)
+		buffer_append_u64(out, time);
+}
+
+static void append_read_block(const struct recording *recording, const struct sample *sample,
+			      const uint64_t *counters, struct buffer *out)
+{
+	uint64_t format = sample->event->attr.read_format, count = 0;
+	bool is_group = format & PERF_FORMAT_GROUP;
+	if (is_group) {
+		buffer_append_u64(out, 0);
+		append_times(format, sample->time, out);
+	}
+	ARRAY_EACH (member, &recording->events) {
+		if (is_group ? member->leader != sample->event->leader : member != sample->event)
+			continue;
+		buffer_append_u64(out, counters ? counters[count] : 0);
+		count++;
+		if (!is_group)
+			append_times(format, sample->time, out);
+		if (format & PERF_FORMAT_ID)
+			buffer_append_u64(out, event_first_id(member));
+		if (format & READ_FORMAT_LOST)
+			buffer_append_u64(out, 0);
+	}
+	if (is_group)
+		memcpy(out->bytes, &count, sizeof(count));
+}
+
+static uint64_t first_address(struct chain chain)
+{
+	for (size_t i = 0; i < chain.depth && chain_at(chain, i) != CONTEXT_USER_DEFERRED; i++)
+		if (!is_context_marker(chain_at(chain, i)))
+			return chain_at(chain, i);
+	return 0;
+}
+
+void synth_add_sample(struct synth *synth, const struct synth_sample *wanted)
+{
+	cr_assert(wanted->event < synth->recording.events.count);
+	const struct event *event = &synth->recording.events.items[wanted->event];
+	struct sample sample = {
+		.event = event,
+		.id = event_first_id(event),
+		.ip = wanted->ip ?: first_address(wanted->chain),
+		.time = wanted->time ?: take_time(synth),
+		.address = wanted->address,
+		.period = wanted->period ?: event->attr.sample_period,
+		.pid = wanted->pid,
+		.tid = wanted->tid ?: wanted->pid,
+		.cpu = synth->cpu,
+		.chain = wanted->chain,
+		.raw = wanted->raw,
+		.raw_size = wanted->raw_size,
+		.dump = wanted->dump,
+		.dump_size = wanted->dump_size,
+		.dump_room = wanted->registers || wanted->dump ? DUMP_BYTES : 0,
+		.has_tail = wanted->tail != NULL,
+		.tail = wanted->tail ? *wanted->tail : (struct sample_tail){ 0 },
+	};
+	if (wanted->registers) {
+		sample.register_abi = wanted->is_32_bit ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
+		sample.registers = (const uint8_t *)wanted->registers;
+		sample.register_count = (size_t)__builtin_popcountll(event->attr.sample_regs_user);
+	}
+	SCOPED_BUFFER struct buffer read_block = { 0 };
+	if (event->attr.sample_type & PERF_SAMPLE_READ)
+		append_read_block(&synth->recording, &sample, wanted->counters, &read_block);
+	sample.record.bytes = read_block.bytes;
+	sample.record.misc = sample.ip >> 63 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	sample.chain_offset = (uint16_t)read_block.size;
+	sample_encode(&sample, event->attr.sample_type, &synth->records);
+}
+
+static void append_records(const struct synth *synth, struct buffer *out)
+{
+	buffer_append(out, synth->records.bytes, synth->records.size);
+	if (synth->recording.kind != STREAM_FOREIGN && !synth->is_unended)
+		note_encode_end(&synth->recording, UNSPOOL__END__OUTCOME__COMPLETE, NULL, out);
+}
+
+void synth_encode(const struct synth *synth, struct buffer *out)
+{
+	recording_encode(&synth->recording, out);
+	if (synth->recording.kind == STREAM_FOREIGN)
+		marker_encode(RECORD_FINISHED_INIT, out);
+	append_records(synth, out);
+}
+
+void synth_save_pipe(const struct synth *synth, const char *name)
+{
+	SCOPED_BUFFER struct buffer stream = { 0 };
+	synth_encode(synth, &stream);
+	scratch_write(name, stream.bytes, stream.size);
+}
+
+void synth_save_file(const struct synth *synth, const char *name)
+{
+	SCOPED_BUFFER struct buffer records = { 0 };
+	append_records(synth, &records);
+	struct output_file file;
+	struct error err;
+	cr_assert(output_file_open(&file, scratch_path(name), true, 0644, &err), "%s", err.message);
+	struct perf_file *writer = perf_file_begin(&file, &synth->recording);
+	perf_file_write(writer, records.bytes, records.size);
+	perf_file_finish(writer);
+	cr_assert(output_file_commit(&file, &err), "%s", err.message);
+	output_file_deinit(&file);
+}
