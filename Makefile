@@ -72,7 +72,6 @@ endef
 $(foreach folder,$(FOLDERS),$(eval $(call program_rule,$(folder))))
 
 # Each folder of tests/ is one Criterion program. Fixtures are compiled by the tests that use them.
-# Criterion finds tests in a section that nothing refers to, so the linker must not collect it.
 TEST_FOLDERS := $(filter-out support fixtures fuzz,$(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tests/*/*.c))))))
 TESTS ?= $(filter-out peers,$(TEST_FOLDERS))
 
@@ -82,7 +81,7 @@ define test_rule
 $(BUILD)/tests/$(1): $(call objects,$(call sources,tests/$(1))) $(BUILD)/lib/support.a \
 		$(FOLDERS:%=$(BUILD)/lib/%.a) $(SHARED_ARCHIVES)
 	@mkdir -p $$(@D)
-	@$$(LINK) -Wl,--no-gc-sections $$^ -lcriterion $$(LIBRARIES) -o $$@
+	@$$(LINK) $$^ -lcriterion $$(LIBRARIES) -o $$@
 endef
 $(foreach folder,$(TEST_FOLDERS),$(eval $(call test_rule,$(folder))))
 
