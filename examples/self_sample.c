@@ -69,7 +69,15 @@ enum {
 	EXCLUDE_CALLCHAIN_USER = 1 << 22,
 	USE_CLOCKID = 1 << 25
 };
-enum { TYPE_SOFTWARE = 1, CPU_CLOCK = 0, ATTR_SIZE = 96, MISC_USER = 2, ABI_32 = 1, ABI_64 = 2 };
+enum {
+	TYPE_SOFTWARE = 1,
+	CPU_CLOCK = 0,
+	ATTR_SIZE = 96,
+	MISC_USER = 2,
+	MISC_MMAP_DATA = 1 << 13,
+	ABI_32 = 1,
+	ABI_64 = 2
+};
 enum { FEATURE_ARCH = 6, FEATURE_END = 32 };
 
 struct record_header {
@@ -248,8 +256,9 @@ static void write_mapping(const char *line)
 	char access[5], path[4096] = "//anon";
 	int fields = sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %4095[^\n]",
 			    &start, &end, access, &offset, &major, &minor, &inode, path);
-	if (fields < 7 || access[2] != 'x')
+	if (fields < 7)
 		return;
+	bool is_code = access[2] == 'x'; // perf finds a file's CFI through its other mappings.
 	begin_record();
 	put_task();
 	put(start);
@@ -258,10 +267,10 @@ static void write_mapping(const char *line)
 	put_pair(major, minor);
 	put(inode);
 	put(0); // The inode's generation.
-	put_pair(PROT_READ | PROT_EXEC, MAP_PRIVATE);
+	put_pair(is_code ? PROT_READ | PROT_EXEC : PROT_READ, MAP_PRIVATE);
 	put_bytes(path, strlen(path) + 1);
 	put_task_and_time();
-	end_record(RECORD_MMAP2, MISC_USER);
+	end_record(RECORD_MMAP2, is_code ? MISC_USER : MISC_USER | MISC_MMAP_DATA);
 }
 
 static void exit_for(const char *path)
