@@ -35,4 +35,5 @@ const struct architecture architecture_arm64 = {
 	.places = places,
 	.landmarks = landmarks,
 	.landmark_count = COUNT_OF(landmarks),
+	.decode = decode_arm64,
 };

@@ -31,4 +31,5 @@ const struct architecture architecture_i386 = {
 	.places = places,
 	.landmarks = landmarks,
 	.landmark_count = COUNT_OF(landmarks),
+	.decode = decode_i386,
 };

@@ -36,4 +36,5 @@ const struct architecture architecture_x86_64 = {
 	.places = places,
 	.landmarks = landmarks,
 	.landmark_count = COUNT_OF(landmarks),
+	.decode = decode_x86_64,
 };

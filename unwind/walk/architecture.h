@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/perf/recording.h"
+#include "unwind/walk/instruction.h"
 
 enum { MAX_REGISTERS = 33 };
 
@@ -44,6 +45,7 @@ struct architecture {
 	const struct register_place *places;
 	const struct landmark *landmarks;
 	size_t landmark_count;
+	struct instruction (*decode)(const uint8_t *code, size_t size);
 };
 
 extern const struct architecture architecture_x86_64, architecture_i386, architecture_arm64;

@@ -3,8 +3,8 @@
 #include "common/ipc/worker.h"
 #include "unwind/walk/row.h"
 
-// These bound the rules' table to 4 MB, and the rows to about as much.
-enum { MOST_RULES = 196000, MOST_ROWS = 8000 };
+// These bound each cache to about 4 MB.
+enum { MOST_RULES = 196000, MOST_ROWS = 8000, MOST_REACH_BYTES = 4 << 20 };
 
 static void forget_rows(struct atlas *atlas)
 {
@@ -13,8 +13,21 @@ static void forget_rows(struct atlas *atlas)
 	table_deinit(&atlas->rows);
 }
 
+static void forget_reaches(struct atlas *atlas)
+{
+	TABLE_EACH (entry, &atlas->reaches) {
+		struct reach *reach = entry->pointer;
+		ARRAY_DEINIT(&reach->code);
+		free(reach);
+	}
+	table_deinit(&atlas->reaches);
+	atlas->reach_bytes = 0;
+}
+
 static void forget_all(struct atlas *atlas)
 {
+	forget_reaches(atlas);
+	table_deinit(&atlas->ways_out);
 	forget_rows(atlas);
 	table_deinit(&atlas->rules);
 }
@@ -60,6 +73,13 @@ void atlas_leave(void)
 	worker_enter_attachment(NO_ATTACHMENT);
 }
 
+static void remember(struct table *rules, struct place place, struct rule rule)
+{
+	if (rules->count == MOST_RULES)
+		table_deinit(rules);
+	memcpy(&table_put(rules, place_key(place))->number, &rule, sizeof(rule));
+}
+
 struct rule atlas_learn_rule(struct atlas *atlas, struct place place)
 {
 	struct image *image = image_of(atlas, place);
@@ -72,10 +92,7 @@ struct rule atlas_learn_rule(struct atlas *atlas, struct place place)
 		return (struct rule){ .kind = RULE_NO_MODULE };
 	struct rule rule = rule_compile(image, pc, place.is_return);
 	atlas_leave();
-
-	if (atlas->rules.count == MOST_RULES)
-		table_deinit(&atlas->rules);
-	memcpy(&table_put(&atlas->rules, place_key(place))->number, &rule, sizeof(rule));
+	remember(&atlas->rules, place, rule);
 	return rule;
 }
 
@@ -102,4 +119,59 @@ enum step atlas_step_by_row(struct atlas *atlas, struct place place, const struc
 	enum step status = row ? row_step(row, dump, frame) : STEP_FAILED;
 	atlas_leave();
 	return status;
+}
+
+struct rule atlas_way_out(struct atlas *atlas, struct place place)
+{
+	const struct table_entry *entry = table_find(&atlas->ways_out, place_key(place));
+	if (entry)
+		return rule_in(entry);
+	uint64_t pc;
+	const struct image *image = atlas_enter(atlas, place, &pc);
+	if (!image)
+		return (struct rule){ .kind = RULE_NO_CFI };
+	struct rule rule = code_find_way_out(image, pc, place.is_return);
+	atlas_leave();
+	remember(&atlas->ways_out, place, rule);
+	return rule;
+}
+
+// Borrowed until the next call.
+static const struct reach *reach_of(struct atlas *atlas, struct place return_address)
+{
+	static const struct reach nothing, anything = { .is_open = true };
+	struct reach *reach = table_pointer(&atlas->reaches, place_key(return_address));
+	if (reach)
+		return reach;
+	uint64_t pc;
+	const struct image *image = atlas_enter(atlas, return_address, &pc);
+	if (!image)
+		return atlas_rule(atlas, return_address).kind == RULE_JIT ? &anything : &nothing;
+	struct reach found = code_find_reach(image, pc);
+	atlas_leave();
+	if (atlas->reach_bytes > MOST_REACH_BYTES)
+		forget_reaches(atlas);
+	atlas->reach_bytes += 2 * sizeof(found) + found.code.capacity * sizeof(*found.code.items);
+	return table_put(&atlas->reaches, place_key(return_address))->pointer =
+		       xmemdup(&found, sizeof(found));
+}
+
+enum link atlas_link(struct atlas *atlas, struct place return_address, struct place callee)
+{
+	const struct reach *reach = reach_of(atlas, return_address);
+	uint64_t address;
+	if (callee.module == return_address.module && reach->code.count &&
+	    elf_file_address(&atlas->images.items[callee.module]->file, callee.file_offset - callee.is_return,
+			     &address)) {
+		ARRAY_EACH (range, &reach->code)
+			if (range_holds(range, address))
+				return LINK_DIRECT;
+	}
+	return reach->is_open ? LINK_POSSIBLE : LINK_NONE;
+}
+
+bool atlas_follows_call(struct atlas *atlas, struct place return_address)
+{
+	const struct reach *reach = reach_of(atlas, return_address);
+	return reach->is_open || reach->code.count;
 }

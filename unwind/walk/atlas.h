@@ -1,16 +1,16 @@
-// Finds the module, rule and row for an address of a process. What it learns it keeps under the module and
-// the offset, so all processes share it, and forgets wholesale when there is too much.
+// Says what is known of a place in a module: its rule, its row, what its code does. All processes share
+// what it has learnt, and it forgets wholesale when there is too much.
 #pragma once
 
 #include "common/base/table.h"
 #include "common/space/spaces.h"
-#include "unwind/walk/image.h"
-#include "unwind/walk/rule.h"
+#include "unwind/walk/code.h"
 
 // All zeros is an empty one.
 struct atlas {
-	ARRAY(struct image *) images; // By module number; NULL for one that was not added.
-	struct table rules, rows;
+	ARRAY(struct image *) images;                // By module number; NULL for one that was not added.
+	struct table rules, rows, ways_out, reaches; // By place_key.
+	size_t reach_bytes;
 };
 
 // An address in a module.
@@ -44,18 +44,34 @@ static inline uint64_t place_key(struct place place)
 struct image *atlas_enter(struct atlas *atlas, struct place place, uint64_t *address);
 void atlas_leave(void);
 
-struct rule atlas_learn_rule(struct atlas *atlas, struct place place);
-
-static inline struct rule atlas_rule(struct atlas *atlas, struct place place)
+static inline struct rule rule_in(const struct table_entry *entry)
 {
-	const struct table_entry *entry = table_find(&atlas->rules, place_key(place));
-	if (!entry)
-		return atlas_learn_rule(atlas, place);
 	struct rule rule;
 	memcpy(&rule, &entry->number, sizeof(rule));
 	return rule;
 }
 
+struct rule atlas_learn_rule(struct atlas *atlas, struct place place);
+
+static inline struct rule atlas_rule(struct atlas *atlas, struct place place)
+{
+	const struct table_entry *entry = table_find(&atlas->rules, place_key(place));
+	return entry ? rule_in(entry) : atlas_learn_rule(atlas, place);
+}
+
 // Takes a step by the general path.
 enum step atlas_step_by_row(struct atlas *atlas, struct place place, const struct dump *dump,
 			    struct frame *frame);
+
+// See code_find_way_out.
+struct rule atlas_way_out(struct atlas *atlas, struct place place);
+
+// Whether the call before a return address can lead to a place without another call.
+enum link {
+	LINK_NONE,
+	LINK_POSSIBLE, // By an indirect call or jump, or by code that we cannot read.
+	LINK_DIRECT,
+};
+
+enum link atlas_link(struct atlas *atlas, struct place return_address, struct place callee);
+bool atlas_follows_call(struct atlas *atlas, struct place return_address);

@@ -129,11 +129,6 @@ void image_load(struct image *image)
 			(struct address_range){ image->file.entry, end_of_entry_routine(image) };
 }
 
-static bool range_holds(const struct address_range *range, uint64_t address)
-{
-	return range->start <= address && address < range->end;
-}
-
 bool image_is_entry_routine(const struct image *image, uint64_t address)
 {
 	return range_holds(&image->entry_routine, address);

@@ -13,6 +13,11 @@ struct address_range {
 	uint64_t start, end;
 };
 
+static inline bool range_holds(const struct address_range *range, uint64_t address)
+{
+	return range->start <= address && address < range->end;
+}
+
 struct debug_frame {
 	bool is_loaded;
 	Dwarf *dwarf; // NULL if there is no .debug_frame.

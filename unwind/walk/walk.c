@@ -1,44 +1,88 @@
 #include "unwind/walk/walk.h"
 
+#include "unwind/walk/guess.h"
 #include "unwind/walk/libunwind_step.h"
 
-static enum step step_by_cfi(struct walk *walk, struct place place, struct rule rule, struct frame *frame)
+// Returns true if the frame is now its caller's, else sets `end`.
+static bool recover_from(struct walk *walk, enum step status, struct place place, struct frame *frame,
+			 enum stack_end *end)
 {
-	if (walk->libunwind)
-		return libunwind_step(walk->libunwind, walk->atlas, place, &walk->dump, frame);
-	if (rule.kind == RULE_GENERAL || walk->keeps_all_registers)
-		return atlas_step_by_row(walk->atlas, place, &walk->dump, frame);
-	return rule_step(rule, &walk->dump, frame);
+	*end = status == STEP_AT_ROOT     ? END_ROOT
+	       : status == STEP_PAST_DUMP ? END_DUMP_EXHAUSTED
+					  : END_BAD_FRAME;
+	if (status == STEP_NEEDS_REGISTER && !walk->keeps_all_registers) {
+		walk->missed_register = true;
+		return false;
+	}
+	return *end == END_BAD_FRAME && guess_caller(walk, place, frame, end);
+}
+
+// Every step but the commonest. Returns true if the frame is now its caller's, else sets `end`.
+static bool step_slowly(struct walk *walk, struct rule rule, struct place place, struct frame *frame,
+			enum stack_end *end)
+{
+	enum step status;
+	switch ((enum rule_kind)rule.kind) {
+	case RULE_ROOT:
+		*end = END_ROOT;
+		return false;
+	case RULE_NO_MODULE:
+		*end = END_NO_MODULE;
+		return false;
+	case RULE_KILLS_WORKERS:
+		*end = END_WORKER_FAILED;
+		return false;
+	case RULE_NO_CFI:
+		*end = END_NO_UNWIND_INFO;
+		return guess_caller(walk, place, frame, end);
+	case RULE_JIT:
+		*end = END_NO_UNWIND_INFO;
+		return guess_jit_caller(walk, place, frame, end);
+	case RULE_SIGNAL_RETURN:
+		status = rule_step_signal(rule, &walk->dump, frame);
+		*end = status == STEP_PAST_DUMP ? END_DUMP_EXHAUSTED : END_BAD_FRAME;
+		return status == STEP_OK;
+	default:
+		if (walk->libunwind)
+			status = libunwind_step(walk->libunwind, walk->atlas, place, &walk->dump, frame);
+		else if (rule.kind == RULE_GENERAL || walk->keeps_all_registers)
+			status = atlas_step_by_row(walk->atlas, place, &walk->dump, frame);
+		else
+			status = rule_step(rule, &walk->dump, frame);
+		return status == STEP_OK || recover_from(walk, status, place, frame, end);
+	}
+}
+
+// In a trial, a return address that cannot have led to the frame before it gives stale frames away.
+static bool is_stale(struct walk *walk, const struct frame *frame, struct rule rule, struct place callee)
+{
+	return frame->registers[walk->dump.arch->sp] < walk->checks_calls_below && frame->is_return &&
+	       !rule.follows_no_call && guess_link(walk, frame, callee) == LINK_NONE;
 }
 
 enum stack_end walk_from(struct walk *walk, struct frame *frame)
 {
+	const size_t first = walk->depth;
+	struct place place = { 0 };
 	for (;;) {
 		uint64_t pc = frame->registers[walk->dump.arch->pc];
 		if (!pc && frame->is_return)
 			return END_BAD_FRAME;
 		if (walk->depth == walk->most)
 			return END_DEPTH_LIMIT;
-		struct place place;
+		const struct place callee = place;
 		struct rule rule = { .kind = RULE_NO_MODULE };
 		if (walk_locate(walk, pc, frame->is_return, &place))
 			rule = atlas_rule(walk->atlas, place);
+		if (walk->checks_calls_below && walk->depth > first && is_stale(walk, frame, rule, callee))
+			return END_BAD_FRAME;
 		walk->addresses[walk->depth++] = pc - (frame->is_return && !rule.follows_no_call);
 
-		enum step status;
-		if (rule.kind <= RULE_GENERAL)
-			status = step_by_cfi(walk, place, rule, frame);
-		else if (rule.kind == RULE_SIGNAL_RETURN)
-			status = rule_step_signal(rule, &walk->dump, frame);
-		else
-			return rule.kind == RULE_ROOT            ? END_ROOT
-			       : rule.kind == RULE_NO_MODULE     ? END_NO_MODULE
-			       : rule.kind == RULE_KILLS_WORKERS ? END_WORKER_FAILED
-								 : END_NO_UNWIND_INFO;
-		walk->missed_register |= status == STEP_NEEDS_REGISTER;
-		if (status != STEP_OK)
-			return status == STEP_AT_ROOT     ? END_ROOT
-			       : status == STEP_PAST_DUMP ? END_DUMP_EXHAUSTED
-							  : END_BAD_FRAME;
+		if (rule.kind <= RULE_FROM_FP && !walk->keeps_all_registers &&
+		    rule_step(rule, &walk->dump, frame) == STEP_OK)
+			continue;
+		enum stack_end end;
+		if (!step_slowly(walk, rule, place, frame, &end))
+			return end;
 	}
 }

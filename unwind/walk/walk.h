@@ -20,6 +20,11 @@ struct walk {
 	uint64_t *addresses;
 	size_t depth, most;
 	bool is_guessed;
+
+	// For guesses.
+	unsigned trials;
+	uint64_t checks_calls_below; // A stack address; 0 outside a trial.
+	uint64_t inexact_sp;         // A stack pointer that is only a lower bound, or 0.
 };
 
 // Appends the frame and its callers, and uses the frame up.

@@ -1,0 +1,54 @@
+// One machine instruction, reduced to what a guess needs: where control goes next, and what happens to the
+// three registers that hold a frame together.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_BRANCH, // To the target or the next instruction.
+	FLOW_JUMP,
+	FLOW_INDIRECT_JUMP, // Its effects are those of the return that it stands for, if it is a tail call.
+	FLOW_CALL,
+	FLOW_INDIRECT_CALL,
+	FLOW_RETURN, // To the address in the link register, once the effects have happened.
+	FLOW_TRAP,
+	FLOW_UNKNOWN, // The bytes are no instruction that we know.
+};
+
+// Where there is no link register, a return is taken to pop its address into one.
+enum frame_register { FRAME_SP, FRAME_FP, FRAME_LINK, FRAME_REGISTER_COUNT };
+
+enum effect_kind {
+	EFFECT_ADD,   // subject = base + amount
+	EFFECT_LOAD,  // subject = *(base + amount)
+	EFFECT_STORE, // *(base + amount) = subject
+	EFFECT_LOSE,  // subject = something that cannot be followed
+};
+
+struct effect {
+	enum effect_kind kind;
+	enum frame_register subject, base;
+	int64_t amount;
+};
+
+struct instruction {
+	size_t size;
+	enum flow flow;
+	int64_t distance; // From this instruction's start to its target.
+	size_t effect_count;
+	struct effect effects[3]; // In order.
+};
+
+static inline void instruction_add(struct instruction *instruction, enum effect_kind kind,
+				   enum frame_register subject, enum frame_register base, int64_t amount)
+{
+	instruction->effects[instruction->effect_count++] = (struct effect){ kind, subject, base, amount };
+}
+
+// Each decodes the first instruction of untrusted bytes.
+struct instruction decode_x86_64(const uint8_t *code, size_t size);
+struct instruction decode_i386(const uint8_t *code, size_t size);
+struct instruction decode_arm64(const uint8_t *code, size_t size);
