@@ -15,8 +15,10 @@
 // Yields -1, 0 or 1, as qsort wants.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-__attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t width);
-__attribute__((returns_nonnull)) void *xrealloc(void *items, size_t count, size_t width);
+// libiberty defines and calls other functions by the first two names, so the linker gets different ones.
+__attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t width) __asm__("unspool_xcalloc");
+__attribute__((returns_nonnull)) void *xrealloc(void *items, size_t count,
+						size_t width) __asm__("unspool_xrealloc");
 __attribute__((returns_nonnull)) void *xmemdup(const void *bytes, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t most);
