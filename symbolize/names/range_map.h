@@ -1,0 +1,31 @@
+// Maps address ranges, which may overlap, to numbers. Add them all, finish, then search.
+// All zeros is an empty map.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/base/array.h"
+
+struct range {
+	uint64_t start, end; // The end is exclusive.
+	uint32_t value;
+	uint32_t rank;
+};
+
+struct range_map {
+	ARRAY(struct range) ranges; // Once finished, sorted and cut so that none overlap.
+};
+
+void range_map_deinit(struct range_map *map);
+
+// An empty range is ignored.
+void range_map_add(struct range_map *map, struct range range);
+
+// Where ranges overlap, the highest rank wins, then the later start, then the lower value.
+void range_map_finish(struct range_map *map);
+
+const struct range *range_map_find(const struct range_map *map, uint64_t address);
+
+// Returns the range that holds the address, else the first one after it, else NULL.
+const struct range *range_map_find_from(const struct range_map *map, uint64_t address);
