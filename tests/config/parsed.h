@@ -19,9 +19,3 @@ struct parsed {
 // The file is called "c".
 struct parsed parse(const char *text);
 struct parsed parse_bytes(const char *text, size_t size);
-
-#define expect_text(actual, expected)                                                              \
-	do {                                                                                       \
-		const char *actual_ = actual;                                                      \
-		cr_expect_str_eq(actual_, expected, "got\n%s\ninstead of\n%s", actual_, expected); \
-	} while (0)

@@ -215,6 +215,12 @@ size_t count_lines(const char *text)
 	return count;
 }
 
+void expect_equal_text(const char *actual, const char *expected, const char *file, int line)
+{
+	cr_expect_str_eq(actual, expected, "%s:%d: got\n%.4000s\ninstead of\n%.4000s", file, line, actual,
+			 expected);
+}
+
 void expect_containment(const char *text, const char *part, bool wanted, const char *file, int line)
 {
 	cr_expect((strstr(text, part) != NULL) == wanted, "%s:%d: '%s' should%s be in:\n%.4000s", file, line,

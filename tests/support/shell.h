@@ -47,5 +47,9 @@ size_t count_lines(const char *text);
 #define expect_lacks(text, part) expect_containment(text, part, false, __FILE__, __LINE__)
 void expect_containment(const char *text, const char *part, bool wanted, const char *file, int line);
 
+// As cr_expect_str_eq, but a failure shows both texts.
+#define expect_text(actual, expected) expect_equal_text(actual, expected, __FILE__, __LINE__)
+void expect_equal_text(const char *actual, const char *expected, const char *file, int line);
+
 // Adds up the counts of the folded lines whose stack matches an extended regular expression.
 double folded_count(const char *folded, const char *pattern);
