@@ -96,6 +96,7 @@ static uint32_t copy_frame(struct call_tree *tree, const struct tables *tables, 
 	if (tree->detail == DETAIL_ADDRESS) {
 		frame.linkage_name = copy_string(tree, tables, line->linkage_name);
 		frame.file_offset = location->file_offset;
+		frame.address = location->address;
 	}
 	return add_frame(tree, &frame);
 }

@@ -21,7 +21,7 @@ enum frame_kind {
 
 // Names and paths are numbers in `strings`, where 0 is "".
 struct tree_frame {
-	uint64_t file_offset;
+	uint64_t file_offset, address;
 	uint32_t name, linkage_name;
 	uint32_t file, line;
 	uint32_t module;
