@@ -1,0 +1,17 @@
+// Turns the samples of ROLE_SCHED_TRACE events into ftrace events, from which Perfetto draws scheduling
+// tracks. A payload's fields are copied by name into the message that protos/perfetto_ftrace.proto has for
+// the event.
+#pragma once
+
+#include "mux/perfetto/trace.h"
+
+struct scheduling;
+
+struct scheduling *scheduling_create(struct trace *trace);
+void scheduling_destroy(struct scheduling *scheduling);
+
+// Ignores a sample whose event has no message or no known format.
+void scheduling_write_sample(struct scheduling *scheduling, const struct sample *sample);
+
+// Marks a gap in one CPU's events.
+void scheduling_write_loss(struct scheduling *scheduling, uint32_t cpu);
