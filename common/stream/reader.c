@@ -35,7 +35,7 @@ struct stream_reader {
 
 	struct buffer padded;
 	uint64_t skipped;
-	bool has_end_note, has_ended;
+	bool has_ended;
 	struct ending ending;
 };
 
@@ -214,7 +214,7 @@ static void find_ending(struct stream_reader *reader)
 	ARRAY_EACH (entry, &input->lanes)
 		if (entry->lane.flaw[0])
 			note_flaw(reader, entry->name, entry->lane.flaw, entry->lane.record_offset);
-	if (reader->recording.kind != STREAM_FOREIGN && !reader->has_end_note)
+	if (reader->recording.kind != STREAM_FOREIGN && !reader->ending.is_announced)
 		note_flaw(reader, input->name, FLAW_CUT_SHORT, first->record_offset);
 }
 
@@ -231,7 +231,7 @@ static void take_end(struct stream_reader *reader, const Unspool__End *end)
 	bool is_known = (unsigned)end->outcome <= UNSPOOL__END__OUTCOME__STAGE_FAILED;
 	reader->ending.outcome = is_known ? end->outcome : UNSPOOL__END__OUTCOME__STAGE_FAILED;
 	snprintf(reader->ending.reason, sizeof(reader->ending.reason), "%s", end->reason ? end->reason : "");
-	reader->has_end_note = true;
+	reader->ending.is_announced = true;
 	reader->has_ended = reader->input.queue != NULL;
 }
 
@@ -261,7 +261,7 @@ static enum verdict judge_note(struct stream_reader *reader, const struct record
 
 static enum verdict judge(struct stream_reader *reader, const struct record *record)
 {
-	if (reader->has_end_note) {
+	if (reader->ending.is_announced) {
 		end_at_record(reader, "more follows its end");
 		return ABSORB;
 	}

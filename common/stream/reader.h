@@ -41,6 +41,7 @@ void stream_reader_reject(struct stream_reader *reader, const struct error *caus
 struct ending {
 	Unspool__End__Outcome outcome;
 	char reason[1024];
+	bool is_announced; // By an End note.
 };
 
 const struct ending *stream_reader_ending(const struct stream_reader *reader);
