@@ -1,6 +1,7 @@
 #include "common/cli/output_options.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/base/units.h"
 
@@ -19,20 +20,47 @@ static bool parse_weight(void *values, const char *text, struct error *err)
 #define FIELD(name) offsetof(struct output_options, name)
 
 static const struct option_spec specs[] = {
-	{ 'o', "output", "FILE", "Write here, in the format of its extension (repeatable; - is stdout)",
+	{ 'o', "output", "FILE", "write here, in the format of its extension (repeatable; - is stdout)",
 	  OPTION_LIST, FIELD(paths) },
 	{ 'f', "format", "FORMAT", "unspool, folded, perf, script, perfetto, pprof or html", OPTION_TEXT,
 	  FIELD(format) },
-	{ 0, "event", "NAME", "Write only this event's samples", OPTION_TEXT, FIELD(event) },
-	{ 0, "weight", "samples|period", "Count samples, or add up their periods", OPTION_CUSTOM,
+	{ 0, "event", "NAME", "write only this event's samples", OPTION_TEXT, FIELD(event) },
+	{ 0, "weight", "samples|period", "count samples, or add up their periods", OPTION_CUSTOM,
 	  .parse = parse_weight },
-	{ 0, "stats", "FILE", "Write counts, losses and resource use as JSON", OPTION_TEXT, FIELD(stats) },
-	{ 0, "rotate", "TIME", "Start new files this often; -o is then a strftime pattern", OPTION_DURATION,
+	{ 0, "stats", "FILE", "write counts, losses and resource use as JSON", OPTION_TEXT, FIELD(stats) },
+	{ 0, "rotate", "TIME", "start new files this often; -o is then a strftime pattern", OPTION_DURATION,
 	  FIELD(rotate_ns), .least = NS_PER_MS },
-	{ 0, "keep", "N", "Keep only the newest N rotated files of each output", OPTION_COUNT, FIELD(keep),
+	{ 0, "keep", "N", "keep only the newest N rotated files of each output", OPTION_COUNT, FIELD(keep),
 	  .least = 1 },
-	{ 0, "on-rotate", "CMD", "Run this shell command with each finished file as an argument", OPTION_TEXT,
+	{ 0, "on-rotate", "CMD", "run this shell command with each finished file as an argument", OPTION_TEXT,
 	  FIELD(on_rotate) },
 };
 
-const struct option_group output_options = { "Output", specs, COUNT_OF(specs) };
+const struct option_group output_options = { "Output options", specs, COUNT_OF(specs) };
+
+static bool is_same_file(const char *path, const struct stat *other)
+{
+	struct stat status;
+	bool exists = (strcmp(path, "-") ? stat(path, &status) : fstat(STDOUT_FILENO, &status)) == 0;
+	return exists && status.st_dev == other->st_dev && status.st_ino == other->st_ino;
+}
+
+static bool spares(const char *output, const struct stat *input, struct error *err)
+{
+	SCOPED_FREE char *partial = xasprintf("%s.partial", output);
+	if (is_same_file(output, input) || is_same_file(partial, input))
+		return fail_misuse(err, "writing %s would overwrite the input: choose another name", output);
+	return true;
+}
+
+bool output_options_spare_input(const struct output_options *options, const char *input, struct error *err)
+{
+	struct stat status;
+	if ((strcmp(input, "-") ? stat(input, &status) : fstat(STDIN_FILENO, &status)) < 0 ||
+	    !S_ISREG(status.st_mode))
+		return true;
+	ARRAY_EACH (path, &options->paths)
+		if (!spares(*path, &status, err))
+			return false;
+	return !options->stats || spares(options->stats, &status, err);
+}

@@ -18,3 +18,6 @@ struct output_options {
 };
 
 extern const struct option_group output_options; // Fills a struct output_options.
+
+// Fails if writing an output, or its .partial, would destroy the input at this path ("-" is standard input).
+bool output_options_spare_input(const struct output_options *options, const char *input, struct error *err);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/base/cursor.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/perf/features.h"
 
 struct profile_state {
 	Note *note; // The current item's.
@@ -20,8 +20,7 @@ struct profile_state {
 // perf record -k leaves one pair of clock readings among its features.
 static void read_clock_feature(struct profile *profile)
 {
-	const struct buffer *feature = &profile->recording->features[FEATURE_CLOCK_DATA];
-	struct cursor in = cursor_over(feature->bytes, feature->size);
+	struct cursor in = feature_cursor(profile->recording, FEATURE_CLOCK_DATA);
 	cursor_u32(&in); // The version.
 	uint32_t clock = cursor_u32(&in);
 	uint64_t realtime = cursor_u64(&in), time = cursor_u64(&in);
@@ -127,8 +126,6 @@ static bool read_sample(struct profile *profile, struct profile_item *item, stru
 	if (MAX(fields->tail.stack, waker_stack) >= profile->tables.nodes.count)
 		return fail_damaged(err, "a sample names stack %" PRIu32 ", which is not defined",
 				    MAX(fields->tail.stack, waker_stack));
-	if (fields->tail.end >= STACK_END_COUNT)
-		return fail_damaged(err, "a sample's stack ends for unknown reason %u", fields->tail.end);
 	sample->thread_name = name_of_thread(profile, fields->tid, &profile->state->thread_name);
 	sample->process_name = fields->pid == fields->tid
 				       ? sample->thread_name

@@ -1,0 +1,166 @@
+#include "mux/findings.h"
+
+#include "common/base/log.h"
+#include "common/base/units.h"
+
+enum {
+	MAX_LINES = 4,       // Of each kind, without -v.
+	RARE_FRACTION = 200, // Below one sample in this many, a finding is rare.
+	MAX_LIST_BYTES = 1500,
+};
+
+static const char *const explanations[STACK_END_COUNT] = {
+	[END_DUMP_EXHAUSTED] =
+		"the stack went on past its dump; try a larger one, up to --call-graph dwarf,65528",
+	[END_NO_UNWIND_INFO] =
+		"no unwind tables cover the code; build with -fasynchronous-unwind-tables or install its debug file",
+	[END_NO_MODULE] = "no file could be read for the code",
+	[END_BAD_FRAME] =
+		"a frame made no sense; the unwind tables are wrong there, or the code switches stacks",
+	[END_DEPTH_LIMIT] = "the stack was too deep; raise --max-stack",
+	[END_SHED] =
+		"unwinding fell behind, so dumps were shed; raise -j or --max-queued, or sample less often",
+	[END_DEFERRED_MISSING] = "the kernel never delivered the user frames; try --no-defer",
+	[END_WORKER_FAILED] = "unwinding them crashed or hung a worker twice",
+};
+
+void findings_deinit(struct findings *findings)
+{
+	ARRAY_DEINIT(&findings->hits);
+	table_deinit(&findings->early_stacks);
+	ranking_deinit(&findings->early_ends);
+	ranking_deinit(&findings->problems);
+	ranking_deinit(&findings->files);
+}
+
+static const struct location_row *location_of(const struct tables *tables, uint32_t node)
+{
+	return &tables->locations.items[tables->nodes.items[node].location];
+}
+
+static void name_early_ends(struct findings *findings)
+{
+	const struct tables *tables = &findings->profile->tables;
+	TABLE_EACH (entry, &findings->early_stacks) {
+		enum stack_end end = entry->key >> 32;
+		bool is_about_module = end != END_SHED && end != END_DEFERRED_MISSING;
+		uint32_t outermost = is_about_module ? (uint32_t)entry->key : 0;
+		while (tables->nodes.items[outermost].caller)
+			outermost = tables->nodes.items[outermost].caller;
+		const struct module_row *module =
+			&tables->modules.items[location_of(tables, outermost)->module];
+		const char *path = module->kind == MODULE_UNKNOWN || module->kind == MODULE_KERNEL
+					   ? ""
+					   : tables_text(tables, module->path);
+		ranking_add(&findings->early_ends, (struct ranked){ end, path, "", entry->number });
+	}
+	table_deinit(&findings->early_stacks);
+}
+
+// Counts, by module and problem, the samples that pass through. One that enters a module twice counts twice.
+static void count_passes(struct findings *findings, struct table *passes)
+{
+	const struct tables *tables = &findings->profile->tables;
+	uint64_t *hits = findings->hits.items;
+	for (size_t node = findings->hits.count; node-- > 1;) {
+		if (!hits[node])
+			continue;
+		uint32_t caller = tables->nodes.items[node].caller;
+		hits[caller] += hits[node];
+		const struct location_row *own = location_of(tables, node),
+					  *outer = location_of(tables, caller);
+		if (own->module != outer->module || own->problem != outer->problem)
+			table_put(passes, key_pair(own->module, own->problem))->number += hits[node];
+	}
+	findings->hits.count = 0;
+}
+
+static void name_modules(struct findings *findings)
+{
+	const struct tables *tables = &findings->profile->tables;
+	SCOPED(table_deinit) struct table passes = { 0 };
+	count_passes(findings, &passes);
+	TABLE_EACH (entry, &passes) {
+		const struct module_row *module = &tables->modules.items[entry->key >> 32];
+		const char *path = tables_text(tables, module->path);
+		const char *problem = tables_text(tables, (uint32_t)entry->key);
+		enum module_state state = module->kind == MODULE_FILE ? module->state : MODULE_VERIFIED;
+		if (state != MODULE_VERIFIED)
+			ranking_add(&findings->files, (struct ranked){ state, path, "", entry->number });
+		if (*problem && (state == MODULE_VERIFIED || state == MODULE_UNVERIFIED))
+			ranking_add(&findings->problems, (struct ranked){ 0, path, problem, entry->number });
+	}
+}
+
+void findings_add(struct findings *findings, const struct profile_item *item)
+{
+	if (item->kind == ITEM_RESTART) {
+		name_early_ends(findings);
+		name_modules(findings);
+	}
+	if (item->kind != ITEM_SAMPLE || !event_is_profiled(item->sample.fields.event))
+		return;
+	const struct sample_tail *tail = &item->sample.fields.tail;
+	while (findings->hits.count <= tail->stack)
+		ARRAY_PUSH(&findings->hits, 0);
+	findings->hits.items[tail->stack]++;
+	findings->samples++;
+	if (stack_end_is_incomplete(tail->end))
+		table_put(&findings->early_stacks, key_pair(tail->end, tail->stack))->number++;
+}
+
+static bool is_worth_a_line(const struct findings *findings, const struct ranking *ranking,
+			    const struct ranked *item)
+{
+	return log_level >= LOG_VERBOSE ||
+	       (item - ranking->items.items < MAX_LINES && item->weight >= findings->samples / RARE_FRACTION);
+}
+
+static void print_early_end(const struct ranked *item)
+{
+	log_notice("%s %s ended early%s%s (%s): %s", format_count(item->weight).text,
+		   item->weight == 1 ? "stack" : "stacks", *item->subject ? " in " : "", item->subject,
+		   stack_end_name(item->kind), explanations[item->kind]);
+}
+
+// Lists the files that were not used, or else those that were used unverified.
+static const char *list_files(const struct ranking *files, bool unverified, struct buffer *list)
+{
+	size_t left_out = 0;
+	list->size = 0;
+	ARRAY_EACH (file, &files->items) {
+		if ((file->kind == MODULE_UNVERIFIED) != unverified)
+			continue;
+		if (list->size > MAX_LIST_BYTES)
+			left_out++;
+		else
+			buffer_printf(list, "%s%s%s", list->size ? ", " : "", file->subject,
+				      file->kind == MODULE_MISMATCHED
+					      ? " (mismatched: not the recorded build)"
+					      : "");
+	}
+	if (left_out)
+		buffer_printf(list, " and %zu more", left_out);
+	return buffer_text(list);
+}
+
+void findings_print(struct findings *findings)
+{
+	name_early_ends(findings);
+	name_modules(findings);
+	ranking_sort(&findings->early_ends);
+	ranking_sort(&findings->problems);
+	ranking_sort(&findings->files);
+	ARRAY_EACH (item, &findings->early_ends.items)
+		if (is_worth_a_line(findings, &findings->early_ends, item))
+			print_early_end(item);
+	ARRAY_EACH (item, &findings->problems.items)
+		if (is_worth_a_line(findings, &findings->problems, item))
+			log_notice("%s: %s", item->subject, item->detail);
+	SCOPED_BUFFER struct buffer list = { 0 };
+	if (*list_files(&findings->files, true, &list))
+		log_notice("used unverified, for want of a build id to check: %s", buffer_text(&list));
+	if (*list_files(&findings->files, false, &list))
+		log_warning("missing modules are named by offset; give --symfs a folder that holds them: %s",
+			    buffer_text(&list));
+}

@@ -1,0 +1,24 @@
+// Says why: in which modules stacks ended early or names were missing, and what would help.
+#pragma once
+
+#include "common/profile/profile.h"
+#include "mux/ranking.h"
+
+// Set `profile`; the rest starts as zeros.
+struct findings {
+	const struct profile *profile;
+	uint64_t samples;
+	// By the stream's numbers, since its tables last restarted.
+	ARRAY(uint64_t) hits;      // Samples by leaf node.
+	struct table early_stacks; // Samples by end and leaf node.
+	// By module path.
+	struct ranking early_ends; // The kind is the end.
+	struct ranking problems;   // The detail is the problem.
+	struct ranking files;      // Those that are not verified. The kind is the state.
+};
+
+void findings_deinit(struct findings *findings);
+void findings_add(struct findings *findings, const struct profile_item *item);
+
+// Call it once, while the profile is still open. Rare findings are shown only with -v.
+void findings_print(struct findings *findings);

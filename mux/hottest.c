@@ -1,0 +1,92 @@
+#include "mux/hottest.h"
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "mux/totals.h"
+
+enum { MAX_EVENTS = 3, MAX_FUNCTIONS = 5, NAME_BYTES = 70 };
+
+void hottest_deinit(struct hottest *hottest)
+{
+	table_deinit(&hottest->weights);
+	ranking_deinit(&hottest->functions);
+}
+
+// A tracepoint always fires in the same kernel function, so there the innermost user frame says more.
+static uint32_t telling_location(const struct tables *tables, const struct sample *sample)
+{
+	const struct node_row *nodes = tables->nodes.items;
+	if (sample->event->attr.type == PERF_TYPE_TRACEPOINT || sample->event->role == ROLE_OFF_CPU)
+		for (uint32_t node = sample->tail.stack; node; node = nodes[node].caller)
+			if (tables->mappings.items[nodes[node].mapping].context == (int32_t)PERF_CONTEXT_USER)
+				return nodes[node].location;
+	return nodes[sample->tail.stack].location;
+}
+
+static void name_locations(struct hottest *hottest)
+{
+	const struct tables *tables = &hottest->context->profile->tables;
+	TABLE_EACH (entry, &hottest->weights) {
+		const struct location_row *location = &tables->locations.items[(uint32_t)entry->key];
+		const char *name = tables_text(tables, tables->lines.items[location->first_line].name);
+		const char *path = tables_text(tables, tables->modules.items[location->module].path);
+		ranking_add(&hottest->functions,
+			    (struct ranked){ entry->key >> 32, name, base_name(path), entry->number });
+	}
+	table_deinit(&hottest->weights);
+}
+
+void hottest_add(struct hottest *hottest, const struct profile_item *item)
+{
+	if (item->kind == ITEM_RESTART)
+		name_locations(hottest);
+	if (item->kind != ITEM_SAMPLE || !writer_shows_event(hottest->context, item->sample.fields.event))
+		return;
+	const struct sample *sample = &item->sample.fields;
+	uint32_t location = telling_location(&hottest->context->profile->tables, sample);
+	table_put(&hottest->weights, key_pair(sample->event->index, location))->number +=
+		writer_weights_by_period(hottest->context, sample->event) ? sample->period : 1;
+}
+
+static void print_function(const struct ranked *function, uint64_t total)
+{
+	SCOPED_FREE char *start = xstrndup(function->subject, NAME_BYTES);
+	SCOPED_BUFFER struct buffer text = { 0 };
+	append_printable(&text, start, "");
+	if (strlen(function->subject) > NAME_BYTES)
+		buffer_append_text(&text, "...");
+	if (*function->detail) {
+		buffer_append_text(&text, "  in ");
+		append_printable(&text, function->detail, "");
+	}
+	log_notice("  %5.1f%%  %s", 100 * (double)function->weight / (double)total, buffer_text(&text));
+}
+
+// Returns whether there was anything to print.
+static bool print_event(const struct ranking *functions, const struct event *event)
+{
+	uint64_t total = 0;
+	ARRAY_EACH (function, &functions->items)
+		total += function->kind == event->index ? function->weight : 0;
+	size_t printed = 0;
+	ARRAY_EACH (function, &functions->items) {
+		if (function->kind != event->index || !*function->subject || !function->weight)
+			continue;
+		if (!printed)
+			log_notice("top functions by %s:", event->name);
+		print_function(function, total);
+		if (++printed == MAX_FUNCTIONS)
+			break;
+	}
+	return printed > 0;
+}
+
+void hottest_print(struct hottest *hottest)
+{
+	name_locations(hottest);
+	ranking_sort(&hottest->functions);
+	size_t printed = 0;
+	ARRAY_EACH (event, &hottest->context->profile->recording->events)
+		if (printed < MAX_EVENTS)
+			printed += print_event(&hottest->functions, event);
+}

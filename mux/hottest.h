@@ -1,0 +1,18 @@
+// The few functions in which each event's samples fell most, for the closing summary.
+#pragma once
+
+#include "mux/ranking.h"
+#include "mux/writer.h"
+
+// Set `context`; the rest starts as zeros.
+struct hottest {
+	const struct writer_context *context;
+	struct table weights;     // By event and location, since the tables last restarted.
+	struct ranking functions; // By event, name and module.
+};
+
+void hottest_deinit(struct hottest *hottest);
+void hottest_add(struct hottest *hottest, const struct profile_item *item);
+
+// Call it once, while the profile is still open.
+void hottest_print(struct hottest *hottest);

@@ -1,0 +1,37 @@
+#include "common/cli/pool_options.h"
+#include "mux/mux.h"
+
+int main(int argc, char **argv)
+{
+	(void)argc;
+	struct stage_options stage = STAGE_OPTIONS_INIT;
+	struct output_options outputs = { 0 };
+	struct limits limits = { 0 };
+	const struct option_binding bindings[] = {
+		{ &stage_input_options, &stage },
+		{ &output_options, &outputs },
+		{ &limit_options, &limits },
+		{ &stage_link_options, &stage },
+	};
+	const struct command_spec command = {
+		.name = "unspool-mux",
+		.synopsis = "[-i FILE] [-o FILE]... [OPTIONS]",
+		.summary =
+			"Writes a symbolized stream, from unspool-symbolize or a .unspool file, to one or more\n"
+			"outputs. Without -o it prints folded stacks.",
+		.examples =
+			"unspool-capture -- ./app | unspool-unwind | unspool-symbolize | unspool-mux -o app.html\n"
+			"unspool-mux -i profile.unspool -o profile.pftrace -o profile.pb.gz\n"
+			"unspool-mux -i profile.unspool -f script | less",
+		.bindings = bindings,
+		.binding_count = COUNT_OF(bindings),
+	};
+	struct error err;
+	bool is_ok = options_parse(&command, argv, NULL, &err) && stage_begin(&stage, STAGE_MUX, &err);
+	if (is_ok) {
+		stage_handle_interrupts(&stage);
+		is_ok = mux_run(&stage, &outputs, &limits, &err);
+	}
+	ARRAY_DEINIT(&outputs.paths);
+	return is_ok ? EXIT_OK : error_report(&err);
+}

@@ -1,0 +1,272 @@
+#include "mux/mux.h"
+
+#include <stdio.h>
+
+#include "common/base/log.h"
+#include "common/base/units.h"
+#include "common/cli/pool_options.h"
+#include "common/stream/periods.h"
+#include "mux/carry_over.h"
+#include "mux/findings.h"
+#include "mux/hottest.h"
+#include "mux/outputs.h"
+#include "mux/stats.h"
+#include "mux/status_line.h"
+#include "mux/summary.h"
+
+enum { ITEMS_PER_TURN = 1024, WAIT_MS = 250 };
+#define HOOK_PATIENCE_NS (5 * NS_PER_SECOND)
+
+struct mux {
+	struct outputs outputs;
+	struct output_file stats;
+	struct profile profile;
+	struct writer_context context;
+	uint64_t max_memory_bytes;
+
+	struct periods periods;
+	uint64_t file_start_time;      // In record time.
+	struct carry_over *carry_over; // NULL without rotation.
+
+	struct tally tally, file_tally; // Samples that --event holds back count as filtered.
+	uint64_t held_back;             // In the current file.
+	uint64_t *samples_by_event;
+	struct hottest hottest;
+	struct findings findings;
+	struct status_line status_line;
+};
+
+static void mux_deinit(struct mux *mux)
+{
+	findings_deinit(&mux->findings);
+	hottest_deinit(&mux->hottest);
+	free(mux->samples_by_event);
+	carry_over_destroy(mux->carry_over);
+	outputs_deinit(&mux->outputs);
+	output_file_deinit(&mux->stats);
+	profile_deinit(&mux->profile);
+}
+
+static bool mux_open(struct mux *mux, const struct stage_options *stage, const struct output_options *options,
+		     struct error *err)
+{
+	if (stage->input.queue_socket < 0 && !output_options_spare_input(options, stage->input.path, err))
+		return false;
+	if (!outputs_open(&mux->outputs, options, err) ||
+	    (options->stats && !output_file_open(&mux->stats, options->stats, false, 0666, err)) ||
+	    !profile_open(&mux->profile, &stage->input, err))
+		return false;
+	mux->context = (struct writer_context){ .profile = &mux->profile,
+						.weight = options->weight,
+						.tally = &mux->file_tally };
+	if (options->event &&
+	    !profile_find_event(&mux->profile, options->event, &mux->context.only_event, err))
+		return false;
+	mux->periods.length_ns = options->rotate_ns;
+	if (options->rotate_ns)
+		mux->carry_over = carry_over_create(&mux->profile, &mux->outputs);
+	mux->samples_by_event = xcalloc(mux->profile.recording->events.count + 1, sizeof(uint64_t));
+	mux->hottest.context = &mux->context;
+	mux->findings.profile = &mux->profile;
+	if (!outputs_use_a_terminal(&mux->outputs))
+		status_line_init(&mux->status_line);
+	outputs_begin(&mux->outputs, &mux->context);
+	return true;
+}
+
+// Without a clock snapshot, record time stands in for the time of day.
+static uint64_t file_start_realtime(const struct mux *mux)
+{
+	return mux->file_start_time - mux->profile.clocks.time + mux->profile.clocks.realtime;
+}
+
+// So that a saved stream still accounts for every sample that was taken.
+static void write_held_back_count(struct mux *mux)
+{
+	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
+	counts.has_filtered = true;
+	counts.filtered = mux->held_back;
+	Note note = UNSPOOL__NOTE__INIT;
+	note.body_case = UNSPOOL__NOTE__BODY_COUNTS;
+	note.counts = &counts;
+	SCOPED_BUFFER struct buffer record = { 0 };
+	note_encode(mux->profile.recording, &note, &record);
+	outputs_write(
+		&mux->outputs,
+		&(struct profile_item){ ITEM_NOTE, record_view(record.bytes, record.size), .note = &note });
+	mux->held_back = 0;
+}
+
+static bool end_files(struct mux *mux, const struct ending *ending, bool spares_older_files,
+		      struct error *err)
+{
+	if (mux->held_back)
+		write_held_back_count(mux);
+	return outputs_end(&mux->outputs,
+			   &(struct closing){ ending, spares_older_files, file_start_realtime(mux) }, err);
+}
+
+static bool rotate_if_due(struct mux *mux, uint64_t time, struct error *err)
+{
+	uint64_t boundary;
+	bool is_due = periods_advance(&mux->periods, time, &boundary);
+	if (is_due && !end_files(mux, &(struct ending){ UNSPOOL__END__OUTCOME__COMPLETE }, false, err))
+		return false;
+	if (mux->periods.end)
+		mux->file_start_time = mux->periods.end - mux->periods.length_ns;
+	if (!is_due)
+		return true;
+	if (!outputs_reopen(&mux->outputs, file_start_realtime(mux), err))
+		return false;
+	mux->file_tally = (struct tally){ 0 };
+	outputs_begin(&mux->outputs, &mux->context);
+	carry_over_begin_file(mux->carry_over, mux->file_start_time);
+	return true;
+}
+
+static void count_item(struct tally *tally, const struct profile_item *item)
+{
+	if (item->kind == ITEM_SAMPLE)
+		tally_add_sample(tally, &item->sample.fields);
+	else if (item->kind == ITEM_SIDEBAND)
+		tally_add_sideband(tally, &item->sideband);
+	else if (item->kind == ITEM_NOTE)
+		tally_add_note(tally, item->note);
+}
+
+static bool is_held_back(const struct mux *mux, const struct profile_item *item)
+{
+	const struct event *only = mux->context.only_event;
+	return only && item->kind == ITEM_SAMPLE && item->sample.fields.event != only &&
+	       event_is_profiled(item->sample.fields.event);
+}
+
+static void pass_item(struct mux *mux, const struct profile_item *item)
+{
+	if (is_held_back(mux, item)) {
+		mux->held_back++;
+		mux->tally.filtered++;
+		mux->file_tally.filtered++;
+		return;
+	}
+	count_item(&mux->tally, item);
+	count_item(&mux->file_tally, item);
+	if (item->kind == ITEM_SAMPLE)
+		mux->samples_by_event[item->sample.fields.event->index]++;
+	findings_add(&mux->findings, item);
+	if (log_level > LOG_QUIET)
+		hottest_add(&mux->hottest, item);
+	if (mux->carry_over)
+		carry_over_write(mux->carry_over, item);
+	else
+		outputs_write(&mux->outputs, item);
+}
+
+// Passes on a bounded number of items, then flushes. *result says why the turn ended.
+static bool take_turn(struct mux *mux, enum read_result *result, struct error *err)
+{
+	struct profile_item item;
+	for (int i = 0; i < ITEMS_PER_TURN && (*result = profile_next(&mux->profile, &item)) == READ_RECORD;
+	     i++) {
+		if (!rotate_if_due(mux, item.time, err))
+			return false;
+		pass_item(mux, &item);
+	}
+	board_post(false);
+	outputs_tend(&mux->outputs);
+	status_line_update(&mux->status_line, &mux->profile);
+	return outputs_flush(&mux->outputs, err);
+}
+
+static struct ending own_ending(Unspool__End__Outcome outcome, const char *reason)
+{
+	struct ending ending = { outcome };
+	snprintf(ending.reason, sizeof(ending.reason), "%s", reason);
+	return ending;
+}
+
+static struct ending pass_stream(struct mux *mux)
+{
+	struct error err;
+	for (enum read_result result = READ_RECORD; outputs_are_wanted(&mux->outputs);) {
+		if (result == READ_WAIT)
+			outputs_wait(&mux->outputs, stream_reader_fd(mux->profile.reader), WAIT_MS);
+		if (!take_turn(mux, &result, &err))
+			return own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED, err.message);
+		if (result == READ_END)
+			return *stream_reader_ending(mux->profile.reader);
+		if (stage_interrupted)
+			return own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED,
+					  "interrupted before the end of the input");
+		if (board_own_stage()->head.private_bytes > mux->max_memory_bytes) {
+			fail(&err,
+			     "stopped at the memory cap of %s: raise --max-memory, use --rotate, or write only .unspool",
+			     format_size(mux->max_memory_bytes).text);
+			return own_ending(UNSPOOL__END__OUTCOME__MEMORY_CAP, err.message);
+		}
+	}
+	return own_ending(UNSPOOL__END__OUTCOME__COMPLETE, "");
+}
+
+// A damaged file still yields all that it ever will, but a pipe that just stops means a failed run.
+static bool is_failed_run(const struct mux *mux, const struct ending *ending)
+{
+	uint64_t done, total;
+	stream_reader_progress(mux->profile.reader, &done, &total);
+	if (ending->outcome == UNSPOOL__END__OUTCOME__DAMAGED_INPUT)
+		return !total && !ending->is_announced;
+	return ending->outcome == UNSPOOL__END__OUTCOME__STAGE_FAILED;
+}
+
+static bool write_stats(struct mux *mux, const struct ending *ending, struct error *err)
+{
+	SCOPED_BUFFER struct buffer json = { 0 };
+	stats_format(&mux->profile, &mux->tally, mux->samples_by_event, ending, &json);
+	output_file_write(&mux->stats, json.bytes, json.size);
+	return output_file_commit(&mux->stats, err) || err->status == EXIT_OK;
+}
+
+static void print_summary(struct mux *mux)
+{
+	if (mux->outputs.has_lost_a_reader && !mux->outputs.finished_count)
+		return;
+	summary_print_counts(&mux->tally);
+	findings_print(&mux->findings);
+	hottest_print(&mux->hottest);
+	summary_print_files(&mux->outputs);
+}
+
+static bool report_ending(const struct ending *ending, struct error *err)
+{
+	enum exit_status status = ending_exit_status(ending);
+	if (status == EXIT_DAMAGED)
+		log_warning("%s; what could be read is written", ending->reason);
+	error_set(err, status, "%s", status == EXIT_DAMAGED ? "" : ending->reason);
+	return status == EXIT_OK;
+}
+
+static bool mux_finish(struct mux *mux, struct ending ending, struct error *err)
+{
+	status_line_clear(&mux->status_line);
+	mux->tally.skipped_records += stream_reader_skipped(mux->profile.reader);
+	bool has_failed = is_failed_run(mux, &ending);
+	bool is_written = end_files(mux, &ending, has_failed, err);
+	if (!is_written)
+		ending = own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED, err->message);
+	if (mux->outputs.options->stats && !write_stats(mux, &ending, err) && is_written)
+		ending = own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED, err->message);
+	if (is_written)
+		print_summary(mux);
+	outputs_settle(&mux->outputs, has_failed ? 0 : HOOK_PATIENCE_NS);
+	return report_ending(&ending, err);
+}
+
+bool mux_run(const struct stage_options *stage, const struct output_options *options,
+	     const struct limits *limits, struct error *err)
+{
+	SCOPED(mux_deinit) struct mux mux = { .stats.fd = -1 };
+	if (!mux_open(&mux, stage, options, err))
+		return false;
+	mux.max_memory_bytes = limits_resolve(limits, &mux.profile.recording->limits).max_memory_bytes;
+	return mux_finish(&mux, pass_stream(&mux), err);
+}

@@ -1,0 +1,210 @@
+#include "mux/outputs.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "mux/formats.h"
+
+static bool check_paths(const struct output_options *options, const text_list *paths, struct error *err)
+{
+	if (!options->rotate_ns && (options->keep || options->on_rotate))
+		return fail_misuse(err, "%s needs --rotate", options->keep ? "--keep" : "--on-rotate");
+	size_t standard_count = 0;
+	ARRAY_EACH (path, paths) {
+		bool is_standard = !strcmp(*path, "-");
+		struct stat status;
+		if (options->rotate_ns &&
+		    (is_standard || (!stat(*path, &status) && !S_ISREG(status.st_mode))))
+			return fail_misuse(
+				err,
+				"cannot rotate %s: give a file name, such as -o cpu-%%F-%%H%%M%%S.unspool",
+				is_standard ? "standard output" : *path);
+		standard_count += is_standard;
+	}
+	return standard_count <= 1 || fail_misuse(err, "only one output can go to standard output");
+}
+
+bool outputs_reopen(struct outputs *outputs, uint64_t start_realtime, struct error *err)
+{
+	ARRAY_EACH (output, &outputs->list) {
+		SCOPED_FREE char *path = outputs->options->rotate_ns
+						 ? series_next_name(&output->series, start_realtime)
+						 : xstrdup(output->series.pattern);
+		if (!output_file_open(&output->file, path, output->format->is_binary, 0666, err))
+			return false;
+	}
+	return true;
+}
+
+bool outputs_open(struct outputs *outputs, const struct output_options *options, struct error *err)
+{
+	*outputs = (struct outputs){ options, .hooks.command = options->on_rotate };
+	text_list paths = options->paths;
+	const char *standard_output = "-";
+	if (!paths.count)
+		paths = (text_list){ &standard_output, 1 };
+	SCOPED_FREE const struct format **formats = xcalloc(paths.count, sizeof(*formats));
+	if (!check_paths(options, &paths, err) || !formats_choose(&paths, options->format, formats, err))
+		return false;
+	for (size_t i = 0; i < paths.count; i++)
+		ARRAY_PUSH(&outputs->list,
+			   { formats[i], { paths.items[i], formats[i]->extension }, { .fd = -1 } });
+	return outputs_reopen(outputs, clock_ns(CLOCK_REALTIME), err);
+}
+
+void outputs_deinit(struct outputs *outputs)
+{
+	ARRAY_EACH (output, &outputs->list) {
+		output_file_deinit(&output->file);
+		series_deinit(&output->series);
+	}
+	ARRAY_DEINIT(&outputs->list);
+	hooks_deinit(&outputs->hooks);
+	buffer_deinit(&outputs->finished_names);
+}
+
+void outputs_begin(struct outputs *outputs, const struct writer_context *context)
+{
+	ARRAY_EACH (output, &outputs->list) {
+		output->context = *context;
+		output->context.file = &output->file;
+		output->writer = output->format->open(&output->context);
+	}
+}
+
+void outputs_write(struct outputs *outputs, const struct profile_item *item)
+{
+	ARRAY_EACH (output, &outputs->list)
+		if (output->writer)
+			output->format->write(output->writer, item);
+}
+
+static void close_writer(struct output *output, const struct ending *ending)
+{
+	output->format->close(output->writer, ending);
+	output->writer = NULL;
+}
+
+bool outputs_flush(struct outputs *outputs, struct error *err)
+{
+	ARRAY_EACH (output, &outputs->list) {
+		struct error cause;
+		if (!output->writer || output_file_flush(&output->file, &cause))
+			continue;
+		if (cause.status != EXIT_OK) {
+			*err = cause;
+			return false;
+		}
+		close_writer(output, &(struct ending){ UNSPOOL__END__OUTCOME__COMPLETE });
+		output_file_deinit(&output->file);
+		outputs->has_lost_a_reader = true;
+	}
+	return true;
+}
+
+bool outputs_are_wanted(const struct outputs *outputs)
+{
+	ARRAY_EACH (output, &outputs->list)
+		if (output->writer)
+			return true;
+	return false;
+}
+
+bool outputs_use_a_terminal(const struct outputs *outputs)
+{
+	ARRAY_EACH (output, &outputs->list)
+		if (isatty(output->file.fd))
+			return true;
+	return false;
+}
+
+void outputs_wait(struct outputs *outputs, int input_fd, int timeout_ms)
+{
+	size_t count = outputs->list.count;
+	SCOPED_FREE struct pollfd *watched = xcalloc(count + 1, sizeof(*watched));
+	for (size_t i = 0; i < count; i++)
+		watched[i].fd = outputs->list.items[i].file.fd;
+	watched[count] = (struct pollfd){ input_fd, POLLIN };
+	poll(watched, count + 1, timeout_ms);
+	for (size_t i = 0; i < count; i++)
+		if (watched[i].revents & (POLLERR | POLLHUP))
+			outputs->list.items[i].file.write_errno = EPIPE;
+}
+
+// The first file is created before the recording's time is known, so its name may need correcting.
+static void correct_name(struct output *output, uint64_t start_realtime)
+{
+	if (series_name_suits(&output->series, start_realtime))
+		return;
+	free(output->file.path);
+	free(output->file.final_path);
+	output->file.path = series_next_name(&output->series, start_realtime);
+	output->file.final_path = xstrdup(output->file.path);
+}
+
+static void note_finished(struct outputs *outputs, struct output *output)
+{
+	const struct output_file *file = &output->file;
+	if (!file->partial_path)
+		return;
+	bool is_set_aside = access(file->partial_path, F_OK) == 0;
+	struct buffer *names = &outputs->finished_names;
+	buffer_printf(names, "%s%s (%s)", names->size ? ", " : "",
+		      is_set_aside ? file->partial_path : file->path, format_size(file->size).text);
+	outputs->finished_count++;
+	if (outputs->options->keep)
+		series_add_finished(&output->series, file->path);
+	hooks_run(&outputs->hooks, file->path);
+}
+
+static bool end_output(struct outputs *outputs, struct output *output, const struct closing *closing,
+		       struct error *err)
+{
+	close_writer(output, closing->ending);
+	if (outputs->options->rotate_ns)
+		correct_name(output, closing->start_realtime);
+	bool is_written = closing->spares_older_files ? output_file_salvage(&output->file, err)
+						      : output_file_commit(&output->file, err);
+	if (is_written)
+		note_finished(outputs, output);
+	else
+		outputs->has_lost_a_reader |= err->status == EXIT_OK;
+	output_file_deinit(&output->file);
+	return is_written || err->status == EXIT_OK;
+}
+
+static void prune(struct outputs *outputs)
+{
+	ARRAY_EACH (output, &outputs->list)
+		series_prune(&output->series, outputs->options->keep, &outputs->hooks);
+}
+
+bool outputs_end(struct outputs *outputs, const struct closing *closing, struct error *err)
+{
+	if (outputs_are_wanted(outputs))
+		outputs->finished_names.size = 0;
+	bool has_failed = false;
+	ARRAY_EACH (output, &outputs->list) {
+		struct error cause;
+		if (!output->writer || end_output(outputs, output, closing, &cause) || has_failed)
+			continue;
+		*err = cause;
+		has_failed = true;
+	}
+	prune(outputs);
+	return !has_failed;
+}
+
+void outputs_tend(struct outputs *outputs)
+{
+	if (hooks_poll(&outputs->hooks))
+		prune(outputs);
+}
+
+void outputs_settle(struct outputs *outputs, uint64_t patience_ns)
+{
+	hooks_finish(&outputs->hooks, patience_ns);
+	prune(outputs);
+}

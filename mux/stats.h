@@ -1,0 +1,8 @@
+// The JSON of --stats: the counts of the run, and what its processes have posted on the board.
+#pragma once
+
+#include "common/profile/profile.h"
+
+// `samples_by_event` has one count for each of the recording's events.
+void stats_format(const struct profile *profile, const struct tally *tally, const uint64_t *samples_by_event,
+		  const struct ending *ending, struct buffer *out);

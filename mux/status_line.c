@@ -1,0 +1,94 @@
+#include "mux/status_line.h"
+
+#include <inttypes.h>
+#include <sys/ioctl.h>
+
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/base/units.h"
+#include "common/ipc/board.h"
+
+#define REDRAW_NS (250 * NS_PER_MS)
+#define ERASE_LINE "\r\033[K"
+enum { BAR_COLUMNS = 30, DEFAULT_COLUMNS = 80 };
+
+void status_line_init(struct status_line *line)
+{
+	const char *terminal = getenv("TERM"), *no_color = getenv("NO_COLOR");
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	*line = (struct status_line){
+		.is_enabled = log_level > LOG_QUIET && isatty(STDERR_FILENO) &&
+			      !(terminal && !strcmp(terminal, "dumb")),
+		.has_color = !no_color || !*no_color,
+		.start_ns = now,
+		.drawn_ns = now,
+	};
+}
+
+static void describe_recording(const struct status_line *line, const struct tally *tally, uint64_t now,
+			       struct buffer *text)
+{
+	uint64_t seconds = (now - line->start_ns) / NS_PER_SECOND;
+	double rate = (double)(tally->samples - line->drawn_samples) * NS_PER_SECOND /
+		      (double)(now - line->drawn_ns);
+	buffer_printf(text, "%" PRIu64 ":%02" PRIu64 "  %s samples/s", seconds / 60, seconds % 60,
+		      format_count((uint64_t)rate).text);
+	double share;
+	if (tally_complete_share(tally, &share))
+		buffer_printf(text, "  %.1f%% complete", 100 * share);
+	buffer_printf(text, "  %s lost  %s", format_count(tally_lost_samples(tally)).text,
+		      format_size(board_total_bytes()).text);
+}
+
+static void describe_conversion(const struct profile *profile, struct buffer *text)
+{
+	uint64_t done = board()->input_done, total = board()->input_total;
+	if (!total)
+		stream_reader_progress(profile->reader, &done, &total);
+	if (!total)
+		return;
+	double share = (double)MIN(done, total) / (double)total;
+	buffer_append_u8(text, '[');
+	for (int column = 0; column < BAR_COLUMNS; column++)
+		buffer_append_u8(text, column < share * BAR_COLUMNS ? '#' : '-');
+	buffer_printf(text, "] %3d%% of %s  %s samples", (int)(100 * share), format_size(total).text,
+		      format_count(profile->tally.samples).text);
+}
+
+// The cursor is left at the start of the line, where anyone else's output overwrites it.
+static void draw(struct status_line *line, struct buffer *text, bool is_alarming)
+{
+	struct winsize size = { 0 };
+	int columns =
+		ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
+	const char *color = is_alarming ? "\033[33m" : "\033[2m";
+	SCOPED_FREE char *drawing =
+		xasprintf(ERASE_LINE "%s%.*s%s\r", line->has_color ? color : "", columns - 1,
+			  buffer_text(text), line->has_color ? "\033[0m" : "");
+	line->is_shown = write_all(STDERR_FILENO, drawing, strlen(drawing));
+}
+
+void status_line_update(struct status_line *line, const struct profile *profile)
+{
+	if (!line->is_enabled)
+		return;
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	if (now - line->drawn_ns < REDRAW_NS)
+		return;
+	SCOPED_BUFFER struct buffer text = { 0 };
+	if (board()->is_live)
+		describe_recording(line, &profile->tally, now, &text);
+	else
+		describe_conversion(profile, &text);
+	if (text.size)
+		draw(line, &text, tally_lost_samples(&profile->tally) > 0);
+	line->drawn_ns = now;
+	line->drawn_samples = profile->tally.samples;
+}
+
+void status_line_clear(struct status_line *line)
+{
+	if (line->is_shown)
+		write_all(STDERR_FILENO, ERASE_LINE, strlen(ERASE_LINE));
+	line->is_shown = false;
+}
