@@ -2,6 +2,7 @@
 // for, and the time covered.
 #pragma once
 
+#include "common/profile/weight.h"
 #include "mux/writer.h"
 
 static inline bool writer_shows_event(const struct writer_context *context, const struct event *event)
@@ -12,9 +13,7 @@ static inline bool writer_shows_event(const struct writer_context *context, cons
 // For the formats that weight by period of their own accord.
 static inline bool writer_weights_by_period(const struct writer_context *context, const struct event *event)
 {
-	if (context->weight == WEIGHT_DEFAULT)
-		return event_has_varying_period(event);
-	return context->weight == WEIGHT_PERIOD;
+	return event_is_weighted_by_period(event, context->weight);
 }
 
 // The times that the items of one file cover. All zeros is none yet.

@@ -1,5 +1,6 @@
 // The pprof format: a sample type for each event, and a sample for each distinct stack of each thread.
 // A group member that never fires gets the increase of its counter at the samples of its group.
+#include "common/profile/sums.h"
 #include "common/profile/thread_set.h"
 #include "mux/pprof/encoder.h"
 #include "mux/totals.h"
@@ -10,19 +11,13 @@ struct sample_type {
 	uint64_t samples, period_sum;
 };
 
-struct row {
-	uint32_t thread, node;
-};
-
 struct pprof {
 	const struct writer_context *context;
 	ARRAY(struct sample_type) types;
 	uint32_t *type_of_event; // By the event's index: the place in `types` plus one, or 0.
 	struct call_tree tree;
 	struct thread_set threads;
-	struct table row_numbers; // From thread and node, to the place in `rows` plus one.
-	ARRAY(struct row) rows;
-	ARRAY(int64_t) values; // For each row, one for each type.
+	struct sums values; // By thread and node: one for each type.
 	struct time_span span;
 };
 
@@ -41,51 +36,32 @@ static void *pprof_open(const struct writer_context *context)
 	ARRAY_EACH (event, &recording->events) {
 		if (!writer_shows_event(context, event) && !follows_shown_event(context, event))
 			continue;
-		ARRAY_PUSH(&pprof->types, { event, event->role == ROLE_COUNTED ||
-							   writer_weights_by_period(context, event) });
+		ARRAY_PUSH(&pprof->types,
+			   { event, event->role == ROLE_COUNTED ||
+					    writer_weights_by_period(context, event) });
 		pprof->type_of_event[event->index] = (uint32_t)pprof->types.count;
 	}
+	pprof->values.width = pprof->types.count;
 	call_tree_init(&pprof->tree, DETAIL_ADDRESS);
 	return pprof;
-}
-
-static int64_t *values_for(struct pprof *pprof, const struct profile_sample *sample)
-{
-	const struct row row = {
-		thread_set_add(&pprof->threads, thread_of_sample(sample)),
-		call_tree_add(&pprof->tree, TREE_ROOT, &pprof->context->profile->tables,
-			      sample->fields.tail.stack, sample->fields.tail.end),
-	};
-	struct table_entry *entry = table_put(&pprof->row_numbers, key_pair(row.thread, row.node));
-	if (!entry->number) {
-		ARRAY_PUSH(&pprof->rows, row);
-		entry->number = pprof->rows.count;
-		for (size_t i = 0; i < pprof->types.count; i++)
-			ARRAY_PUSH(&pprof->values, 0);
-	}
-	return &pprof->values.items[(entry->number - 1) * pprof->types.count];
-}
-
-// The amounts are untrusted, so the sum may wrap.
-static void add_value(int64_t *value, uint64_t amount)
-{
-	*value = (int64_t)((uint64_t)*value + amount);
 }
 
 static void add_sample(struct pprof *pprof, const struct profile_sample *sample)
 {
 	const struct sample *fields = &sample->fields;
-	int64_t *values = values_for(pprof, sample);
+	uint32_t thread = thread_set_add(&pprof->threads, thread_of_sample(sample));
+	uint32_t node = call_tree_add(&pprof->tree, TREE_ROOT, &pprof->context->profile->tables,
+				      fields->tail.stack, fields->tail.end);
+	uint64_t *values = sums_for(&pprof->values, key_pair(thread, node));
 	uint32_t place = pprof->type_of_event[fields->event->index] - 1;
 	struct sample_type *type = &pprof->types.items[place];
 	type->samples++;
 	type->period_sum += fields->period;
-	add_value(&values[place], type->is_by_period ? fields->period : 1);
+	values[place] += type->is_by_period ? fields->period : 1;
 	for (size_t i = 0; i < fields->counter_count; i++) {
 		const struct event *member = sample->counters[i].event;
 		if (member && member->role == ROLE_COUNTED && pprof->type_of_event[member->index])
-			add_value(&values[pprof->type_of_event[member->index] - 1],
-				  sample->counters[i].delta);
+			values[pprof->type_of_event[member->index] - 1] += sample->counters[i].delta;
 	}
 }
 
@@ -170,8 +146,8 @@ static Pprof__Label id_label(struct pprof_encoder *encoder, const char *key, uin
 
 static void write_row(const struct pprof *pprof, struct pprof_encoder *encoder, size_t index)
 {
-	const struct row *row = &pprof->rows.items[index];
-	const struct sampled_thread *thread = &pprof->threads.threads.items[row->thread];
+	uint64_t key = pprof->values.keys.items[index];
+	const struct sampled_thread *thread = &pprof->threads.threads.items[key >> 32];
 	Pprof__Label labels[4];
 	labels[0] = text_label(encoder, "process", thread->process_name);
 	labels[1] = text_label(encoder, "thread", thread->name);
@@ -182,27 +158,25 @@ static void write_row(const struct pprof *pprof, struct pprof_encoder *encoder, 
 	sample.n_label = COUNT_OF(pointers);
 	sample.label = pointers;
 	sample.n_value = pprof->types.count;
-	sample.value = &pprof->values.items[index * pprof->types.count];
-	pprof_write_sample(encoder, &sample, row->node);
+	sample.value = (int64_t *)sums_row(&pprof->values, index);
+	pprof_write_sample(encoder, &sample, (uint32_t)key);
 }
 
 static void pprof_close(void *writer, const struct ending *ending)
 {
 	struct pprof *pprof = writer;
-	table_deinit(&pprof->row_numbers);
 	call_tree_restart(&pprof->tree);
 	struct pprof_encoder *encoder = pprof_encoder_create(pprof->context->file, &pprof->tree);
 	write_types(pprof, encoder);
 	write_circumstances(pprof, encoder, ending);
-	for (size_t i = 0; i < pprof->rows.count; i++)
+	for (size_t i = 0; i < pprof->values.keys.count; i++)
 		write_row(pprof, encoder, i);
 	pprof_encoder_finish(encoder);
 
 	call_tree_deinit(&pprof->tree);
 	thread_set_deinit(&pprof->threads);
 	ARRAY_DEINIT(&pprof->types);
-	ARRAY_DEINIT(&pprof->rows);
-	ARRAY_DEINIT(&pprof->values);
+	sums_deinit(&pprof->values);
 	free(pprof->type_of_event);
 	free(pprof);
 }
