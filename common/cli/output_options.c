@@ -5,16 +5,20 @@
 
 #include "common/base/units.h"
 
-static bool parse_weight(void *values, const char *text, struct error *err)
+bool weight_parse(const char *text, enum weight *out, struct error *err)
 {
-	struct output_options *options = values;
 	if (!strcmp(text, "samples"))
-		options->weight = WEIGHT_SAMPLES;
+		*out = WEIGHT_SAMPLES;
 	else if (!strcmp(text, "period"))
-		options->weight = WEIGHT_PERIOD;
+		*out = WEIGHT_PERIOD;
 	else
 		return fail_misuse(err, "expected samples or period, not '%s'", text);
 	return true;
+}
+
+static bool parse_weight(void *values, const char *text, struct error *err)
+{
+	return weight_parse(text, &((struct output_options *)values)->weight, err);
 }
 
 #define FIELD(name) offsetof(struct output_options, name)

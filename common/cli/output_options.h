@@ -5,6 +5,8 @@
 
 enum weight { WEIGHT_DEFAULT, WEIGHT_SAMPLES, WEIGHT_PERIOD };
 
+bool weight_parse(const char *text, enum weight *out, struct error *err);
+
 // All zeros gives the defaults.
 struct output_options {
 	text_list paths; // The caller frees the list.

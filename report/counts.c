@@ -1,0 +1,211 @@
+// The tables that need no call tree: samples over time, the counters of a group, and who woke whom.
+#include "common/base/units.h"
+#include "report/views.h"
+
+// Lists the rows in the order of their keys.
+static standings in_time_order(const struct sums *sums)
+{
+	standings list = { 0 };
+	for (uint32_t row = 0; row < sums->keys.count; row++)
+		ARRAY_PUSH(&list, { row, UINT64_MAX - sums->keys.items[row] });
+	standings_sort(&list);
+	return list;
+}
+
+// Time is shown whole unless a limit was asked for.
+static size_t intervals_to_fill(const struct view *view, size_t count)
+{
+	return view->options->top ? printer_rows_to_fill(&view->printer, count) : count;
+}
+
+static void print_start_cell(struct view *view, uint64_t interval)
+{
+	uint64_t length_ns = view->options->interval_ns;
+	print_cell_format(&view->printer, "%.*f", length_ns % NS_PER_MS ? 6 : 3,
+			  (double)(interval * length_ns) / (double)NS_PER_SECOND);
+}
+
+void view_intervals(struct view *view, const struct event_digest *event)
+{
+	struct printer *printer = &view->printer;
+	standings list = in_time_order(&event->amounts);
+	print_number_column(printer, "Second");
+	print_number_column(printer, "Samples");
+	if (event->is_by_period)
+		print_number_column(printer, digest_weighs_time(event) ? "Time" : "Events");
+	print_number_column(printer, "Share");
+	for (size_t i = 0; i < intervals_to_fill(view, list.count); i++) {
+		const uint64_t *sums = sums_row(&event->amounts, list.items[i].number);
+		print_start_cell(view, event->amounts.keys.items[list.items[i].number]);
+		print_amount_cell(printer, sums[SUM_COUNT], false);
+		if (event->is_by_period)
+			print_amount_cell(printer, sums[SUM_WEIGHT], digest_weighs_time(event));
+		print_share_cell(printer, sums[SUM_WEIGHT], event->weight);
+	}
+	print_table(printer, list.count);
+	ARRAY_DEINIT(&list);
+}
+
+// One member of a group over another, as places in the group.
+struct ratio {
+	size_t over, under;
+	double scale;
+};
+
+struct group {
+	const struct event_digest *leader;
+	ARRAY(struct ratio) ratios;
+};
+
+// Returns the member's place, or SIZE_MAX.
+static size_t find_hardware_member(const struct event_digest *leader, uint32_t config)
+{
+	for (size_t i = 0; i < leader->members.count; i++) {
+		const struct perf_event_attr *attr = &leader->members.items[i]->attr;
+		if (attr->type == PERF_TYPE_HARDWARE &&
+		    (uint32_t)attr->config == config) // The rest is the PMU.
+			return i;
+	}
+	return SIZE_MAX;
+}
+
+// The ratios are instructions over cycles, and each other member over the first. Over a clock, a count is
+// given per second.
+static void print_counter_columns(struct printer *printer, struct group *group)
+{
+	const struct event *const *members = group->leader->members.items;
+	size_t instructions = find_hardware_member(group->leader, PERF_COUNT_HW_INSTRUCTIONS);
+	size_t cycles = find_hardware_member(group->leader, PERF_COUNT_HW_CPU_CYCLES);
+	bool has_ipc = instructions != SIZE_MAX && cycles != SIZE_MAX;
+	for (size_t i = 0; i < group->leader->members.count; i++)
+		print_number_column(printer, members[i]->name);
+	if (has_ipc) {
+		print_number_column(printer, "IPC");
+		ARRAY_PUSH(&group->ratios, { instructions, cycles, 1 });
+	}
+	for (size_t i = 1; i < group->leader->members.count; i++) {
+		if (has_ipc && MIN(instructions, cycles) == 0 && MAX(instructions, cycles) == i)
+			continue;
+		bool is_rate = event_counts_time(members[0]) && !event_counts_time(members[i]);
+		SCOPED_FREE char *heading =
+			xasprintf("%s/%s", members[i]->name, is_rate ? "s" : members[0]->name);
+		print_number_column(printer, heading);
+		ARRAY_PUSH(&group->ratios, { i, 0, is_rate ? (double)NS_PER_SECOND : 1 });
+	}
+}
+
+static void print_counter_cells(struct printer *printer, const struct group *group, const uint64_t *counts)
+{
+	for (size_t i = 0; i < group->leader->members.count; i++)
+		print_amount_cell(printer, counts[i], event_counts_time(group->leader->members.items[i]));
+	ARRAY_EACH (ratio, &group->ratios) {
+		if (!counts[ratio->under]) {
+			print_cell(printer, "-");
+			continue;
+		}
+		double value = ratio->scale * (double)counts[ratio->over] / (double)counts[ratio->under];
+		print_cell_format(printer, "%.*f", value >= 1000 ? 0 : value && value < 0.1 ? 5 : 2, value);
+	}
+}
+
+static void add_counts(uint64_t *to, const struct sums *from, size_t row)
+{
+	for (size_t i = 0; i < from->width; i++)
+		to[i] += sums_row(from, row)[i];
+}
+
+static void print_group_totals(struct printer *printer, const struct event_digest *leader)
+{
+	struct group group = { leader };
+	SCOPED_FREE uint64_t *totals = xcalloc(leader->members.count, sizeof(*totals));
+	for (size_t row = 0; row < leader->counters.keys.count; row++)
+		add_counts(totals, &leader->counters, row);
+	print_counter_columns(printer, &group);
+	print_counter_cells(printer, &group, totals);
+	print_table(printer, 1);
+	ARRAY_DEINIT(&group.ratios);
+}
+
+static void print_group_over_time(struct view *view, struct group *group)
+{
+	const struct sums *counters = &group->leader->counters;
+	standings list = in_time_order(counters);
+	print_number_column(&view->printer, "Second");
+	print_counter_columns(&view->printer, group);
+	for (size_t i = 0; i < intervals_to_fill(view, list.count); i++) {
+		print_start_cell(view, counters->keys.items[list.items[i].number]);
+		print_counter_cells(&view->printer, group, sums_row(counters, list.items[i].number));
+	}
+	print_table(&view->printer, list.count);
+	ARRAY_DEINIT(&list);
+}
+
+// What was counted since the group's previous sample goes to the place where this one was taken.
+static void print_group_by_row(struct view *view, struct group *group)
+{
+	const struct sums *counters = &group->leader->counters;
+	struct sums by_row = { counters->width };
+	for (size_t i = 0; i < counters->keys.count; i++)
+		add_counts(sums_for(&by_row, rows_of_node(&view->rows, (uint32_t)counters->keys.items[i])),
+			   counters, i);
+	standings list = { 0 };
+	for (uint32_t i = 0; i < by_row.keys.count; i++)
+		ARRAY_PUSH(&list, { i, sums_row(&by_row, i)[0], sums_row(&by_row, i)[by_row.width > 1] });
+	standings_sort(&list);
+	print_counter_columns(&view->printer, group);
+	rows_print_columns(&view->rows, &view->printer);
+	for (size_t i = 0; i < printer_rows_to_fill(&view->printer, list.count); i++) {
+		print_counter_cells(&view->printer, group, sums_row(&by_row, list.items[i].number));
+		rows_print_cells(&view->rows, (uint32_t)by_row.keys.items[list.items[i].number],
+				 &view->printer);
+	}
+	print_table(&view->printer, list.count);
+	ARRAY_DEINIT(&list);
+	sums_deinit(&by_row);
+}
+
+void view_counters(struct view *view, const struct event_digest *leader)
+{
+	print_gap(&view->printer);
+	print_line(&view->printer, "Counters of the group of %s", leader->event->name);
+	print_group_totals(&view->printer, leader);
+	if (leader->event->role == ROLE_POLLED && !view->options->interval_ns)
+		return;
+	struct group group = { leader };
+	print_gap(&view->printer);
+	if (view->options->interval_ns)
+		print_group_over_time(view, &group);
+	else
+		print_group_by_row(view, &group);
+	ARRAY_DEINIT(&group.ratios);
+}
+
+void view_wakeups(struct view *view, const struct event_digest *event)
+{
+	struct printer *printer = &view->printer;
+	standings list = { 0 };
+	for (uint32_t row = 0; row < event->wakeups.keys.count; row++) {
+		const uint64_t *sums = sums_row(&event->wakeups, row);
+		ARRAY_PUSH(&list,
+			   { (uint32_t)event->wakeups.keys.items[row], sums[SUM_WEIGHT], sums[SUM_COUNT] });
+	}
+	standings_sort(&list);
+	print_gap(printer);
+	print_line(printer, "Who woke whom");
+	print_number_column(printer, "Blocked");
+	print_number_column(printer, "Wake-ups");
+	print_text_column(printer, "Waker");
+	print_text_column(printer, "Woken");
+	print_text_column(printer, "Waker's function");
+	for (size_t i = 0; i < printer_rows_to_fill(printer, list.count); i++) {
+		const struct wakeup *wakeup =
+			(const struct wakeup *)intern_at(&event->wakeup_keys, list.items[i].number);
+		print_amount_cell(printer, list.items[i].first, true);
+		print_amount_cell(printer, list.items[i].second, false);
+		print_cell(printer, call_tree_text(view->tree, wakeup->waker));
+		print_cell(printer, call_tree_text(view->tree, wakeup->woken));
+		print_cell(printer, call_tree_text(view->tree, wakeup->function));
+	}
+	print_table(printer, list.count);
+	ARRAY_DEINIT(&list);
+}

@@ -1,0 +1,58 @@
+// The main table of a report: self and total for each row.
+#include "common/base/units.h"
+#include "report/views.h"
+
+void view_event_heading(struct view *view, const struct event_digest *event)
+{
+	SCOPED_BUFFER struct buffer text = { 0 };
+	buffer_printf(&text, "%s sample%s", format_count(event->samples).text,
+		      event->samples == 1 ? "" : "s");
+	if (event->samples && event_counts_time(event->event))
+		buffer_printf(&text, ", %s", format_duration(event->period_sum).text);
+	else if (event->period_sum != event->samples || (event->samples && event->is_by_period))
+		buffer_printf(&text, ", %s events", format_count(event->period_sum).text);
+	if (event->blocked_ns || event->runnable_ns)
+		buffer_printf(&text, " (%s blocked, %s runnable)", format_duration(event->blocked_ns).text,
+			      format_duration(event->runnable_ns).text);
+	print_gap(&view->printer);
+	print_line(&view->printer, "%s: %s", event->event->name, buffer_text(&text));
+}
+
+static void print_weight_cells(struct printer *printer, const struct event_digest *event, uint64_t weight)
+{
+	print_share_cell(printer, weight, event->weight);
+	print_amount_cell(printer, weight, digest_weighs_time(event));
+}
+
+void view_hottest(struct view *view, const struct rows *rows, const struct event_digest *event,
+		  uint32_t function)
+{
+	SCOPED_WEIGHTS struct row_weights self = rows_self(rows, event);
+	SCOPED_WEIGHTS struct row_weights total = rows_total(rows, event);
+	bool is_by_total = function || view->options->sort == SORT_TOTAL;
+	standings list = { 0 };
+	for (uint32_t row = 0; row < rows_count(rows); row++)
+		if (total.weights[row] && (!function || rows_key(rows, row)->name == function))
+			ARRAY_PUSH(&list, { row, (is_by_total ? total : self).weights[row],
+					    (is_by_total ? self : total).weights[row] });
+	standings_sort(&list);
+
+	struct printer *printer = &view->printer;
+	bool has_callers = rows->by != BY_THREAD && rows->by != BY_PROCESS;
+	if (has_callers) {
+		print_number_column(printer, "Self%");
+		print_number_column(printer, "Self");
+	}
+	print_number_column(printer, "Total%");
+	print_number_column(printer, "Total");
+	rows_print_columns(rows, printer);
+	for (size_t i = 0; i < printer_rows_to_fill(printer, list.count); i++) {
+		uint32_t row = list.items[i].number;
+		if (has_callers)
+			print_weight_cells(printer, event, self.weights[row]);
+		print_weight_cells(printer, event, total.weights[row]);
+		rows_print_cells(rows, row, printer);
+	}
+	print_table(printer, list.count);
+	ARRAY_DEINIT(&list);
+}

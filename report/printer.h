@@ -1,0 +1,51 @@
+// Lines and aligned tables of text. Whatever is printed is made harmless first. On a terminal, tables are
+// kept to its width and to a screenful of rows.
+#pragma once
+
+#include "common/base/array.h"
+#include "common/base/output_file.h"
+
+struct column {
+	bool is_left_aligned;
+	size_t width;
+};
+
+struct printer {
+	struct output_file *file;
+	size_t most_rows;
+	size_t most_columns; // Of characters.
+
+	// The table being filled.
+	ARRAY(struct column) columns;
+	struct buffer cells; // Each ends in a NUL. The headings come first.
+	size_t cell_count;
+};
+
+// `top` is the limit on rows that was asked for, or 0.
+void printer_init(struct printer *printer, struct output_file *file, uint64_t top);
+void printer_deinit(struct printer *printer);
+
+__attribute__((format(printf, 2, 3))) void print_line(struct printer *printer, const char *format, ...);
+void print_gap(struct printer *printer);
+
+// A table is its columns, then its cells row by row, then print_table.
+void print_number_column(struct printer *printer, const char *heading);
+void print_text_column(struct printer *printer, const char *heading);
+void print_cell(struct printer *printer, const char *text);
+__attribute__((format(printf, 2, 3))) void print_cell_format(struct printer *printer, const char *format,
+							     ...);
+void print_share_cell(struct printer *printer, uint64_t part, uint64_t whole);
+void print_amount_cell(struct printer *printer, uint64_t amount, bool is_time);
+
+// `row_count` is how many rows there were to show. If fewer were filled, a line says so.
+void print_table(struct printer *printer, size_t row_count);
+
+static inline size_t printer_rows_to_fill(const struct printer *printer, size_t row_count)
+{
+	return MIN(row_count, printer->most_rows);
+}
+
+static inline double percentage(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}

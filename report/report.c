@@ -1,0 +1,99 @@
+#include "report/report.h"
+
+#include "common/base/log.h"
+#include "common/base/units.h"
+#include "report/views.h"
+
+static void print_origin(struct printer *printer, const char *label, const struct profile *profile)
+{
+	SCOPED_BUFFER struct buffer command = { 0 };
+	SCOPED_BUFFER struct buffer counts = { 0 };
+	recording_command_line(profile->recording, &command);
+	tally_describe(&profile->tally, &counts);
+	if (command.size)
+		print_line(printer, "%s%s", label, buffer_text(&command));
+	print_line(printer, "%s%s, over %s", label, buffer_text(&counts),
+		   format_duration(profile->last_time - profile->first_time).text);
+}
+
+static void print_event(struct view *view, const struct event_digest *event, uint32_t function)
+{
+	view_event_heading(view, event);
+	if (!event->samples)
+		return;
+	if (function) {
+		view_function(view, event, function);
+	} else if (view->options->interval_ns) {
+		view_intervals(view, event);
+	} else {
+		view_hottest(view, &view->rows, event, 0);
+		if (event->wakeups.keys.count)
+			view_wakeups(view, event);
+	}
+}
+
+static bool print_profile(struct view *view, const struct digest *digest, struct error *err)
+{
+	uint32_t function = 0;
+	if (view->options->function && !view_find_function(view, &function, err))
+		return false;
+	print_origin(&view->printer, "", &digest->profile);
+	ARRAY_EACH (event, &digest->events) {
+		if (event->is_shown)
+			print_event(view, event, function);
+		if (event->counters.keys.count && !function)
+			view_counters(view, event);
+	}
+	return true;
+}
+
+static bool print_comparison(struct view *view, const struct digest *old, const struct digest *new,
+			     struct error *err)
+{
+	print_origin(&view->printer, "old: ", &old->profile);
+	print_origin(&view->printer, "new: ", &new->profile);
+	return view_diff(view, old, new, err);
+}
+
+static bool print_report(const struct digest *old, const struct digest *new, struct error *err)
+{
+	SCOPED(output_file_deinit) struct output_file file = { .fd = -1 };
+	if (!output_file_open(&file, "-", false, 0, err))
+		return false;
+	struct view view = { new->options, new->tree };
+	rows_init(&view.rows, view.tree, view.options->by);
+	printer_init(&view.printer, &file, view.options->top);
+	bool is_ok =
+		view.options->diff ? print_comparison(&view, old, new, err) : print_profile(&view, new, err);
+	printer_deinit(&view.printer);
+	rows_deinit(&view.rows);
+	return is_ok && output_file_commit(&file, err);
+}
+
+// Says what went wrong with the stream, if anything did, and returns the exit status for it.
+static enum exit_status report_ending(const struct digest *digest)
+{
+	const struct ending *ending = stream_reader_ending(digest->profile.reader);
+	enum exit_status status = ending_exit_status(ending);
+	if (status == EXIT_DAMAGED)
+		log_warning("%s; the report covers what could be read", ending->reason);
+	else if (status != EXIT_OK && ending->reason[0])
+		log_error("%s", ending->reason);
+	return status;
+}
+
+bool report_run(const struct report_options *options, const struct endpoint *input,
+		const struct endpoint *old_input, struct error *err)
+{
+	SCOPED(call_tree_deinit) struct call_tree tree;
+	call_tree_init(&tree, DETAIL_LINE);
+	SCOPED(digest_deinit) struct digest old = { options, &tree };
+	SCOPED(digest_deinit) struct digest new = { options, &tree };
+	if ((options->diff && !digest_read(&old, old_input, err)) || !digest_read(&new, input, err) ||
+	    !print_report(&old, &new, err))
+		return false;
+	enum exit_status old_status = options->diff ? report_ending(&old) : EXIT_OK;
+	enum exit_status status = report_ending(&new);
+	error_set(err, status ? status : old_status, "%s", "");
+	return err->status == EXIT_OK;
+}
