@@ -8,7 +8,8 @@ $(PAGE_BYTES): scripts/embed-page.sh $(wildcard mux/html/*.html mux/html/*.css m
 
 $(BUILD)/obj/mux/html/page.o $(BUILD)/tidy/mux/html/page.c.ok: $(PAGE_BYTES)
 
+# Debian's eslint finds its modules only through NODE_PATH when node itself comes from elsewhere.
 .PHONY: check-scripts
 run-lint: check-scripts
 check-scripts:
-	@eslint --no-eslintrc --config mux/html/eslintrc.json --format unix mux/html tests/fixtures/page
+	@NODE_PATH=/usr/share/nodejs eslint --no-eslintrc --config mux/html/eslintrc.json --format unix mux/html tests/fixtures/page
