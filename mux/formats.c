@@ -3,7 +3,8 @@
 #include "common/base/text.h"
 
 static const struct format *const formats[] = {
-	&unspool_format, &folded_format, &perf_format, &script_format, &pprof_format, &html_format,
+	&unspool_format,  &folded_format, &perf_format, &script_format,
+	&perfetto_format, &pprof_format,  &html_format,
 };
 
 static const struct format *format_named(const char *name, struct error *err)
