@@ -206,9 +206,10 @@ void sessions_write_sample(struct sessions *sessions, const struct profile_sampl
 	const struct tables *tables = &sessions->trace->context->profile->tables;
 	uint32_t node =
 		call_tree_add(&sessions->tree, TREE_ROOT, tables, fields->tail.stack, fields->tail.end);
-	if (node != TREE_ROOT)
-		SET(&message, callstack_iid,
-		    intern_callstack(sessions->trace, sequence, &sessions->tree, node));
+	// Perfetto 47 drops a sample without a stack, or with an empty one, and counts it as an error.
+	if (node == TREE_ROOT)
+		node = call_tree_label(&sessions->tree, TREE_ROOT, "[no stack]");
+	SET(&message, callstack_iid, intern_callstack(sessions->trace, sequence, &sessions->tree, node));
 	if (stack_end_is_incomplete(fields->tail.end))
 		SET(&message, unwind_error, unwind_error_of(fields->tail.end));
 	set_counts(sessions, sample, &message);

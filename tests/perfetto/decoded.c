@@ -111,8 +111,7 @@ static void read_sample(struct buffer *out, const struct sequence *sequence,
 		buffer_printf(out, " %s=%" PRIu64, sequence->defaults->followers[i]->name,
 			      sample->follower_counts[i]);
 	buffer_printf(out, " cpu%u %u/%u", sample->cpu, sample->pid, sample->tid);
-	if (sample->has_callstack_iid)
-		buffer_printf(out, " %s", look_up(sequence, CALLSTACK, sample->callstack_iid));
+	buffer_printf(out, " %s", look_up(sequence, CALLSTACK, sample->callstack_iid));
 	if (sample->has_unwind_error)
 		buffer_printf(out, " error%d", sample->unwind_error);
 	buffer_append_u8(out, '\n');

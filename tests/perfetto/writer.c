@@ -47,13 +47,14 @@ Test(writer, stacks_hold_inlined_and_kernel_frames_with_lines_and_are_defined_on
 				   "cpu-clock=2000000 cpu0 7/7 main;step;read\n"
 				   "cpu-clock=3000000 cpu0 7/7 [incomplete:no_unwind_info];caf\ufffd error3\n"
 				   "cpu-clock=4000000 cpu0 7/7 [incomplete:shed] error2\n"
-				   "cpu-clock=5000000 cpu0 7/7\n");
+				   "cpu-clock=5000000 cpu0 7/7 [no stack]\n");
 	expect_text(trace.frames, "read /kernel+0x0 app.c:10\n"
 				  "step /bin/app+0x110 app.h:20\n"
 				  "main /bin/app+0x110 app.c:10\n"
 				  "caf\ufffd /lib/libdemo.so+0x310 app.c:10\n"
 				  "[incomplete:no_unwind_info] +0x0 :0\n"
-				  "[incomplete:shed] +0x0 :0\n");
+				  "[incomplete:shed] +0x0 :0\n"
+				  "[no stack] +0x0 :0\n");
 	expect_text(trace.mappings,
 		    "/kernel 0x0 0\n/bin/app 0x10000000 20\n/lib/libdemo.so 0x20000000 20\n 0x0 0\n");
 }
@@ -98,7 +99,7 @@ Test(writer, a_follower_that_fires_has_a_session_with_the_whole_groups_values)
 	ADD(stacks, .pid = 7, .event = 1, .counters = (uint64_t[]){ 15, 2, 101 });
 	expect_text(
 		convert(stacks, "").samples,
-		"cpu-clock=10 switches=1 faults=100 cpu0 7/7\nswitches=2 cpu-clock=15 faults=101 cpu0 7/7\n");
+		"cpu-clock=10 switches=1 faults=100 cpu0 7/7 [no stack]\nswitches=2 cpu-clock=15 faults=101 cpu0 7/7 [no stack]\n");
 }
 
 Test(writer, polled_counts_are_samples_without_a_task)
@@ -108,7 +109,7 @@ Test(writer, polled_counts_are_samples_without_a_task)
 	stacks_group_events(stacks);
 	ADD(stacks, .pid = UINT32_MAX, .cpu = 1, .counters = (uint64_t[]){ 42 });
 	struct decoded trace = convert(stacks, "");
-	expect_text(trace.samples, "cpu-clock=42 cpu1 0/0\n");
+	expect_text(trace.samples, "cpu-clock=42 cpu1 0/0 [no stack]\n");
 	expect_text(trace.tasks, "");
 }
 
