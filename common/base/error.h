@@ -6,8 +6,9 @@
 enum exit_status {
 	EXIT_OK = 0,
 	EXIT_FAILED = 1,
-	EXIT_MISUSE = 2,  // A bad option or config.
-	EXIT_DAMAGED = 3, // The input was damaged or cut short; what could be read is written.
+	EXIT_MISUSE = 2,         // A bad option or config.
+	EXIT_DAMAGED = 3,        // The input was damaged or cut short; what could be read is written.
+	EXIT_NEIGHBOUR_GONE = 4, // Only from a stage to the driver: look to another stage for the cause.
 };
 
 // Owned by the caller, so reporting cannot itself fail.
@@ -31,7 +32,7 @@ static inline bool error_as_false(const struct error *err)
 #define fail_misuse(err, ...) error_as_false(error_set(err, EXIT_MISUSE, __VA_ARGS__))
 #define fail_damaged(err, ...) error_as_false(error_set(err, EXIT_DAMAGED, __VA_ARGS__))
 // For when a neighbouring stage has gone: it, or the driver, says why.
-#define fail_silently(err) error_as_false(error_set(err, EXIT_FAILED, "%s", ""))
+#define fail_silently(err) error_as_false(error_set(err, EXIT_NEIGHBOUR_GONE, "%s", ""))
 
 // Puts "CONTEXT: " before the message and returns false.
 __attribute__((format(printf, 2, 3))) bool error_prefix(struct error *err, const char *format, ...);

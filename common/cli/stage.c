@@ -8,7 +8,7 @@
 #include "common/base/units.h"
 
 volatile sig_atomic_t stage_interrupted;
-static volatile sig_atomic_t interrupts_to_outlast;
+static volatile sig_atomic_t interrupts_to_outlast, reads_a_pipe;
 
 static bool parse_descriptor(const char *text, int *fd, struct error *err)
 {
@@ -59,35 +59,49 @@ bool stage_begin(const struct stage_options *options, enum stage stage, struct e
 	for (size_t i = 0; i < COUNT_OF(inherited); i++)
 		if (inherited[i] >= 0 && fcntl(inherited[i], F_SETFD, FD_CLOEXEC) < 0)
 			return fail_misuse(err, "descriptor %d is not open", inherited[i]);
-	return board_join(options->board_fd, stage, err);
+	return output_spares_input(options->output.path, options->input.path, err) &&
+	       board_join(options->board_fd, stage, err);
+}
+
+static bool stat_input(const char *path, struct stat *status)
+{
+	return (strcmp(path, "-") ? stat(path, status) : fstat(STDIN_FILENO, status)) == 0;
+}
+
+bool input_has_producer(const char *path)
+{
+	struct stat status;
+	return stat_input(path, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+bool output_spares_input(const char *output_path, const char *input_path, struct error *err)
+{
+	struct stat input, output;
+	if (!strcmp(output_path, "-") || !stat_input(input_path, &input) || stat(output_path, &output) < 0 ||
+	    !S_ISREG(input.st_mode) || input.st_dev != output.st_dev || input.st_ino != output.st_ino)
+		return true;
+	return fail_misuse(err, "%s is the input; write to another file", output_path);
 }
 
 static void on_interrupt(int number)
 {
-	(void)number;
-	if (interrupts_to_outlast)
+	if (reads_a_pipe && (number == SIGTERM || number == SIGHUP))
+		alarm(1);
+	else if (interrupts_to_outlast && number != SIGALRM)
 		interrupts_to_outlast--;
 	else
 		stage_interrupted = 1;
 }
 
-static bool has_a_producer(const struct endpoint *input)
-{
-	struct stat status;
-	if (input->queue_socket >= 0)
-		return true;
-	if ((strcmp(input->path, "-") ? stat(input->path, &status) : fstat(STDIN_FILENO, &status)) < 0)
-		return false;
-	return S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
-}
-
 void stage_handle_interrupts(const struct stage_options *options)
 {
-	interrupts_to_outlast = has_a_producer(&options->input);
+	reads_a_pipe = options->input.queue_socket < 0 && input_has_producer(options->input.path);
+	interrupts_to_outlast = reads_a_pipe || options->input.queue_socket >= 0;
 	struct sigaction action = { .sa_handler = on_interrupt }, before;
 	sigfillset(&action.sa_mask);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGALRM, &action, NULL);
 	if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN) // Respect nohup.
 		sigaction(SIGHUP, &action, NULL);
 }

@@ -52,3 +52,11 @@ void note_encode_end(const struct recording *recording, Unspool__End__Outcome ou
 	note.end = &end;
 	note_encode(recording, &note, out);
 }
+
+void note_encode_counts(const struct recording *recording, Unspool__Counts *counts, struct buffer *out)
+{
+	Note note = UNSPOOL__NOTE__INIT;
+	note.body_case = UNSPOOL__NOTE__BODY_COUNTS;
+	note.counts = counts;
+	note_encode(recording, &note, out);
+}

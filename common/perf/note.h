@@ -19,3 +19,6 @@ bool note_encode(const struct recording *recording, const Note *note, struct buf
 // `reason` may be NULL.
 void note_encode_end(const struct recording *recording, Unspool__End__Outcome outcome, const char *reason,
 		     struct buffer *out);
+
+// Appends a Counts note that has no time.
+void note_encode_counts(const struct recording *recording, Unspool__Counts *counts, struct buffer *out);
