@@ -1,0 +1,192 @@
+#include "driver/pipeline.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "common/base/log.h"
+#include "common/cli/stage.h"
+
+static sigset_t handled_signals(void)
+{
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGHUP);
+	return set;
+}
+
+bool pipeline_init(struct pipeline *pipeline, struct error *err)
+{
+	*pipeline = (struct pipeline){ .board_fd = board_create(err) };
+	const sigset_t handled = handled_signals();
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &handled, &pipeline->original_mask);
+	return pipeline->board_fd >= 0 && board_join(pipeline->board_fd, STAGE_DRIVER, err);
+}
+
+// Returns the program beside the driver, or else its bare name, to be looked for on PATH.
+static char *locate(const char *program)
+{
+	SCOPED_FREE char *self = realpath("/proc/self/exe", NULL);
+	char *beside = self ? xasprintf("%.*s/%s", (int)(strrchr(self, '/') - self), self, program) : NULL;
+	if (beside && access(beside, X_OK) == 0)
+		return beside;
+	free(beside);
+	return xstrdup(program);
+}
+
+static void pass_descriptor(text_list *argv, const char *option, int fd)
+{
+	if (fd < 0)
+		return;
+	fcntl(fd, F_SETFD, 0);
+	ARRAY_PUSH(argv, xasprintf("%s=%d", option, fd));
+}
+
+// Runs in the child.
+_Noreturn static void exec_stage(const struct pipeline *pipeline, const struct stage_launch *launch,
+				 int output, pid_t driver)
+{
+	// Should the driver be killed, the first stage ends the stream and the others finish it.
+	if (launch->input < 0 && (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != driver))
+		_exit(EXIT_FAILED);
+	if (launch->keeps_off_stdout)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	text_list argv = { 0 };
+	ARRAY_PUSH(&argv, launch->program);
+	pass_descriptor(&argv, "--board", pipeline->board_fd);
+	pass_descriptor(&argv, "--queue-in", launch->input);
+	pass_descriptor(&argv, "--queue-out", output);
+	if (log_level != LOG_NORMAL)
+		ARRAY_PUSH(&argv, log_level == LOG_QUIET ? "-q" : "-v");
+	for (size_t i = 0; i < COUNT_OF(launch->arguments) && launch->arguments[i]; i++)
+		ARRAY_EACH (argument, launch->arguments[i])
+			ARRAY_PUSH(&argv, *argument);
+	ARRAY_PUSH(&argv, NULL);
+	sigprocmask(SIG_SETMASK, &pipeline->original_mask, NULL);
+	execvp(locate(launch->program), (char **)argv.items);
+	log_error("cannot run %s, which belongs beside unspool or on PATH: %s", launch->program,
+		  strerror(errno));
+	_exit(EXIT_FAILED);
+}
+
+bool pipeline_start(struct pipeline *pipeline, const struct stage_launch *launch, struct error *err)
+{
+	SCOPED_FD int input = launch->input;
+	int ends[2] = { -1, -1 };
+	if (launch->output && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail(err, "cannot connect %s: %s", launch->program, strerror(errno));
+	SCOPED_FD int near_end = ends[0];
+	SCOPED_FD int far_end = ends[1];
+	pid_t driver = getpid(), pid = fork();
+	if (pid < 0)
+		return fail(err, "cannot start %s: %s", launch->program, strerror(errno));
+	if (!pid)
+		exec_stage(pipeline, launch, near_end, driver);
+	ARRAY_PUSH(&pipeline->children, { launch->program, pid, .is_first = input < 0 });
+	if (launch->output)
+		*launch->output = fd_take(&far_end);
+	return true;
+}
+
+bool pipeline_start_pools(struct pipeline *pipeline, const struct pool_arguments *arguments, const char *path,
+			  uint64_t rotate_ns, int *socket, struct error *err)
+{
+	SCOPED_FREE char *input = path ? xasprintf("--input=%s", path) : NULL;
+	SCOPED_FREE char *rotate = xasprintf("--rotate=%" PRIu64 "ns", rotate_ns);
+	const char *items[2];
+	text_list own = { items };
+	if (path)
+		items[own.count++] = input;
+	if (rotate_ns)
+		items[own.count++] = rotate;
+	pipeline->reads_a_producer |= path && input_has_producer(path);
+
+	const struct stage_launch unwind = { "unspool-unwind",
+					     { &arguments->pool, &arguments->limits, &own },
+					     path ? -1 : fd_take(socket),
+					     socket };
+	if (!pipeline_start(pipeline, &unwind, err))
+		return false;
+	const struct stage_launch symbolize = {
+		"unspool-symbolize", { &arguments->pool, &arguments->limits }, fd_take(socket), socket
+	};
+	return pipeline_start(pipeline, &symbolize, err);
+}
+
+// Returns how many stages still run.
+static size_t reap(struct pipeline *pipeline)
+{
+	size_t running = 0;
+	ARRAY_EACH (child, &pipeline->children) {
+		if (child->pid && waitpid(child->pid, &child->status, WNOHANG) == child->pid) {
+			child->pid = 0;
+			if (WIFSIGNALED(child->status))
+				log_error("%s died: %s", child->program, strsignal(WTERMSIG(child->status)));
+		}
+		running += child->pid != 0;
+	}
+	return running;
+}
+
+static void pass_signal_on(struct pipeline *pipeline, const siginfo_t *info)
+{
+	struct sigaction action;
+	bool is_ignored =
+		info->si_signo == SIGHUP && !sigaction(SIGHUP, NULL, &action) && action.sa_handler == SIG_IGN;
+	bool came_from_terminal =
+		info->si_code == SI_KERNEL && info->si_signo == SIGINT; // So all have had it.
+	if (info->si_signo == SIGCHLD || is_ignored || came_from_terminal)
+		return;
+	if (info->si_signo == SIGINT && pipeline->reads_a_producer) {
+		pipeline->reads_a_producer = false; // As a stage would, outlast the first.
+		return;
+	}
+	ARRAY_EACH (child, &pipeline->children)
+		if (child->pid && child->is_first)
+			kill(child->pid, info->si_signo);
+}
+
+// The stage that named a cause decides, the graver cause first. The command's status counts only if there is
+// none.
+static int combined_status(const struct pipeline *pipeline)
+{
+	static const int gravest_first[] = { EXIT_MISUSE, EXIT_FAILED, EXIT_DAMAGED, EXIT_NEIGHBOUR_GONE };
+	size_t gravest = COUNT_OF(gravest_first);
+	int command_status = EXIT_OK;
+	ARRAY_EACH (child, &pipeline->children) {
+		int status = WIFEXITED(child->status) ? WEXITSTATUS(child->status) : EXIT_FAILED;
+		if (child->is_first && board()->capture_succeeded && WIFEXITED(child->status)) {
+			command_status = status;
+			continue;
+		}
+		for (size_t i = 0; i < gravest; i++)
+			if (gravest_first[i] == (status > EXIT_NEIGHBOUR_GONE ? EXIT_FAILED : status))
+				gravest = i;
+	}
+	if (gravest == COUNT_OF(gravest_first))
+		return command_status;
+	return gravest_first[gravest] == EXIT_NEIGHBOUR_GONE ? EXIT_FAILED : gravest_first[gravest];
+}
+
+int pipeline_finish(struct pipeline *pipeline, const struct error *failure)
+{
+	if (failure)
+		error_report(failure);
+	const sigset_t handled = handled_signals();
+	while (reap(pipeline)) {
+		siginfo_t info;
+		if (sigwaitinfo(&handled, &info) > 0)
+			pass_signal_on(pipeline, &info);
+	}
+	int status = failure ? (int)failure->status : combined_status(pipeline);
+	ARRAY_DEINIT(&pipeline->children);
+	return status;
+}

@@ -1,0 +1,77 @@
+#include <string.h>
+
+#include "common/cli/capture_options.h"
+#include "common/cli/output_options.h"
+#include "common/ipc/board.h"
+#include "driver/pipeline.h"
+#include "driver/subcommands.h"
+
+struct record_arguments {
+	struct capture_options capture_values;
+	struct output_options output_values;
+	text_list capture, output, command;
+	struct pool_arguments pools;
+};
+
+static bool writes_to_stdout(const struct output_options *options)
+{
+	ARRAY_EACH (path, &options->paths)
+		if (!strcmp(*path, "-") || !strcmp(*path, "/dev/stdout"))
+			return true;
+	if (!options->paths.count && options->format)
+		return true;
+	return options->stats && !strcmp(options->stats, "-");
+}
+
+static bool start_stages(struct pipeline *pipeline, struct record_arguments *arguments, struct error *err)
+{
+	board()->is_live = true;
+	ARRAY_PUSH(&arguments->capture, "--");
+	if (!arguments->output_values.paths.count && !arguments->output_values.format) {
+		ARRAY_PUSH(&arguments->output, "--output=profile.unspool");
+		ARRAY_PUSH(&arguments->output, "--output=profile.html");
+	}
+	const text_list *limits = &arguments->pools.limits;
+	int socket = -1;
+	const struct stage_launch capture = { "unspool-capture",
+					      { limits, &arguments->capture, &arguments->command },
+					      -1,
+					      &socket,
+					      writes_to_stdout(&arguments->output_values) };
+	return pipeline_start(pipeline, &capture, err) &&
+	       pipeline_start_pools(pipeline, &arguments->pools, NULL, arguments->output_values.rotate_ns,
+				    &socket, err) &&
+	       pipeline_start(pipeline,
+			      &(struct stage_launch){ "unspool-mux", { limits, &arguments->output }, socket },
+			      err);
+}
+
+int record_main(char **argv)
+{
+	static struct record_arguments arguments;
+	const struct option_binding bindings[] = {
+		{ &capture_options, &arguments.capture_values, &arguments.capture },
+		{ &output_options, &arguments.output_values, &arguments.output },
+		POOL_ARGUMENT_BINDINGS(&arguments.pools),
+	};
+	const struct command_spec command = {
+		.name = "unspool record",
+		.synopsis = "[OPTIONS] [-- COMMAND...]",
+		.summary =
+			"Profiles a command and its descendants, running processes, or the whole system. Stacks are "
+			"unwound and named as they come, so no raw stack reaches the disk. Without -o it writes "
+			"profile.unspool and the flame graph profile.html. Ctrl-C ends a recording cleanly.",
+		.examples = "unspool record -- ./app\n"
+			    "unspool record -p 1234 --duration 10s -o app.html\n"
+			    "unspool record --off-cpu -o app.pftrace -- ./app\n"
+			    "sudo unspool record -a -F 99 --rotate 60s --keep 60 -o cpu-%H%M%S.pb.gz",
+		.bindings = bindings,
+		.binding_count = COUNT_OF(bindings),
+		.operands_are_command = true,
+	};
+	struct error err;
+	struct pipeline pipeline;
+	if (!options_parse(&command, argv, &arguments.command, &err) || !pipeline_init(&pipeline, &err))
+		return error_report(&err);
+	return pipeline_finish(&pipeline, start_stages(&pipeline, &arguments, &err) ? NULL : &err);
+}
