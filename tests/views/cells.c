@@ -48,7 +48,7 @@ Test(cells, a_wait_is_spread_over_the_time_that_it_took)
 	const char *found = "";
 	ARRAY_EACH (cell, &cells.list)
 		found = text_of("%s %u:%lu", found, cell->slice, cell->weight);
-	cr_expect_str_eq(found, " 3:750000 4:1000000 5:250000");
+	expect_text(found, " 3:750000 4:1000000 5:250000");
 }
 
 Test(cells, too_many_cells_cost_time_resolution_first)
@@ -78,7 +78,7 @@ Test(cells, too_many_threads_are_merged_by_name)
 	cells_finish(&cells);
 	cr_expect(cells.has_merged_threads);
 	cr_assert_eq(cells.list.count, 2);
-	cr_expect_str_eq(cells.threads.threads.items[cells.list.items[0].thread].name, "cc1");
+	expect_text(cells.threads.threads.items[cells.list.items[0].thread].name, "cc1");
 	cr_expect_eq(cells.list.items[0].weight, 70);
 	cr_expect_eq(cells.list.items[1].weight, 30);
 }
@@ -97,7 +97,7 @@ Test(cells, too_many_stacks_cost_the_middle_of_those_that_are_rare_for_their_eve
 	const char *found = "";
 	ARRAY_EACH (cell, &cells.list)
 		found = text_of("%s%s %lu\n", found, path_of(&cells.tree, cell->node), cell->weight);
-	cr_expect_str_eq(found, "/app/main/common/inner/leaf 9000\n"
-				"/app/main/lone/inner/leaf 1\n"
-				"/app/main/[rare calls]/leaf 1000\n");
+	expect_text(found, "/app/main/common/inner/leaf 9000\n"
+			   "/app/main/lone/inner/leaf 1\n"
+			   "/app/main/[rare calls]/leaf 1000\n");
 }

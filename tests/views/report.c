@@ -18,22 +18,22 @@ static const char *shop_tables(const char *options)
 Test(report, gives_losses_then_self_and_total_with_recursion_counted_once)
 {
 	save_shop_profile("in");
-	cr_expect_str_eq(run_ok("unspool-report -i in --event cpu-clock"),
-			 "105 samples, none lost, 95.2% of stacks complete, over 104.00 ms\n"
-			 "\n"
-			 "cpu-clock: 100 samples, 100.00 ms\n"
-			 "  Self%  Self  Total%  Total  Module             Function\n"
-			 "  40.0%    40   40.0%     40  app                parse\n"
-			 "  30.0%    30   30.0%     30  libdemo.so         copy\n"
-			 "  20.0%    20   20.0%     20  [kernel.kallsyms]  sys_read\n"
-			 "  10.0%    10   10.0%     10  anon               hot\n"
-			 "   0.0%     0   60.0%     60  app                main\n"
-			 "   0.0%     0   60.0%     60  app                serve\n"
-			 "   0.0%     0   25.0%     25  app                work\n"
-			 "   0.0%     0   25.0%     25  app                pack\n"
-			 "   0.0%     0   20.0%     20  libdemo.so         read\n"
-			 "   0.0%     0   10.0%     10  app                run\n"
-			 "   0.0%     0    5.0%      5                     [incomplete:dump_exhausted]\n");
+	expect_text(run_ok("unspool-report -i in --event cpu-clock"),
+		    "105 samples, none lost, 95.2% of stacks complete, over 104.00 ms\n"
+		    "\n"
+		    "cpu-clock: 100 samples, 100.00 ms\n"
+		    "  Self%  Self  Total%  Total  Module             Function\n"
+		    "  40.0%    40   40.0%     40  app                parse\n"
+		    "  30.0%    30   30.0%     30  libdemo.so         copy\n"
+		    "  20.0%    20   20.0%     20  [kernel.kallsyms]  sys_read\n"
+		    "  10.0%    10   10.0%     10  anon               hot\n"
+		    "   0.0%     0   60.0%     60  app                main\n"
+		    "   0.0%     0   60.0%     60  app                serve\n"
+		    "   0.0%     0   25.0%     25  app                work\n"
+		    "   0.0%     0   25.0%     25  app                pack\n"
+		    "   0.0%     0   20.0%     20  libdemo.so         read\n"
+		    "   0.0%     0   10.0%     10  app                run\n"
+		    "   0.0%     0    5.0%      5                     [incomplete:dump_exhausted]\n");
 }
 
 Test(report, rows_can_be_lines_modules_threads_or_processes)
@@ -49,11 +49,11 @@ Test(report, rows_can_be_lines_modules_threads_or_processes)
 
 Test(report, rows_can_be_sorted_by_total_and_limited)
 {
-	cr_expect_str_eq(shop_tables("--event cpu-clock --sort total --top 1"),
-			 "cpu-clock: 100 samples, 100.00 ms\n"
-			 "Self% Self Total% Total Module Function\n"
-			 "0.0% 0 60.0% 60 app main\n"
-			 "... and 10 more (--top N)\n");
+	expect_text(shop_tables("--event cpu-clock --sort total --top 1"),
+		    "cpu-clock: 100 samples, 100.00 ms\n"
+		    "Self% Self Total% Total Module Function\n"
+		    "0.0% 0 60.0% 60 app main\n"
+		    "... and 10 more (--top N)\n");
 }
 
 Test(report, samples_are_weighted_by_period_where_it_varies)
@@ -68,7 +68,7 @@ Test(report, samples_are_weighted_by_period_where_it_varies)
 
 Test(report, one_function_is_shown_with_its_callers_callees_and_lines)
 {
-	cr_expect_str_eq(
+	expect_text(
 		shop_tables("--event cpu-clock --function serve"),
 		"cpu-clock: 100 samples, 100.00 ms\n"
 		"serve: 0.0% self, 60.0% total\n"
@@ -121,9 +121,9 @@ Test(report, off_cpu_time_is_split_and_names_who_woke_whom)
 	const char *text = shop_tables("--event off-cpu");
 	expect_contains(text, "off-cpu: 2 samples, 40.00 ms (20.00 ms blocked, 20.00 ms runnable)\n");
 	expect_contains(text, "75.0% 30.00 ms 75.0% 30.00 ms libdemo.so read\n");
-	cr_expect_str_eq(strstr(text, "Who"), "Who woke whom\n"
-					      "Blocked Wake-ups Waker Woken Waker's function\n"
-					      "20.00 ms 1 packer 11 shop 10 pack\n");
+	expect_text(strstr(text, "Who"), "Who woke whom\n"
+					 "Blocked Wake-ups Waker Woken Waker's function\n"
+					 "20.00 ms 1 packer 11 shop 10 pack\n");
 }
 
 // The waits run from 73 to 103 ms, blocked until 93, and from 94 to 104 ms.
@@ -163,13 +163,13 @@ static void save_cycles_and_instructions(enum event_role leader_role)
 Test(report, a_group_has_a_column_for_each_member_and_ipc)
 {
 	save_cycles_and_instructions(ROLE_SAMPLED);
-	cr_expect_str_eq(strstr(tables(""), "Counters"), "Counters of the group of cycles\n"
-							 "cycles instructions IPC\n"
-							 "8,000 9,000 1.12\n"
-							 "\n"
-							 "cycles instructions IPC Module Function\n"
-							 "6,000 3,000 0.50 app chase\n"
-							 "2,000 6,000 3.00 app add\n");
+	expect_text(strstr(tables(""), "Counters"), "Counters of the group of cycles\n"
+						    "cycles instructions IPC\n"
+						    "8,000 9,000 1.12\n"
+						    "\n"
+						    "cycles instructions IPC Module Function\n"
+						    "6,000 3,000 0.50 app chase\n"
+						    "2,000 6,000 3.00 app add\n");
 }
 
 Test(report, a_group_is_shown_over_time_with_or_without_stacks)
@@ -209,13 +209,12 @@ Test(report, a_diff_ranks_by_the_change_in_share)
 {
 	save_run("old", 70, 20, "gone");
 	save_run("in", 10, 20, "added");
-	cr_expect_str_eq(tables("--diff old"),
-			 "\ncpu-clock: 100 samples before, 40 now; change in self share\n"
-			 "Change Old% Old New% New Module Function\n"
-			 "-45.0% 70.0% 70 25.0% 10 app parse\n"
-			 "+30.0% 20.0% 20 50.0% 20 app copy\n"
-			 "+25.0% 0.0% 0 25.0% 10 app added\n"
-			 "-10.0% 10.0% 10 0.0% 0 app gone\n");
+	expect_text(tables("--diff old"), "\ncpu-clock: 100 samples before, 40 now; change in self share\n"
+					  "Change Old% Old New% New Module Function\n"
+					  "-45.0% 70.0% 70 25.0% 10 app parse\n"
+					  "+30.0% 20.0% 20 50.0% 20 app copy\n"
+					  "+25.0% 0.0% 0 25.0% 10 app added\n"
+					  "-10.0% 10.0% 10 0.0% 0 app gone\n");
 	expect_contains(tables("--diff old --sort total"), "-15.0% 90.0% 90 75.0% 30 app main\n");
 	save_shop_profile("old");
 	expect_contains(tables("--diff old"), "\noff-cpu: only in the old profile\n");
