@@ -6,7 +6,7 @@
 #include "common/base/log.h"
 
 enum {
-	REMARK_MAX_BYTES = 1024,
+	NAME_MAX_BYTES = 1024,
 	NOTICE_BYTES = 2560, // A longer list goes on in another line, since the log would cut it.
 };
 
@@ -18,19 +18,9 @@ void remarks_deinit(struct remarks *remarks)
 	intern_deinit(&remarks->skipped);
 }
 
-void remarks_warn(struct remarks *remarks, const char *format, ...)
-{
-	char text[REMARK_MAX_BYTES];
-	va_list args;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	ARRAY_PUSH(&remarks->warnings, xstrdup(text));
-}
-
 void remarks_skip(struct remarks *remarks, const char *format, ...)
 {
-	char name[REMARK_MAX_BYTES];
+	char name[NAME_MAX_BYTES];
 	va_list args;
 	va_start(args, format);
 	vsnprintf(name, sizeof(name), format, args);

@@ -10,7 +10,7 @@ struct remarks {
 };
 
 void remarks_deinit(struct remarks *remarks);
-__attribute__((format(printf, 2, 3))) void remarks_warn(struct remarks *remarks, const char *format, ...);
+#define remarks_warn(remarks, ...) ARRAY_PUSH(&(remarks)->warnings, xasprintf(__VA_ARGS__))
 __attribute__((format(printf, 2, 3))) void remarks_skip(struct remarks *remarks, const char *format, ...);
 
 // Logs each warning, and one notice for all that was skipped.

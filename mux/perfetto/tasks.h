@@ -15,7 +15,7 @@ struct tasks {
 void tasks_deinit(struct tasks *tasks);
 
 void tasks_follow_sideband(struct tasks *tasks, const struct sideband *sideband);
-void tasks_follow_process(struct tasks *tasks, const Unspool__Process *process);
+void tasks_follow_process(struct tasks *tasks, const Unspool__Process *note);
 
 // Writes what the trace does not yet say about a thread and its process.
 void tasks_describe(struct tasks *tasks, uint32_t pid, uint32_t tid);
