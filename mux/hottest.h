@@ -1,7 +1,7 @@
 // The few functions in which each event's samples fell most, for the closing summary.
 #pragma once
 
-#include "mux/ranking.h"
+#include "common/profile/ranking.h"
 #include "mux/writer.h"
 
 // Set `context`; the rest starts as zeros.

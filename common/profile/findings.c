@@ -1,4 +1,4 @@
-#include "mux/findings.h"
+#include "common/profile/findings.h"
 
 #include "common/base/log.h"
 #include "common/base/units.h"

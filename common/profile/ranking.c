@@ -1,4 +1,4 @@
-#include "mux/ranking.h"
+#include "common/profile/ranking.h"
 
 void ranking_deinit(struct ranking *ranking)
 {

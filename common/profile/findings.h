@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/profile/profile.h"
-#include "mux/ranking.h"
+#include "common/profile/ranking.h"
 
 // Set `profile`; the rest starts as zeros.
 struct findings {
