@@ -40,14 +40,10 @@ static void read_relocations(struct plt *plt, struct relocation_list list)
 	}
 }
 
-// What %ebx holds in i386 code. mold alone points it at .got, and says so in its stubs' distances.
-static uint64_t got_start(const struct plt *plt)
+static uint64_t section_address(const struct elf_file *file, const char *name)
 {
 	GElf_Shdr header;
-	uint64_t start = dynamic_value(plt->file, DT_PLTGOT);
-	if (!start && gelf_getshdr(elf_file_section(plt->file, ".got.plt"), &header))
-		start = header.sh_addr;
-	return start;
+	return gelf_getshdr(elf_file_section(file, name), &header) ? header.sh_addr : 0;
 }
 
 static uint64_t slot_of(const struct plt *plt, const struct plt_stub *stub)
@@ -55,7 +51,10 @@ static uint64_t slot_of(const struct plt *plt, const struct plt_stub *stub)
 	if (stub->kind == STUB_JUMPS_THROUGH_SLOT)
 		return stub->operand;
 	if (stub->kind == STUB_JUMPS_THROUGH_GOT)
-		return got_start(plt) + stub->operand;
+		return section_address(plt->file, ".got") + stub->operand;
+	if (stub->kind == STUB_JUMPS_THROUGH_GOT_PLT)
+		return (dynamic_value(plt->file, DT_PLTGOT) ?: section_address(plt->file, ".got.plt")) +
+		       stub->operand;
 	struct relocation_list list = relocation_list_plt(plt->file);
 	uint64_t index = stub->kind == STUB_PUSHES_INDEX ? stub->operand : stub->operand / list.entry_size;
 	return index < list.count ? relocation_list_at(&list, index).slot : 0;

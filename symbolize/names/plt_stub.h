@@ -9,10 +9,11 @@ enum { MAX_STUB_BYTES = 32 };
 struct plt_stub {
 	size_t size;
 	enum {
-		STUB_JUMPS_THROUGH_SLOT, // The operand is the slot's address,
-		STUB_JUMPS_THROUGH_GOT,  // or its distance from the start of the GOT,
-		STUB_PUSHES_INDEX,       // or the number of its relocation,
-		STUB_PUSHES_OFFSET,      // or the byte offset of that.
+		STUB_JUMPS_THROUGH_SLOT,    // The operand is the slot's address,
+		STUB_JUMPS_THROUGH_GOT_PLT, // or its distance from .got.plt,
+		STUB_JUMPS_THROUGH_GOT,     // or from .got,
+		STUB_PUSHES_INDEX,          // or the number of its relocation,
+		STUB_PUSHES_OFFSET,         // or the byte offset of that.
 	} kind;
 	uint64_t operand;
 };

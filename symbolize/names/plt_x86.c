@@ -52,12 +52,15 @@ static bool decode_i386(struct cursor code, uint64_t address, struct plt_stub *o
 	}
 	if (accept(&code, "\xb9")) // mold: mov $offset, %ecx
 		cursor_u32(&code);
-	if (accept(&code, "\xff\x25")) // jmp *slot
-		*out = (struct plt_stub){ .kind = STUB_JUMPS_THROUGH_SLOT, .operand = cursor_u32(&code) };
-	else if (accept(&code, "\xff\xa3")) // jmp *distance(%ebx)
-		*out = (struct plt_stub){ .kind = STUB_JUMPS_THROUGH_GOT, .operand = displacement(&code) };
-	else
+	bool is_absolute = accept(&code, "\xff\x25");   // jmp *slot
+	if (!is_absolute && !accept(&code, "\xff\xa3")) // jmp *distance(%ebx)
 		return false;
+	*out = (struct plt_stub){ .kind = STUB_JUMPS_THROUGH_SLOT };
+	out->operand = is_absolute ? cursor_u32(&code) : displacement(&code);
+	bool is_molds =
+		code.left && code.next[0] == 0xcc; // It alone pads with int3, and has %ebx point at .got.
+	if (!is_absolute)
+		out->kind = is_molds ? STUB_JUMPS_THROUGH_GOT : STUB_JUMPS_THROUGH_GOT_PLT;
 	out->size = size_after_jump(&code, start);
 	return !code.overrun;
 }

@@ -85,6 +85,10 @@ static struct packed_section describe_section(const struct elf_file *file, const
 		out.packing = PACKED_ZLIB;
 		out.size = __builtin_bswap64(cursor_u64(&out.contents));
 	} else {
+		// libdw refuses a file that has only strings, as dwz may leave them, unless it also has
+		// lines.
+		if (!section && !strcmp(name, ".debug_line"))
+			out.contents = cursor_over("", 1);
 		out.size = out.contents.left;
 	}
 	return out;
@@ -180,7 +184,7 @@ static bool build_image(const struct elf_file *file, struct unpacked *out, struc
 
 const struct elf_file *unpack_dwarf(const struct elf_file *file, struct unpacked *storage, struct error *err)
 {
-	if (!has_compressed_sections(file))
+	if (has_dwarf(file) && !has_compressed_sections(file))
 		return file;
 	if (build_image(file, storage, err))
 		return &storage->file;
