@@ -10,15 +10,6 @@ struct convert_arguments {
 	struct pool_arguments pools;
 };
 
-static bool spares_the_input(const struct convert_arguments *arguments, struct error *err)
-{
-	const char *input = arguments->stage.input.path, *stats = arguments->output_values.stats;
-	ARRAY_EACH (path, &arguments->output_values.paths)
-		if (!output_spares_input(*path, input, err))
-			return false;
-	return !stats || output_spares_input(stats, input, err);
-}
-
 static bool start_stages(struct pipeline *pipeline, const struct convert_arguments *arguments,
 			 struct error *err)
 {
@@ -60,7 +51,8 @@ int convert_main(char **argv)
 	if (arguments.operands.count)
 		arguments.stage.input.path = arguments.operands.items[0];
 	struct pipeline pipeline;
-	if (!spares_the_input(&arguments, &err) || !pipeline_init(&pipeline, &err))
+	if (!output_options_spare_input(&arguments.output_values, arguments.stage.input.path, &err) ||
+	    !pipeline_init(&pipeline, &err))
 		return error_report(&err);
 	return pipeline_finish(&pipeline, start_stages(&pipeline, &arguments, &err) ? NULL : &err);
 }

@@ -1,9 +1,9 @@
 #include "common/cli/output_options.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/base/units.h"
+#include "common/cli/stage.h"
 
 bool weight_parse(const char *text, enum weight *out, struct error *err)
 {
@@ -42,29 +42,10 @@ static const struct option_spec specs[] = {
 
 const struct option_group output_options = { "Output options", specs, COUNT_OF(specs) };
 
-static bool is_same_file(const char *path, const struct stat *other)
-{
-	struct stat status;
-	bool exists = (strcmp(path, "-") ? stat(path, &status) : fstat(STDOUT_FILENO, &status)) == 0;
-	return exists && status.st_dev == other->st_dev && status.st_ino == other->st_ino;
-}
-
-static bool spares(const char *output, const struct stat *input, struct error *err)
-{
-	SCOPED_FREE char *partial = xasprintf("%s.partial", output);
-	if (is_same_file(output, input) || is_same_file(partial, input))
-		return fail_misuse(err, "writing %s would overwrite the input: choose another name", output);
-	return true;
-}
-
 bool output_options_spare_input(const struct output_options *options, const char *input, struct error *err)
 {
-	struct stat status;
-	if ((strcmp(input, "-") ? stat(input, &status) : fstat(STDIN_FILENO, &status)) < 0 ||
-	    !S_ISREG(status.st_mode))
-		return true;
 	ARRAY_EACH (path, &options->paths)
-		if (!spares(*path, &status, err))
+		if (!output_spares_input(*path, input, err))
 			return false;
-	return !options->stats || spares(options->stats, &status, err);
+	return !options->stats || output_spares_input(options->stats, input, err);
 }

@@ -74,13 +74,24 @@ bool input_has_producer(const char *path)
 	return stat_input(path, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
+static bool is_file(const char *path, const struct stat *file)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+}
+
 bool output_spares_input(const char *output_path, const char *input_path, struct error *err)
 {
-	struct stat input, output;
-	if (!strcmp(output_path, "-") || !stat_input(input_path, &input) || stat(output_path, &output) < 0 ||
-	    !S_ISREG(input.st_mode) || input.st_dev != output.st_dev || input.st_ino != output.st_ino)
+	struct stat input;
+	if (!strcmp(output_path, "-") || !stat_input(input_path, &input) || !S_ISREG(input.st_mode))
 		return true;
-	return fail_misuse(err, "%s is the input; write to another file", output_path);
+	SCOPED_FREE char *partial_path = xasprintf("%s.partial", output_path);
+	if (is_file(partial_path, &input))
+		return fail_misuse(err,
+				   "%s is written by way of %s, which is the input; write to another file",
+				   output_path, partial_path);
+	return !is_file(output_path, &input) ||
+	       fail_misuse(err, "%s is the input; write to another file", output_path);
 }
 
 static void on_interrupt(int number)
