@@ -106,10 +106,14 @@ static bool end_files(struct mux *mux, const struct ending *ending, bool spares_
 			   &(struct closing){ ending, spares_older_files, file_start_realtime(mux) }, err);
 }
 
-static bool rotate_if_due(struct mux *mux, uint64_t time, struct error *err)
+// A Boundary note closes the old period. The record behind it may lie many periods later, and starts the new
+// one.
+static bool rotate_if_due(struct mux *mux, const struct profile_item *item, struct error *err)
 {
+	if (item->kind == ITEM_NOTE && item->note->body_case == UNSPOOL__NOTE__BODY_BOUNDARY)
+		return true;
 	uint64_t boundary;
-	bool is_due = periods_advance(&mux->periods, time, &boundary);
+	bool is_due = periods_advance(&mux->periods, item->time, &boundary);
 	if (is_due && !end_files(mux, &(struct ending){ UNSPOOL__END__OUTCOME__COMPLETE }, false, err))
 		return false;
 	if (mux->periods.end)
@@ -168,7 +172,7 @@ static bool take_turn(struct mux *mux, enum read_result *result, struct error *e
 	struct profile_item item;
 	for (int i = 0; i < ITEMS_PER_TURN && (*result = profile_next(&mux->profile, &item)) == READ_RECORD;
 	     i++) {
-		if (!rotate_if_due(mux, item.time, err))
+		if (!rotate_if_due(mux, &item, err))
 			return false;
 		pass_item(mux, &item);
 	}
