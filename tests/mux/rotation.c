@@ -1,0 +1,147 @@
+#include "common/base/units.h"
+#include "common/profile/profile.h"
+#include "tests/mux/streams.h"
+#include "tests/support/shell.h"
+#include "tests/support/stacks.h"
+
+Test(rotation, files_are_named_by_record_time_and_share_out_every_sample_once)
+{
+	save_long_stream(3);
+	run_ok("TZ=UTC unspool-mux -i in --rotate 1s -o 'p-%%F/%%H%%M%%S.folded'");
+	cr_expect_str_eq(run_ok("wc -l p-*/*"),
+			 " 10 p-2024-01-02/030405.folded\n 10 p-2024-01-02/030406.folded\n"
+			 " 10 p-2024-01-02/030407.folded\n 30 total\n");
+	cr_expect_str_eq(run_ok("sort p-*/*"), run_ok("unspool-mux -i in | sort"));
+}
+
+Test(rotation, names_collide_neither_with_each_other_nor_with_older_files)
+{
+	save_long_stream(3);
+	run_ok("echo older > p_0001.folded; unspool-mux -i in --rotate 1s -o p.folded");
+	cr_expect_str_eq(run_ok("head -qn1 p.folded p_000?.folded"),
+			 "helper;main;step0 100\nolder\nhelper;main;step10 100\nhelper;main;step20 100\n");
+}
+
+Test(rotation, each_file_converts_alone_to_what_was_written_beside_it)
+{
+	save_long_stream(3);
+	run_ok("unspool-mux -i in --rotate 700ms -o p.unspool -o p.txt -o p.data\n"
+	       "for f in *.unspool; do for e in txt data; do\n"
+	       "unspool-mux -i $f -o alone.$e && cmp alone.$e ${f%%.*}.$e || exit; done; done");
+	cr_expect_str_eq(run_ok("cat p.txt p_*.txt"), run_ok("unspool-mux -i in -f script"));
+	cr_expect_str_eq(
+		run_ok("TZ=UTC unspool-mux -i p_0004.unspool --rotate 1h -o %%T.folded; ls *.folded"),
+		"03:04:07.folded\n");
+}
+
+// Lists the file's COMM, FORK and MMAP records.
+static const char *tasks_in(const char *name)
+{
+	SCOPED(profile_deinit) struct profile profile;
+	struct error err;
+	cr_assert(profile_open(&profile, &(struct endpoint){ scratch_path(name), -1 }, &err), "%s",
+		  err.message);
+	const char *list = "";
+	for (struct profile_item item; profile_next(&profile, &item) == READ_RECORD;) {
+		const struct sideband *record = &item.sideband;
+		if (item.kind == ITEM_SIDEBAND)
+			list = text_of("%s%d:%s ", list, (int)record->tid,
+				       record->type == PERF_RECORD_MMAP   ? record->mmap.path
+				       : record->type == PERF_RECORD_COMM ? record->comm.name
+									  : "fork");
+	}
+	return list;
+}
+
+Test(rotation, a_later_file_is_told_of_the_kernel_and_of_the_processes_that_it_mentions)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_sideband(stacks,
+			(struct sideband){ PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, .pid = UINT32_MAX,
+					   .mmap = { 0xffffffff81000000, 4096, .path = "[kernel]" } });
+	stacks_thread(stacks, 10, 10, "parent");
+	stacks_thread(stacks, 20, 20, "idle");
+	stacks->time += 5 * NS_PER_SECOND;
+	stacks_sideband(stacks,
+			(struct sideband){ PERF_RECORD_FORK, .pid = 30, .tid = 30, .task = { 10, 10 } });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main"), .tid = 30 });
+	stacks_save(stacks, "in");
+	run_ok("unspool-mux -i in --rotate 1s -o p.unspool");
+	cr_expect_str_eq(tasks_in("p_0001.unspool"),
+			 "0:[kernel] 10:parent 10:/bin/app 10:/lib/libdemo.so "
+			 "10:/lib/libgone.so 10:/lib/libbare.so 10://anon 30:fork ");
+	cr_expect_str_eq(run_ok("unspool-mux -i p_0001.unspool"), "parent;main 1\n");
+}
+
+Test(rotation, a_later_file_does_not_count_again_what_counters_had_counted)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_group_events(stacks);
+	for (uint64_t second = 1; second <= 4; second++)
+		stacks_add(stacks, (struct stack_sample){ .tid = 1,
+							  .time = second * NS_PER_SECOND,
+							  .counters = (uint64_t[]){ second * second } });
+	stacks_save(stacks, "in");
+	run_ok("unspool-mux -i in --rotate 2s -o p.unspool");
+	cr_expect_str_eq(run_ok("unspool-mux -i p_0001.unspool -f script | awk 'NF { print $5 }'"), "5\n7\n");
+}
+
+Test(rotation, keep_removes_only_the_oldest_files_of_this_run)
+{
+	save_long_stream(4);
+	run_ok("touch p.folded; unspool-mux -i in --rotate 1s --keep 2 -o p.folded -o p.txt");
+	cr_expect_str_eq(run_ok("LC_ALL=C ls"),
+			 "in\np.folded\np_0002.txt\np_0003.folded\np_0003.txt\np_0004.folded\n");
+}
+
+Test(rotation, the_command_gets_each_finished_file_as_an_argument_and_never_as_text)
+{
+	save_long_stream(2);
+	const char *commands[] = { "'wc -l >> log'", "'wc -l \"$1\" >> log'",
+				   "\"sh -c 'wc -l \\\"\\$1\\\" >> log' sh\"" };
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		run_ok("rm -f log ./-*; unspool-mux -i in --rotate 1s --keep 1 -o '-$(touch x); \".folded' --on-rotate %s",
+		       commands[i]);
+		cr_expect_str_eq(run_ok("LC_ALL=C sort log; LC_ALL=C ls"),
+				 "10 ./-$(touch x); \".folded\n10 ./-$(touch x); \"_0001.folded\n"
+				 "-$(touch x); \"_0001.folded\nin\nlog\n");
+	}
+}
+
+Test(rotation, a_command_holds_up_no_later_file_and_its_failure_is_only_a_warning)
+{
+	save_long_stream(3);
+	struct outcome mux = run("unspool-mux -q -i in --rotate 1s -o p.txt --on-rotate "
+				 "'until [ -e p_0002.txt ]; do sleep 0.01; done; test p.txt !='");
+	cr_expect_eq(mux.status, 0);
+	cr_expect_str_eq(mux.err,
+			 "unspool: warning: the --on-rotate command failed for p.txt: exit status 1\n");
+}
+
+Test(rotation, commands_that_have_ended_leave_no_zombies_while_mux_waits)
+{
+	save_long_stream(3);
+	run_ok("mkfifo pipe; exec 3<> pipe; unspool-mux -i pipe --rotate 1s -o p.txt --on-rotate rm 3>&- & mux=$!\n"
+	       "head -c -8 in >&3; until [ -e p_0002.txt.partial ] && ! pgrep -P $mux; do sleep 0.01; done\n"
+	       "tail -c 8 in >&3; exec 3>&-; wait $mux");
+	cr_expect_str_eq(run_ok("ls"), "in\npipe\n");
+}
+
+Test(rotation, periods_without_records_get_no_files_even_when_their_start_is_announced)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add(stacks, (struct stack_sample){ FRAMES("early"), .tid = 1 });
+	Unspool__Boundary boundary = UNSPOOL__BOUNDARY__INIT;
+	Note note = UNSPOOL__NOTE__INIT;
+	note.has_time = true;
+	note.time = 2 * NS_PER_SECOND;
+	note.body_case = UNSPOOL__NOTE__BODY_BOUNDARY;
+	note.boundary = &boundary;
+	stacks_note(stacks, &note);
+	stacks_restart(stacks);
+	stacks_add(stacks, (struct stack_sample){ FRAMES("late"), .tid = 1, .time = 9 * NS_PER_SECOND });
+	stacks_save(stacks, "in");
+	cr_expect_str_eq(
+		run_ok("TZ=UTC unspool-mux -i in --rotate 1s -o %%S.folded; wc -l *.folded; cat 09.folded"),
+		" 1 01.folded\n 1 09.folded\n 2 total\n:1;late 1\n");
+}

@@ -1,0 +1,93 @@
+// What mux tells people and scripts about a run.
+#include "tests/mux/streams.h"
+#include "tests/support/shell.h"
+#include "tests/support/stacks.h"
+
+Test(summary, is_short_when_all_is_well_and_absent_with_q)
+{
+	save_small_stream();
+	cr_expect_str_eq(run("unspool-mux -i in -o a.folded").err,
+			 "unspool: 4 samples, none lost, 100.0% of stacks complete\n"
+			 "unspool: top functions by cpu-clock:\n"
+			 "unspool:    75.0%  step  in app\n"
+			 "unspool:    25.0%  read  in [kernel.kallsyms]\n"
+			 "unspool: wrote a.folded (37 bytes)\n");
+	cr_expect_str_eq(run("unspool-mux -q -i in -o a.folded").err, "");
+}
+
+Test(summary, gives_losses_with_a_remedy_and_keeps_hostile_names_harmless)
+{
+	save_varied_stream();
+	const char *summary = run("unspool-mux -i in").err;
+	expect_contains(
+		summary,
+		"4 samples, 7 lost to ring overflow, 66.7% of stacks complete, 1 with a guessed frame\n");
+	expect_contains(summary, "try a larger -m");
+	expect_contains(summary, "top functions by off-cpu:\nunspool:   100.0%  nap  in libdemo.so\n");
+	struct stacks *stacks = stacks_create();
+	stacks_add(stacks, (struct stack_sample){ FRAMES("\x1b[2J\n\x9b"), .tid = 1 });
+	stacks_save(stacks, "in");
+	expect_contains(run("unspool-mux -i in").err, "100.0%  _[2J_\uFFFD  in app\n");
+}
+
+Test(summary, says_where_and_why_stacks_ended_early_and_names_were_missing)
+{
+	struct stacks *stacks = stacks_create();
+	for (int half = 0; half < 2; half++) {
+		stacks_add(stacks, (struct stack_sample){ FRAMES("lib:a", "b"), .tid = 1, .repeat = 600,
+							  .end = END_DUMP_EXHAUSTED });
+		stacks_add(stacks, (struct stack_sample){ FRAMES("main", "stripped:c", "d"), .tid = 1,
+							  .repeat = 50 });
+		stacks_restart(stacks);
+	}
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main"), .tid = 1, .end = END_BAD_FRAME });
+	stacks_save(stacks, "in");
+	const char *summary = run("unspool-mux -i in").err;
+	expect_contains(summary, "1,200 stacks ended early in /lib/libdemo.so (dump_exhausted): ");
+	expect_contains(summary, "--call-graph dwarf,65528\n");
+	expect_contains(summary, "unspool: /lib/libbare.so: stripped; install its symbols\n");
+	expect_lacks(summary, "bad_frame");
+	expect_contains(run("unspool-mux -v -i in").err, "1 stack ended early in /bin/app (bad_frame)");
+}
+
+Test(summary, one_warning_lists_the_modules_that_were_hit_but_not_found)
+{
+	struct stacks *stacks = stacks_create();
+	stacks->tables.modules.items[1].state = MODULE_UNVERIFIED;
+	stacks->tables.modules.items[2].state = MODULE_MISMATCHED;
+	stacks->tables.modules.items[4].state = MODULE_MISSING; // Never hit.
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "missing:a"), .tid = 1, .repeat = 2 });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("lib:b", "main"), .tid = 1 });
+	stacks_save(stacks, "in");
+	cr_expect_str_eq(
+		run("unspool-mux -q -i in").err,
+		"unspool: warning: missing modules are named by offset; give --symfs a folder that holds them: "
+		"/lib/libgone.so, /lib/libdemo.so (mismatched: not the recorded build)\n");
+	expect_contains(run("unspool-mux -i in").err,
+			"unverified, for want of a build id to check: /bin/app\n");
+}
+
+Test(stats, hold_every_count_and_the_process)
+{
+	save_varied_stream();
+	run_ok("unspool-mux -i in --stats s.json");
+	cr_expect_str_eq(
+		run_ok("jq -c 'del(.processes)' s.json"),
+		"{\"samples\":4,\"filtered\":0,\"lost\":{\"ring\":7,\"kernel\":0,\"queue\":0,\"sideband\":0},"
+		"\"late\":0,\"guessed_stacks\":1,\"state_clears\":0,\"throttles\":0,\"skipped_records\":0,"
+		"\"duration_ns\":4000000,\"outcome\":\"complete\",\"reason\":\"\","
+		"\"events\":[{\"name\":\"cpu-clock\",\"samples\":3},{\"name\":\"off-cpu\",\"samples\":1}],"
+		"\"stack_ends\":{\"root\":2,\"no_user_stack\":1,\"bad_frame\":1}}\n");
+	cr_expect_str_eq(
+		run_ok("jq -c '.processes[] | [.role, .cpu_seconds > 0, .peak_private_kb > 0, .restarts]' s.json"),
+		"[\"mux\",true,true,0]\n");
+}
+
+Test(stats, stay_well_formed_with_a_hostile_event_name)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add_event(stacks, "a\"\\\n\xff", PERF_COUNT_SW_PAGE_FAULTS);
+	stacks_save(stacks, "in");
+	cr_expect_str_eq(run_ok("unspool-mux -i in -o a.txt --stats - | jq -r '.events[1].name'"),
+			 "a\"\\\n\uFFFD\n");
+}
