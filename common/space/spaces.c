@@ -30,7 +30,7 @@ TAILQ_HEAD(thread_list, thread);
 
 // Lasts as long as it has a thread that is live or in its grace period.
 struct process {
-	uint32_t pid;
+	uint32_t pid, uid;
 	bool is_in_exec;
 	bool ran_since_exit;
 	uint64_t image;
@@ -139,6 +139,7 @@ static struct thread *thread_of(struct spaces *spaces, uint32_t pid, uint32_t ti
 	if (!process) {
 		process = table_put(&spaces->processes, pid)->pointer = xcalloc(1, sizeof(*process));
 		process->pid = pid;
+		process->uid = UINT32_MAX;
 		process->image = ++spaces->serial;
 		TAILQ_INIT(&process->threads);
 	}
@@ -167,8 +168,10 @@ static void apply_fork(struct spaces *spaces, const struct sideband *fork)
 	set_state(spaces, child, THREAD_LIVE);
 	set_name(child, spaces_thread_name(spaces, fork->task.parent_tid));
 	const struct process *parent = table_pointer(&spaces->processes, fork->task.parent_pid);
-	if (is_new_process && parent)
+	if (is_new_process && parent) {
 		child->process->mappings = mappings_share(parent->mappings);
+		child->process->uid = parent->uid;
+	}
 }
 
 // A thread that execs takes over the main thread's id, and its own ends without an EXIT record.
@@ -256,6 +259,17 @@ uint64_t spaces_image(const struct spaces *spaces, uint32_t pid)
 {
 	const struct process *process = table_pointer(&spaces->processes, pid);
 	return process ? process->image : 0;
+}
+
+uint32_t spaces_user(const struct spaces *spaces, uint32_t pid)
+{
+	const struct process *process = table_pointer(&spaces->processes, pid);
+	return process ? process->uid : UINT32_MAX;
+}
+
+void spaces_note_user(struct spaces *spaces, uint32_t pid, uint32_t uid)
+{
+	thread_of(spaces, pid, pid)->process->uid = uid;
 }
 
 const char *spaces_thread_name(const struct spaces *spaces, uint32_t tid)

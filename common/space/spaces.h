@@ -33,6 +33,10 @@ struct space spaces_find(const struct spaces *spaces, uint32_t pid);
 // A number for the program that the process is running: new after each fork and exec, 0 if unknown.
 uint64_t spaces_image(const struct spaces *spaces, uint32_t pid);
 
+// Who runs the process, as noted for it or for an ancestor; UINT32_MAX if unknown.
+uint32_t spaces_user(const struct spaces *spaces, uint32_t pid);
+void spaces_note_user(struct spaces *spaces, uint32_t pid, uint32_t uid);
+
 // NULL for an unknown thread. Borrowed until the next record is applied.
 const char *spaces_thread_name(const struct spaces *spaces, uint32_t tid);
 

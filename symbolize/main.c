@@ -1,0 +1,37 @@
+// unspool-symbolize: turns each distinct (module, address) into function, inline chain, file and line, once.
+#include "common/ipc/worker.h"
+#include "symbolize/head.h"
+#include "symbolize/worker.h"
+
+int main(int argc, char **argv)
+{
+	(void)argc;
+	struct stage_options stage = STAGE_OPTIONS_INIT;
+	static struct pool_options pool;
+	const struct option_binding bindings[] = {
+		{ &stage_input_options, &stage }, { &stage_output_options, &stage },
+		{ &stage_link_options, &stage },  { &pool_options, &pool },
+		{ &limit_options, &pool.limits },
+	};
+	const struct command_spec command = {
+		.name = "unspool-symbolize",
+		.synopsis = "[OPTIONS]",
+		.summary =
+			"Names the addresses in the call chains that unspool-unwind writes: function, inlined\n"
+			"functions, file and line. Its output is for unspool-mux.",
+		.examples =
+			"unspool-capture -- ./app | unspool-unwind | unspool-symbolize | unspool-mux -o app.html\n"
+			"unspool-unwind -i perf.data | unspool-symbolize --debug-dir debug | unspool-mux -o app.folded",
+		.bindings = bindings,
+		.binding_count = COUNT_OF(bindings),
+	};
+	struct error err;
+	if (!options_parse(&command, argv, NULL, &err))
+		return error_report(&err);
+	if (worker_is_this_process())
+		return symbolize_worker_main(&pool);
+	if (!stage_begin(&stage, STAGE_SYMBOLIZE, &err))
+		return error_report(&err);
+	stage_handle_interrupts(&stage);
+	return symbolize_head_main(&stage, &pool, argv);
+}

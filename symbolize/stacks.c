@@ -1,0 +1,296 @@
+#include "symbolize/stacks.h"
+
+#include "common/base/units.h"
+
+enum { RECENT_STACKS = 128, RECENT_PLACES = 512 };
+
+// A module is split among one more worker for each so many bytes of code. Splitting a small one would
+// cost more in loading it twice than it saves.
+#define CODE_BYTES_PER_WORKER (3 * MIB / 2)
+#define STRIPE_BYTES (256 * KIB)
+enum { MAX_WORKERS_PER_MODULE = 8 };
+
+struct frame {
+	uint64_t address; // Inside the call, for a caller.
+	int32_t context;
+	uint32_t is_return_address;
+};
+
+typedef ARRAY(struct frame) frame_list;
+
+// What a frame's node depends on, besides the frames from the root down to it.
+struct epoch {
+	uint64_t catalog_generation, space_version, kernel_version;
+};
+
+// The last stack of some thread, outermost first. The next one usually begins the same way.
+struct recent_stack {
+	struct epoch epoch;
+	frame_list frames;
+	ARRAY(uint32_t) nodes;
+};
+
+// A stretch of addresses in one module, with its rows.
+struct place {
+	struct epoch epoch;
+	int32_t context;
+	struct mapping mapping;
+	const struct module *module;
+	uint32_t module_row, mapping_row; // Not for JIT memory, whose rows depend on the code in it.
+};
+
+struct stacks {
+	struct catalog *catalog;
+	struct address_sources sources;
+	struct recent_stack recent_stacks[RECENT_STACKS];
+	struct place recent_places[RECENT_PLACES];
+	frame_list frames;        // Of the chain in hand, leaf first.
+	struct table first_shard; // By attachment.
+	uint32_t shard_count;
+	uint64_t next_code_offset;
+};
+
+// One chain being interned.
+struct walk {
+	struct stacks *stacks;
+	const struct stack_query *query;
+	struct lookups *lookups;
+	struct space space;
+	struct epoch epoch;
+	const struct place *place; // The previous frame's, unless it lay in no mapping of its own.
+	bool met_jit_code;
+};
+
+struct stacks *stacks_create(struct catalog *catalog, const struct address_sources *sources)
+{
+	struct stacks *stacks = xcalloc(1, sizeof(*stacks));
+	stacks->catalog = catalog;
+	stacks->sources = *sources;
+	stacks->next_code_offset = UINT64_C(1) << 60; // Clear of the addresses that stand for unnamed code.
+	return stacks;
+}
+
+void stacks_destroy(struct stacks *stacks)
+{
+	for (size_t i = 0; i < RECENT_STACKS; i++) {
+		ARRAY_DEINIT(&stacks->recent_stacks[i].frames);
+		ARRAY_DEINIT(&stacks->recent_stacks[i].nodes);
+	}
+	ARRAY_DEINIT(&stacks->frames);
+	table_deinit(&stacks->first_shard);
+	free(stacks);
+}
+
+static bool holds_return_addresses(int32_t context, enum chain_style style)
+{
+	return style == CHAINS_RETURN_ADDRESSES ||
+	       (style == CHAINS_USER_REDUCED && context != (int32_t)PERF_CONTEXT_USER);
+}
+
+static void list_frames(const struct stack_query *query, frame_list *out)
+{
+	ARRAY_RESERVE(out, query->chain.depth);
+	size_t count = 0;
+	int32_t context = query->context;
+	bool is_return = false;
+	for (size_t i = 0; i < query->chain.depth; i++) {
+		uint64_t entry = chain_at(query->chain, i);
+		if (is_context_marker(entry)) {
+			context = (int32_t)entry;
+			is_return = false;
+			i += entry == CONTEXT_USER_DEFERRED;
+		} else {
+			out->items[count++] = (struct frame){ entry - is_return, context, is_return };
+			is_return = holds_return_addresses(context, query->style);
+		}
+	}
+	out->count = count;
+}
+
+// Rows for addresses that stand for themselves.
+static uint32_t whole_range_row(struct catalog *catalog, uint32_t module_row, int32_t context)
+{
+	return catalog_mapping(catalog, (struct mapping_row){ 0, UINT64_MAX, 0, module_row, context });
+}
+
+static void fill_place(struct walk *walk, struct place *place, const struct mapping *mapping, int32_t context)
+{
+	const struct address_sources *sources = &walk->stacks->sources;
+	struct catalog *catalog = walk->stacks->catalog;
+	*place = (struct place){ walk->epoch, context, *mapping };
+	place->module = context == (int32_t)PERF_CONTEXT_KERNEL
+				? kernel_space_module(sources->kernel, mapping->module)
+				: module_table_at(sources->modules, mapping->module);
+	if (place->module->kind == MODULE_JIT)
+		return;
+	place->module_row = catalog_module(catalog, place->module);
+	if (place->module->kind == MODULE_KERNEL || place->module->kind == MODULE_UNKNOWN) {
+		place->mapping.file_offset = mapping->start;
+		place->mapping_row = whole_range_row(catalog, place->module_row, context);
+	} else {
+		place->mapping_row = catalog_mapping(
+			catalog, (struct mapping_row){ mapping->start, mapping->end, mapping->file_offset,
+						       place->module_row, context });
+	}
+}
+
+static const struct place *find_place(struct walk *walk, const struct frame *frame)
+{
+	static const struct mapping nowhere;
+	const struct place *previous = walk->place;
+	if (previous && previous->context == frame->context && frame->address >= previous->mapping.start &&
+	    frame->address < previous->mapping.end)
+		return previous;
+	struct space space = { 0 };
+	if (frame->context == (int32_t)PERF_CONTEXT_USER)
+		space = walk->space;
+	else if (frame->context == (int32_t)PERF_CONTEXT_KERNEL)
+		space = kernel_space_view(walk->stacks->sources.kernel);
+	const struct mapping *mapping = space_mapping_at(&space, frame->address) ?: &nowhere;
+	size_t slot = hash_u64(mapping->start + walk->epoch.space_version + (uint32_t)frame->context);
+	struct place *place = &walk->stacks->recent_places[slot % RECENT_PLACES];
+	if (memcmp(&place->epoch, &walk->epoch, sizeof(walk->epoch)) != 0 ||
+	    place->context != frame->context || place->mapping.start != mapping->start ||
+	    place->mapping.end != mapping->end)
+		fill_place(walk, place, mapping, frame->context);
+	return walk->place = place;
+}
+
+// Modules take the workers in turn, as each is first met.
+static uint32_t shard_of(struct stacks *stacks, struct question question, uint64_t code_bytes)
+{
+	uint32_t spread = (uint32_t)MIN(1 + code_bytes / CODE_BYTES_PER_WORKER, MAX_WORKERS_PER_MODULE);
+	struct table_entry *first = table_put(&stacks->first_shard, question.attachment);
+	if (!first->number)
+		first->number = ++stacks->shard_count;
+	return (uint32_t)(first->number - 1 + question.file_offset / STRIPE_BYTES % spread);
+}
+
+static void look_up(struct walk *walk, const struct place *place, uint64_t file_offset)
+{
+	const struct module *module = place->module;
+	struct question question = { file_offset, module->number };
+	if (module->kind == MODULE_KERNEL) {
+		question.attachment = KERNEL_ATTACHMENT;
+		kernel_space_settle(walk->stacks->sources.kernel);
+		lookups_ask(walk->lookups, shard_of(walk->stacks, question, 0), question);
+	} else if (module->kind == MODULE_UNKNOWN || module->state == MODULE_MISSING ||
+		   module->state == MODULE_MISMATCHED) {
+		struct resolved answer = answer_unnamed(file_offset, NULL); // The module's state says why.
+		lookups_answer(walk->lookups, &answer);
+	} else {
+		uint64_t code_bytes = place->mapping.end - place->mapping.start;
+		lookups_ask(walk->lookups, shard_of(walk->stacks, question, code_bytes), question);
+	}
+}
+
+// Each piece of code gets file offsets of its own, so that new code at an old address is a new location.
+static void locate_in_code(struct walk *walk, const struct frame *frame, const struct code_match *match,
+			   struct node_row *node)
+{
+	struct catalog *catalog = walk->stacks->catalog;
+	struct code *code = match->code;
+	if (!code->file_offset) {
+		code->file_offset = walk->stacks->next_code_offset;
+		walk->stacks->next_code_offset += code->size;
+	}
+	if (code->generation != catalog->generation) {
+		code->generation = catalog->generation;
+		code->mapping_row = catalog_mapping(
+			catalog,
+			(struct mapping_row){ code->start, code->start + code->size, code->file_offset,
+					      catalog_module(catalog, match->module), frame->context });
+	}
+	uint64_t offset = frame->address - code->start;
+	bool is_new;
+	node->mapping = code->mapping_row;
+	node->location = catalog_location(catalog, catalog->tables.mappings.items[code->mapping_row].module,
+					  code->file_offset + offset, &is_new);
+	if (is_new) {
+		struct resolved_line line = code_line_at(code, offset);
+		lookups_answer(walk->lookups,
+			       &(struct resolved){ frame->address, offset, &line, 1, match->problem });
+	}
+}
+
+static void locate_in_jit_memory(struct walk *walk, const struct frame *frame, struct node_row *node)
+{
+	walk->met_jit_code = true;
+	struct code_match match =
+		jit_find(walk->stacks->sources.jit, walk->query->pid, frame->address, walk->query->time);
+	if (match.code) {
+		locate_in_code(walk, frame, &match, node);
+		return;
+	}
+	struct catalog *catalog = walk->stacks->catalog;
+	uint32_t module_row = catalog_module(catalog, match.module);
+	bool is_new;
+	node->mapping = whole_range_row(catalog, module_row, frame->context);
+	node->location = catalog_location(catalog, module_row, frame->address, &is_new);
+	if (is_new) {
+		struct resolved answer = answer_unnamed(frame->address, match.problem);
+		lookups_answer(walk->lookups, &answer);
+	}
+}
+
+// Fills in the node's location and mapping.
+static void locate(struct walk *walk, const struct frame *frame, struct node_row *node)
+{
+	if (frame->context == (int32_t)PERF_CONTEXT_KERNEL) {
+		struct code_match match = kernel_space_code(walk->stacks->sources.kernel, frame->address);
+		if (match.code) {
+			locate_in_code(walk, frame, &match, node);
+			return;
+		}
+	}
+	const struct place *place = find_place(walk, frame);
+	if (place->module->kind == MODULE_JIT) {
+		locate_in_jit_memory(walk, frame, node);
+		return;
+	}
+	uint64_t file_offset = frame->address - place->mapping.start + place->mapping.file_offset;
+	bool is_new;
+	node->mapping = place->mapping_row;
+	node->location = catalog_location(walk->stacks->catalog, place->module_row, file_offset, &is_new);
+	if (is_new)
+		look_up(walk, place, file_offset);
+}
+
+// Cuts the recent stack down to what it shares with the frames in hand, and makes room for the rest.
+static void keep_shared_part(struct recent_stack *recent, const frame_list *frames, const struct epoch *epoch)
+{
+	size_t most =
+		memcmp(&recent->epoch, epoch, sizeof(*epoch)) ? 0 : MIN(recent->frames.count, frames->count);
+	size_t shared = 0;
+	while (shared < most && !memcmp(&recent->frames.items[shared],
+					&frames->items[frames->count - 1 - shared], sizeof(struct frame)))
+		shared++;
+	recent->epoch = *epoch;
+	recent->frames.count = shared;
+	ARRAY_RESERVE(&recent->frames, frames->count);
+	ARRAY_RESERVE(&recent->nodes, frames->count);
+}
+
+uint32_t stacks_intern(struct stacks *stacks, const struct stack_query *query, struct lookups *lookups)
+{
+	struct walk walk = { stacks, query, lookups, spaces_find(stacks->sources.spaces, query->pid) };
+	walk.epoch = (struct epoch){ stacks->catalog->generation, walk.space.version,
+				     kernel_space_version(stacks->sources.kernel) };
+	struct recent_stack *recent = &stacks->recent_stacks[query->tid % RECENT_STACKS];
+	list_frames(query, &stacks->frames);
+	keep_shared_part(recent, &stacks->frames, &walk.epoch);
+
+	size_t shared = recent->frames.count;
+	uint32_t leaf = shared ? recent->nodes.items[shared - 1] : 0;
+	for (size_t left = stacks->frames.count - shared; left--;) {
+		const struct frame *frame = &stacks->frames.items[left];
+		struct node_row node = { .caller = leaf, .is_return_address = frame->is_return_address };
+		locate(&walk, frame, &node);
+		leaf = catalog_node(stacks->catalog, node);
+		if (!walk.met_jit_code) { // Such code can be replaced without a change of mappings.
+			recent->nodes.items[recent->frames.count] = leaf;
+			recent->frames.items[recent->frames.count++] = *frame;
+		}
+	}
+	return leaf;
+}
