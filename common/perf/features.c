@@ -148,6 +148,26 @@ void build_id_record_encode(const struct recorded_build_id *entry, struct buffer
 	record_finish(out, start);
 }
 
+static void skip_strings(struct cursor *in)
+{
+	for (uint32_t count = cursor_u32(in); count && !in->overrun; count--)
+		feature_take_string(in);
+}
+
+// perf tells the older, shorter forms by their exact size, so it would choke on one that we have padded.
+static bool has_full_topology(const struct recording *recording)
+{
+	struct cursor counts = feature_cursor(recording, FEATURE_CPU_COUNTS);
+	uint32_t cpus = cursor_u32(&counts);
+	struct cursor in = feature_cursor(recording, FEATURE_CPU_TOPOLOGY);
+	skip_strings(&in); // Siblings by socket,
+	skip_strings(&in); // and by core.
+	cursor_take(&in, cpus, 2 * sizeof(uint32_t));
+	skip_strings(&in); // Siblings by die.
+	cursor_take(&in, cpus, sizeof(uint32_t));
+	return cpus && !in.overrun;
+}
+
 bool features_digest(struct recording *recording, struct error *err)
 {
 	digest_names(recording);
@@ -160,6 +180,8 @@ bool features_digest(struct recording *recording, struct error *err)
 	};
 	for (size_t i = 0; i < COUNT_OF(spent); i++)
 		buffer_deinit(&recording->features[spent[i]]);
+	if (!has_full_topology(recording))
+		buffer_deinit(&recording->features[FEATURE_CPU_TOPOLOGY]);
 	return true;
 }
 

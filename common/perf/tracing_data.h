@@ -35,6 +35,9 @@ const struct tracepoint_format *tracing_data_format(const struct tracing_data *d
 // Appends "SYSTEM:NAME".
 void tracepoint_format_name(const struct tracepoint_format *format, struct buffer *out);
 
+// Adds a format to those that the recording holds for its events.
+void tracing_data_add_format(struct recording *recording, const struct tracepoint_format *format);
+
 // Appends a container, or nothing if there is no call for one. perf crashes on a tracepoint whose format it
 // lacks, so each of those is given one without fields.
 void tracing_data_for_perf(const struct recording *recording, struct buffer *out);

@@ -7,6 +7,7 @@
 #include "common/base/files.h"
 #include "common/base/output_file.h"
 #include "common/base/units.h"
+#include "common/perf/tracing_data.h"
 #include "common/stream/perf_file.h"
 #include "tests/support/shell.h"
 
@@ -41,6 +42,25 @@ struct event *synth_event(struct synth *synth, const char *name, uint64_t more_f
 	};
 	struct event *event = recording_add_event(&synth->recording, &attr, name);
 	recording_add_id(&synth->recording, event->index, FIRST_ID + event->index);
+	return event;
+}
+
+struct event *synth_tracepoint(struct synth *synth, const char *name, uint16_t id, const char *fields,
+			       const char *print_format)
+{
+	struct event *event = synth_event(synth, name, PERF_SAMPLE_RAW);
+	event->attr.type = PERF_TYPE_TRACEPOINT;
+	event->attr.config = id;
+	event->attr.sample_period = 1;
+	int system_length = (int)strcspn(name, ":");
+	const char *text =
+		text_of("name: %s\nID: %u\nformat:\n"
+			"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+			"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n%s\nprint fmt: %s\n",
+			name + system_length + 1, id, fields, print_format);
+	tracing_data_add_format(
+		&synth->recording,
+		&(struct tracepoint_format){ text_of("%.*s", system_length, name), { text, strlen(text) } });
 	return event;
 }
 

@@ -35,6 +35,11 @@ void synth_deinit(struct synth *synth);
 // Its id is 100 plus its index. The pointer lasts until the next event is added.
 struct event *synth_event(struct synth *synth, const char *name, uint64_t more_fields);
 
+// Adds a tracepoint that also samples RAW, and its format. The name is "SYSTEM:NAME"; `fields` are the lines
+// that follow common_type (a u16 at 0, which payloads set to `id`) and common_pid (at 4), as in tracefs.
+struct event *synth_tracepoint(struct synth *synth, const char *name, uint16_t id, const char *fields,
+			       const char *print_format);
+
 // These go under the first event. A thread's parent is its process's main thread.
 void synth_comm(struct synth *synth, uint32_t pid, uint32_t tid, const char *name);
 void synth_exec(struct synth *synth, uint32_t pid, const char *name);
