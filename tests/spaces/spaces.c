@@ -1,0 +1,240 @@
+#include "common/space/spaces.h"
+
+#include <inttypes.h>
+
+#include "common/base/units.h"
+#include "tests/support/shell.h"
+
+static struct spaces *spaces;
+static uint64_t now;
+
+static void create(void)
+{
+	spaces = spaces_create();
+}
+
+static void destroy(void)
+{
+	spaces_destroy(spaces);
+}
+
+TestSuite(spaces, .init = create, .fini = destroy);
+
+static void apply(uint32_t type, uint32_t pid, uint32_t tid, struct sideband record, uint32_t module)
+{
+	record.type = type;
+	record.pid = pid;
+	record.tid = tid;
+	record.time = now;
+	spaces_apply(spaces, &record, module);
+}
+
+static void map_path(uint32_t pid, uint64_t start, uint64_t end, uint32_t module, const char *path)
+{
+	apply(PERF_RECORD_MMAP, pid, pid, (struct sideband){ .mmap = { start, end - start, .path = path } },
+	      module);
+}
+
+static void map(uint32_t pid, uint64_t start, uint64_t end, uint32_t module)
+{
+	map_path(pid, start, end, module, "/lib/a.so");
+}
+
+static void name(uint32_t pid, uint32_t tid, const char *text, bool is_exec)
+{
+	apply(PERF_RECORD_COMM, pid, tid, (struct sideband){ .comm = { text, is_exec } }, 0);
+}
+
+static void spawn(uint32_t parent, uint32_t pid, uint32_t tid)
+{
+	apply(PERF_RECORD_FORK, pid, tid, (struct sideband){ .task = { parent, parent } }, 0);
+}
+
+static void leave(uint32_t pid, uint32_t tid)
+{
+	apply(PERF_RECORD_EXIT, pid, tid, (struct sideband){ 0 }, 0);
+}
+
+static void pass(uint64_t ns)
+{
+	now += ns;
+	apply(PERF_RECORD_SWITCH, 1, 1, (struct sideband){ 0 }, 0);
+}
+
+// "START-END+OFFSET:MODULE " for each mapping.
+static const char *layout(uint32_t pid)
+{
+	const char *text = "";
+	struct space space = spaces_find(spaces, pid);
+	for (const struct mapping *at = space.mappings; space.count--; at++)
+		text = text_of("%s%" PRIu64 "-%" PRIu64 "+%" PRIu64 ":%u ", text, at->start, at->end,
+			       at->file_offset, at->module);
+	return text;
+}
+
+Test(spaces, a_new_mapping_splits_and_trims_those_under_it)
+{
+	map(10, 100, 200, 1);
+	map(10, 120, 140, 2);
+	cr_expect_str_eq(layout(10), "100-120+0:1 120-140+0:2 140-200+40:1 ");
+	map(10, 110, 150, 3);
+	cr_expect_str_eq(layout(10), "100-110+0:1 110-150+0:3 150-200+50:1 ");
+	map(10, 105, 160, 0);
+	cr_expect_str_eq(layout(10), "100-105+0:1 160-200+60:1 ");
+}
+
+Test(spaces, every_address_belongs_to_the_last_mapping_laid_over_it)
+{
+	enum { ADDRESSES = 400 };
+	struct {
+		uint32_t module;
+		uint64_t offset;
+	} truth[ADDRESSES] = { 0 };
+	unsigned seed = 1;
+	for (int round = 0; round < 5000; round++) {
+		uint64_t start = 1 + rand_r(&seed) % (ADDRESSES - 21), end = start + 1 + rand_r(&seed) % 20;
+		uint32_t module = rand_r(&seed) % 4;
+		map_path(10, start, end, module, module == 3 ? "//anon" : "/lib/a.so");
+		for (uint64_t at = start; at < end; at++) {
+			truth[at].module = module;
+			truth[at].offset = module == 3 ? at : at - start;
+		}
+		struct space space = spaces_find(spaces, 10);
+		for (uint64_t at = 0; at < ADDRESSES; at++) {
+			const struct mapping *found = space_mapping_at(&space, at);
+			if (found ? found->module != truth[at].module ||
+					    at - found->start + found->file_offset != truth[at].offset
+				  : truth[at].module)
+				cr_assert_fail("address %" PRIu64 " is wrong in round %d", at, round);
+		}
+	}
+}
+
+Test(spaces, a_child_shares_its_parents_mappings_until_either_changes_them)
+{
+	name(10, 10, "parent", true);
+	map(10, 100, 200, 1);
+	spawn(10, 11, 11);
+	cr_expect_eq(spaces_find(spaces, 11).version, spaces_find(spaces, 10).version);
+	cr_expect_str_eq(spaces_thread_name(spaces, 11), "parent");
+	map(10, 100, 200, 2);
+	cr_expect_neq(spaces_find(spaces, 11).version, spaces_find(spaces, 10).version);
+	leave(10, 10);
+	pass(2 * NS_PER_SECOND);
+	cr_expect_str_eq(layout(11), "100-200+0:1 ");
+}
+
+Test(spaces, exec_empties_the_space_and_lasts_until_the_process_runs)
+{
+	map(10, 100, 200, 1);
+	uint64_t image = spaces_image(spaces, 10);
+	name(10, 10, "renamed", false);
+	cr_expect_str_eq(layout(10), "100-200+0:1 ");
+	name(10, 10, "next", true);
+	cr_expect_eq(spaces_find(spaces, 10).version, 0);
+	cr_expect_neq(spaces_image(spaces, 10), image);
+	cr_expect(spaces_is_in_exec(spaces, 10));
+	spaces_note_running(spaces, 10);
+	cr_expect_not(spaces_is_in_exec(spaces, 10));
+}
+
+Test(spaces, a_reused_pid_is_a_new_process_that_outlives_the_old_ones_grace)
+{
+	map(10, 100, 200, 1);
+	map(20, 300, 400, 2);
+	leave(20, 20);
+	spawn(10, 20, 20);
+	pass(2 * NS_PER_SECOND);
+	cr_expect_str_eq(layout(20), "100-200+0:1 ");
+}
+
+Test(spaces, a_process_and_its_name_last_until_shortly_after_its_last_thread)
+{
+	name(10, 10, "main", true);
+	map(10, 100, 200, 1);
+	spawn(10, 10, 11);
+	leave(10, 10);
+	pass(5 * NS_PER_SECOND);
+	leave(10, 11);
+	pass(NS_PER_SECOND / 2);
+	cr_expect_str_eq(layout(10), "100-200+0:1 ");
+	cr_expect_str_eq(spaces_thread_name(spaces, 10), "main");
+	pass(NS_PER_SECOND);
+	cr_expect_str_eq(layout(10), "");
+	cr_expect_null(spaces_thread_name(spaces, 10));
+	cr_expect_null(spaces_thread_name(spaces, 11));
+}
+
+Test(spaces, a_process_that_still_runs_is_kept_though_its_known_threads_are_gone)
+{
+	map(10, 100, 200, 1);
+	leave(10, 10);
+	spaces_note_running(spaces, 10);
+	pass(NS_PER_SECOND);
+	cr_expect_str_eq(layout(10), "100-200+0:1 ");
+	pass(NS_PER_SECOND);
+	cr_expect_str_eq(layout(10), "");
+}
+
+Test(spaces, a_thread_that_execs_does_not_keep_its_process_for_ever)
+{
+	name(10, 10, "main", true);
+	spawn(10, 10, 11);
+	leave(10, 10);
+	name(10, 10, "next", true);
+	map(10, 100, 200, 1);
+	pass(2 * NS_PER_SECOND);
+	cr_expect_str_eq(layout(10), "100-200+0:1 ");
+	leave(10, 10);
+	pass(2 * NS_PER_SECOND);
+	cr_expect_eq(spaces_image(spaces, 10), 0);
+}
+
+Test(spaces, a_synthesized_fork_inherits_nothing)
+{
+	map(10, 100, 200, 1);
+	apply(PERF_RECORD_FORK, 11, 11,
+	      (struct sideband){ .misc = PERF_RECORD_MISC_FORK_EXEC, .task = { 10, 10 } }, 0);
+	map(11, 300, 400, 2);
+	cr_expect_str_eq(layout(11), "300-400+0:2 ");
+}
+
+Test(spaces, exited_processes_are_released_even_without_times)
+{
+	for (uint32_t pid = 10; pid < 20000; pid++) {
+		map(pid, 100, 200, 1);
+		leave(pid, pid);
+	}
+	cr_expect_eq(spaces_image(spaces, 10), 0);
+	cr_expect_str_eq(layout(19999), "100-200+0:1 ");
+}
+
+Test(spaces, scattered_jit_code_stays_mapped_in_bounded_room)
+{
+	for (uint64_t page = 200000; page; page -= 2)
+		map_path(10, page * 4096, (page + 1) * 4096, 1, "//anon");
+	struct space space = spaces_find(spaces, 10);
+	cr_expect_eq(space.count, 4096);
+	for (uint64_t page = 200000; page; page -= 2)
+		if (!space_mapping_at(&space, page * 4096))
+			cr_assert_fail("page %" PRIu64 " is not mapped", page);
+	map_path(10, 8192, 12288, 1, "//anon");
+	cr_expect_eq(spaces_find(spaces, 10).version, space.version, "the same code again is no change");
+}
+
+static void list_thread(void *context, uint32_t pid, uint32_t tid)
+{
+	const char **text = context;
+	*text = text_of("%s%u/%u ", *text, pid, tid);
+}
+
+Test(spaces, live_threads_are_visited_with_the_main_one_first)
+{
+	name(10, 12, "helper", false);
+	name(10, 10, "main", false);
+	spawn(10, 10, 13);
+	leave(10, 13);
+	const char *text = "";
+	spaces_each_thread(spaces, list_thread, &text);
+	cr_expect_str_eq(text, "10/10 10/12 ");
+}
