@@ -97,9 +97,9 @@ bool plt_find(struct plt *plt, uint64_t address, struct plt_target *out)
 	const struct range *section = range_map_find(&plt->sections, address);
 	uint64_t origin = section ? section->start : 0, step = plt->architecture->alignment;
 	uint64_t nearest = (address - origin) / step * step;
-	for (uint64_t at = nearest - MIN(nearest, MAX_STUB_BYTES - step); at <= nearest; at += step) {
+	for (uint64_t back = MIN(nearest / step + 1, MAX_STUB_BYTES / step); back--;) {
 		struct plt_stub stub;
-		uint64_t start = origin + at;
+		uint64_t start = origin + nearest - back * step;
 		if (plt->architecture->decode(bytes_at(plt->file, start), start, &stub) &&
 		    address - start < stub.size && follow_stub(plt, &stub, out)) {
 			out->stub_start = start;

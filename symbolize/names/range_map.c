@@ -11,10 +11,29 @@ void range_map_add(struct range_map *map, struct range range)
 		ARRAY_PUSH(&map->ranges, range);
 }
 
-static int compare_ranges(const void *left, const void *right)
+// A stable radix sort by start. With qsort, sorting was half the cost of loading a module's symbols.
+static void sort_ranges(struct range_map *map)
 {
-	const struct range *a = left, *b = right;
-	return COMPARE(a->start, b->start) ?: COMPARE(b->value, a->value);
+	size_t count = map->ranges.count;
+	struct range *from = map->ranges.items, *to = xrealloc(NULL, count, sizeof(*to));
+	uint64_t varying_bits = 0;
+	for (size_t i = 0; i < count; i++)
+		varying_bits |= from[i].start ^ from[0].start;
+	for (unsigned shift = 0; shift < 64 && varying_bits >> shift; shift += 8) {
+		size_t places[256 + 1] = { 0 };
+		for (size_t i = 0; i < count; i++)
+			places[(uint8_t)(from[i].start >> shift) + 1]++;
+		for (size_t digit = 1; digit < 256; digit++)
+			places[digit] += places[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			to[places[(uint8_t)(from[i].start >> shift)]++] = from[i];
+		struct range *sorted = to;
+		to = from;
+		from = sorted;
+	}
+	free(to);
+	map->ranges.items = from;
+	map->ranges.capacity = count;
 }
 
 static bool is_finished(const struct range_map *map)
@@ -45,11 +64,17 @@ static void sweep_to(struct sweep *sweep, uint64_t limit)
 	sweep->position = limit;
 }
 
+// `older` was opened first, so it starts no later.
+static bool keeps_the_lead(const struct range *older, const struct range *newer)
+{
+	return older->rank == newer->rank ? older->start == newer->start : older->rank > newer->rank;
+}
+
 static void sweep_open(struct sweep *sweep, struct range range)
 {
 	ARRAY_PUSH(&sweep->open, range);
 	struct range *slot = sweep->open.items + sweep->open.count - 1;
-	for (; slot > sweep->open.items && slot[-1].rank > range.rank; slot--)
+	for (; slot > sweep->open.items && keeps_the_lead(slot - 1, &range); slot--)
 		slot[0] = slot[-1];
 	*slot = range;
 }
@@ -57,7 +82,7 @@ static void sweep_open(struct sweep *sweep, struct range range)
 void range_map_finish(struct range_map *map)
 {
 	if (!is_finished(map))
-		ARRAY_SORT(&map->ranges, compare_ranges);
+		sort_ranges(map);
 	if (is_finished(map))
 		return;
 	struct sweep sweep = { 0 };

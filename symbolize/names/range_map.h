@@ -22,7 +22,7 @@ void range_map_deinit(struct range_map *map);
 // An empty range is ignored.
 void range_map_add(struct range_map *map, struct range range);
 
-// Where ranges overlap, the highest rank wins, then the later start, then the lower value.
+// Where ranges overlap, the highest rank wins, then the later start, then the one added first.
 void range_map_finish(struct range_map *map);
 
 const struct range *range_map_find(const struct range_map *map, uint64_t address);

@@ -193,7 +193,7 @@ static const char *with_plt_suffix(struct resolver *resolver, const char *name)
 static struct owner stub_owner(struct resolver *resolver, const struct plt_target *target)
 {
 	const struct elf_symbol *chooser =
-		target->name ? NULL : symbols_find(&resolver->symbols, target->resolver);
+		target->name ? NULL : symbols_find(&resolver->symbols, &resolver->layout, target->resolver);
 	const char *name = chooser ? chooser->name : target->name;
 	if (!name)
 		return (struct owner){ target->stub_start,
@@ -206,7 +206,7 @@ static struct owner stub_owner(struct resolver *resolver, const struct plt_targe
 
 static struct owner find_owner(struct resolver *resolver, uint64_t address)
 {
-	const struct elf_symbol *symbol = symbols_find(&resolver->symbols, address);
+	const struct elf_symbol *symbol = symbols_find(&resolver->symbols, &resolver->layout, address);
 	const struct range *plt_section = range_map_find(&resolver->plt.sections, address);
 	struct plt_target target;
 	if (plt_section && plt_find(&resolver->plt, address, &target))

@@ -6,7 +6,8 @@
 void symbols_deinit(struct symbols *symbols)
 {
 	ARRAY_DEINIT(&symbols->entries);
-	range_map_deinit(&symbols->ranges);
+	range_map_deinit(&symbols->sized);
+	range_map_deinit(&symbols->labels);
 }
 
 static bool may_name_code(const struct elf_symbol *symbol)
@@ -95,48 +96,36 @@ static void merge_aliases(struct symbols *symbols)
 	symbols->entries.count = count;
 }
 
-// A label's range is cut where the next symbol starts by the rules of the range map.
-static uint64_t label_end(const struct range_map *sized, struct layout *layout, uint64_t address)
-{
-	const struct range *symbol = range_map_find_from(sized, address);
-	if (symbol && symbol->start <= address)
-		return address; // It only marks a place in that function.
-	uint64_t end = symbol ? symbol->start : UINT64_MAX;
-	const struct range *function = range_map_find_from(layout_functions(layout), address);
-	if (function)
-		end = MIN(end, function->start <= address ? function->end : function->start);
-	return end;
-}
-
-static struct range range_of(const struct symbols *symbols, const struct elf_symbol *symbol,
-			     const struct layout *layout, uint64_t size)
-{
-	uint64_t room = range_map_find(&layout->code, symbol->address)->end - symbol->address;
-	return (struct range){ symbol->address, symbol->address + MIN(size, room),
-			       (uint32_t)(symbol - symbols->entries.items) };
-}
-
-void symbols_finish(struct symbols *symbols, struct layout *layout)
+void symbols_finish(struct symbols *symbols, const struct layout *layout)
 {
 	merge_aliases(symbols);
-	ARRAY_EACH (symbol, &symbols->entries)
-		range_map_add(&symbols->ranges, range_of(symbols, symbol, layout, symbol->size));
-	range_map_finish(&symbols->ranges);
-
-	SCOPED(range_map_deinit) struct range_map labels = { 0 };
-	ARRAY_EACH (symbol, &symbols->entries) {
-		if (symbol->size)
-			continue;
-		uint64_t end = label_end(&symbols->ranges, layout, symbol->address);
-		range_map_add(&labels, range_of(symbols, symbol, layout, end - symbol->address));
+	for (uint32_t i = 0; i < symbols->entries.count; i++) {
+		const struct elf_symbol *symbol = &symbols->entries.items[i];
+		uint64_t room = range_map_find(&layout->code, symbol->address)->end - symbol->address;
+		range_map_add(symbol->size ? &symbols->sized : &symbols->labels,
+			      (struct range){ symbol->address,
+					      symbol->address + MIN(symbol->size ?: room, room), i });
 	}
-	ARRAY_EACH (label, &labels.ranges)
-		range_map_add(&symbols->ranges, *label);
-	range_map_finish(&symbols->ranges);
+	range_map_finish(&symbols->sized);
+	range_map_finish(&symbols->labels);
 }
 
-const struct elf_symbol *symbols_find(const struct symbols *symbols, uint64_t address)
+// Whether no other function begins, and the label's own does not end, between it and the address.
+static bool label_reaches(const struct symbols *symbols, struct layout *layout, uint64_t label,
+			  uint64_t address)
 {
-	const struct range *range = range_map_find(&symbols->ranges, address);
-	return range ? &symbols->entries.items[range->value] : NULL;
+	const struct range *symbol = range_map_find_from(&symbols->sized, label);
+	if (symbol && symbol->start <= address)
+		return false;
+	const struct range *function = range_map_find_from(layout_functions(layout), label);
+	return !function || address < (function->start <= label ? function->end : function->start);
+}
+
+const struct elf_symbol *symbols_find(const struct symbols *symbols, struct layout *layout, uint64_t address)
+{
+	const struct range *range =
+		range_map_find(&symbols->sized, address) ?: range_map_find(&symbols->labels, address);
+	const struct elf_symbol *symbol = range ? &symbols->entries.items[range->value] : NULL;
+	return symbol && (symbol->size || label_reaches(symbols, layout, symbol->address, address)) ? symbol
+												    : NULL;
 }

@@ -9,7 +9,8 @@
 // All zeros is an empty set. Names are borrowed from the files.
 struct symbols {
 	ARRAY(struct elf_symbol) entries;
-	struct range_map ranges;
+	struct range_map sized;
+	struct range_map labels; // Those without a size, each up to the next.
 };
 
 void symbols_deinit(struct symbols *symbols);
@@ -20,6 +21,6 @@ void symbols_add(struct symbols *symbols, struct symbol_list list, const struct 
 void symbols_follow_jumps(struct symbols *symbols, const struct layout *layout);
 
 // Call once, between adding and finding.
-void symbols_finish(struct symbols *symbols, struct layout *layout);
+void symbols_finish(struct symbols *symbols, const struct layout *layout);
 
-const struct elf_symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+const struct elf_symbol *symbols_find(const struct symbols *symbols, struct layout *layout, uint64_t address);

@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <lzma.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -15,6 +16,7 @@
 
 #define MAX_DWARF_BYTES GIB
 #define MAX_MINI_BYTES (256 * MIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
 
 enum packing { PACKED_ZLIB = 1, PACKED_ZSTD = 2, PACKED_NOT = -1 }; // As ELFCOMPRESS_*.
 
@@ -160,6 +162,18 @@ static void write_image_header(struct image_header *image, const struct elf_file
 	}
 }
 
+// Huge pages, where the kernel has them to spare, save most of the cost of touching fresh memory.
+static void *allocate_image(size_t size)
+{
+	if (size < HUGE_PAGE_BYTES)
+		return malloc(size);
+	void *image;
+	if (posix_memalign(&image, HUGE_PAGE_BYTES, size) != 0)
+		return NULL;
+	madvise(image, size / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+	return image;
+}
+
 static bool build_image(const struct elf_file *file, struct unpacked *out, struct error *err)
 {
 	struct packed_section sections[COUNT_OF(wanted_sections)];
@@ -172,7 +186,7 @@ static bool build_image(const struct elf_file *file, struct unpacked *out, struc
 		size += sections[count].size;
 		count += sections[count].size > 0;
 	}
-	struct image_header *image = out->memory = malloc(size);
+	struct image_header *image = out->memory = allocate_image(size);
 	if (!image)
 		return fail(err, "no memory for %s of debug info", format_size(size).text);
 	write_image_header(image, file, sections, count);
