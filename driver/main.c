@@ -13,6 +13,7 @@ static const struct subcommand {
 } subcommands[] = {
 	{ "record", record_main, "profile a command, running processes or the whole system" },
 	{ "convert", convert_main, "turn a perf.data or .unspool file into other formats" },
+	{ "report", report_main, "list the hottest functions of a profile, their callers, and losses" },
 };
 
 static void print_usage(FILE *out)

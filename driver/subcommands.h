@@ -3,3 +3,4 @@
 
 int record_main(char **argv);
 int convert_main(char **argv);
+int report_main(char **argv);

@@ -6,6 +6,8 @@
 #include "common/cli/stage.h"
 #include "common/profile/weight.h"
 
+enum { WAIT_MS = 250 }; // In case a signal comes just before the wait.
+
 static bool set_up_events(struct digest *digest, struct error *err)
 {
 	const struct report_options *options = digest->options;
@@ -206,13 +208,18 @@ bool digest_read(struct digest *digest, const struct endpoint *input, struct err
 	if (!profile_open(&digest->profile, input, err) || !set_up_events(digest, err))
 		return false;
 	call_tree_restart(digest->tree);
+	digest->findings.profile = &digest->profile;
 	struct profile_item item;
 	for (enum read_result result; (result = profile_next(&digest->profile, &item)) != READ_END;) {
 		if (stage_interrupted)
 			return fail(err, "interrupted");
-		if (result == READ_WAIT)
-			poll(&(struct pollfd){ stream_reader_fd(digest->profile.reader), POLLIN }, 1, -1);
-		else if (item.kind == ITEM_SAMPLE)
+		if (result == READ_WAIT) {
+			poll(&(struct pollfd){ stream_reader_fd(digest->profile.reader), POLLIN }, 1,
+			     WAIT_MS);
+			continue;
+		}
+		findings_add(&digest->findings, &item);
+		if (item.kind == ITEM_SAMPLE)
 			add_sample(digest, &item.sample);
 		else if (item.kind == ITEM_RESTART)
 			call_tree_restart(digest->tree);
@@ -230,5 +237,6 @@ void digest_deinit(struct digest *digest)
 		ARRAY_DEINIT(&event->members);
 	}
 	ARRAY_DEINIT(&digest->events);
+	findings_deinit(&digest->findings);
 	profile_deinit(&digest->profile);
 }

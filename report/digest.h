@@ -4,6 +4,7 @@
 
 #include "common/cli/report_options.h"
 #include "common/profile/call_tree.h"
+#include "common/profile/findings.h"
 #include "common/profile/sums.h"
 
 // The totals in a row of `amounts` or `wakeups`.
@@ -39,6 +40,7 @@ struct digest {
 	const struct report_options *options;
 	struct call_tree *tree; // With DETAIL_LINE. Digests that share one can be compared node by node.
 	struct profile profile;
+	struct findings findings;
 	ARRAY(struct event_digest) events; // As in the recording.
 };
 

@@ -70,9 +70,10 @@ static bool print_report(const struct digest *old, const struct digest *new, str
 	return is_ok && output_file_commit(&file, err);
 }
 
-// Says what went wrong with the stream, if anything did, and returns the exit status for it.
-static enum exit_status report_ending(const struct digest *digest)
+// Says what is wrong with the profile, if anything is, and returns the exit status for it.
+static enum exit_status report_faults(struct digest *digest)
 {
+	findings_print(&digest->findings);
 	const struct ending *ending = stream_reader_ending(digest->profile.reader);
 	enum exit_status status = ending_exit_status(ending);
 	if (status == EXIT_DAMAGED)
@@ -92,8 +93,8 @@ bool report_run(const struct report_options *options, const struct endpoint *inp
 	if ((options->diff && !digest_read(&old, old_input, err)) || !digest_read(&new, input, err) ||
 	    !print_report(&old, &new, err))
 		return false;
-	enum exit_status old_status = options->diff ? report_ending(&old) : EXIT_OK;
-	enum exit_status status = report_ending(&new);
+	enum exit_status old_status = options->diff ? report_faults(&old) : EXIT_OK;
+	enum exit_status status = report_faults(&new);
 	error_set(err, status ? status : old_status, "%s", "");
 	return err->status == EXIT_OK;
 }

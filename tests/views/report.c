@@ -259,3 +259,40 @@ Test(report, misuse_gets_one_line_and_no_report)
 		cr_expect_str_empty(outcome.out);
 	}
 }
+
+Test(report, missing_modules_are_named_in_a_warning)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "missing:libgone.so+0x10"), .tid = 1 });
+	stacks_save(stacks, "in");
+	struct outcome outcome = run("unspool-report -i in");
+	cr_expect_eq(outcome.status, 0);
+	expect_contains(outcome.err, "--symfs a folder that holds them: /lib/libgone.so\n");
+}
+
+Test(report, the_subcommand_reads_profile_unspool_unless_told_otherwise)
+{
+	struct outcome nothing = run("unspool report");
+	cr_expect_eq(nothing.status, 1);
+	expect_contains(nothing.err, "there is no profile.unspool or perf.data here");
+	save_run("perf.data", 1, 2, "first");
+	expect_contains(run_ok("unspool report"), "cpu-clock: 13 samples");
+	save_shop_profile("in");
+	run_ok("unspool-mux -i in -o profile.unspool");
+	expect_text(run_ok("unspool report --by line"), run_ok("unspool-report -i in --by line"));
+	expect_text(run_ok("unspool report - <perf.data"), run_ok("unspool-report -i perf.data"));
+}
+
+Test(report, the_subcommand_compares_two_profiles_and_names_one_that_is_missing)
+{
+	save_run("old", 70, 20, "gone");
+	save_run("new", 10, 20, "added");
+	expect_text(run_ok("unspool report new --diff old"), run_ok("unspool-report -i new --diff old"));
+	static const char *const arguments[] = { "new --diff absent", "absent --diff old" };
+	for (size_t i = 0; i < COUNT_OF(arguments); i++) {
+		struct outcome outcome = run("unspool report %s", arguments[i]);
+		cr_expect_eq(outcome.status, 1);
+		cr_expect_eq(count_lines(outcome.err), 1, "%s", outcome.err);
+		expect_contains(outcome.err, "absent");
+	}
+}
