@@ -8,6 +8,12 @@
 
 typedef ARRAY(uint32_t) number_list;
 
+static inline void number_list_deinit(number_list *list)
+{
+	ARRAY_DEINIT(list);
+}
+#define SCOPED_NUMBERS SCOPED(number_list_deinit)
+
 bool number_list_has(const number_list *list, uint32_t number);
 
 // Adds the numbers that are not there yet. None may exceed `most`, and a list holds at most 65,536.

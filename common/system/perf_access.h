@@ -1,0 +1,32 @@
+// The perf_event_open system call, and probes that find out by trying what it allows here.
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/perf/abi.h"
+
+struct error;
+
+// Returns a close-on-exec descriptor, or -1 with the cause in errno.
+int perf_event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
+		    unsigned long flags);
+
+// Whether such an event opens on this process. `cpu` may be -1.
+bool perf_event_opens(const struct perf_event_attr *attr, int cpu);
+
+// An event that counts nothing, is switched off and needs no privilege.
+struct perf_event_attr perf_dummy_attr(void);
+
+enum perf_access {
+	ACCESS_OWN_PROCESSES, // In user mode.
+	ACCESS_KERNEL,        // Kernel frames, and events that fire in the kernel.
+	ACCESS_WHOLE_SYSTEM,
+};
+
+// The error says why the access is denied and what would allow it.
+bool perf_access_check(enum perf_access access, struct error *err);
+
+// Whether a PMU can sample cycles on this CPU, or for -1 on some CPU.
+bool perf_can_sample_cycles(int cpu);
+
+bool perf_can_defer_call_chains(void);
