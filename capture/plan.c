@@ -1,5 +1,7 @@
 #include "capture/plan.h"
 
+#include "common/base/text.h"
+
 void member_deinit(struct member *member)
 {
 	free(member->name);
@@ -9,7 +11,7 @@ void member_deinit(struct member *member)
 	*member = (struct member){ 0 };
 }
 
-static void free_texts(owned_text_list *texts)
+void owned_texts_deinit(owned_text_list *texts)
 {
 	ARRAY_EACH (text, texts)
 		free(*text);
@@ -25,8 +27,8 @@ void source_deinit(struct source *source)
 	ARRAY_DEINIT(&source->cpus);
 	ARRAY_DEINIT(&source->scope.target_pids);
 	ARRAY_DEINIT(&source->scope.exclude_pids);
-	free_texts(&source->scope.target_patterns);
-	free_texts(&source->scope.exclude_patterns);
+	owned_texts_deinit(&source->scope.target_patterns);
+	owned_texts_deinit(&source->scope.exclude_patterns);
 	*source = (struct source){ 0 };
 }
 
@@ -37,4 +39,24 @@ void plan_deinit(struct plan *plan)
 	ARRAY_DEINIT(&plan->sources);
 	ARRAY_DEINIT(&plan->preferred_clocks);
 	*plan = (struct plan){ 0 };
+}
+
+enum user_stacks member_user_stacks(const struct source *source, const struct member *member)
+{
+	switch (member->call_graph.mode) {
+	case CALL_GRAPH_DWARF:
+		return USER_STACKS_DWARF;
+	case CALL_GRAPH_FRAME_POINTER:
+		return USER_STACKS_FRAME_POINTER;
+	case CALL_GRAPH_NONE:
+		return USER_STACKS_NONE;
+	default:
+		return source->user_stacks;
+	}
+}
+
+bool member_is_scheduling(const struct member *member)
+{
+	return member_is_software(member, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       (member->tracepoint && starts_with(member->tracepoint, "sched:"));
 }

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "common/base/array.h"
+#include "common/cli/capture_options.h"
 #include "common/perf/recording.h"
 #include "common/system/number_list.h"
 
@@ -21,11 +22,17 @@ struct member {
 	char *filter;     // For a tracepoint; or NULL.
 	// Only what selects the event: type, config, config1, config2, the exclude bits, precise_ip.
 	struct perf_event_attr attr;
-	bool is_default;            // Cycles, or cpu-clock where there is no PMU.
-	uint64_t period, frequency; // At most one is set. A leader with neither gets the default rate.
+	bool is_default;              // Cycles, or cpu-clock where there is no PMU.
+	uint64_t period, frequency;   // At most one is set. A leader with neither gets the default rate.
+	struct call_graph call_graph; // What is set here overrides the source's choice.
+	bool is_most_precise;         // As precise as the PMU can be.
+	bool reads_counts;            // Its samples carry its count, as a group's always do.
 };
 
 typedef ARRAY(char *) owned_text_list;
+
+void owned_texts_deinit(owned_text_list *texts);
+#define SCOPED_TEXTS SCOPED(owned_texts_deinit)
 
 // Which processes' samples are kept, by Perfetto's rules. All zeros keeps every one.
 struct scope_rules {
@@ -50,6 +57,7 @@ struct source {
 	number_list cpus;         // Empty for all.
 	bool ignore_open_failure; // A CPU that fails is left out.
 	bool is_optional;         // If it cannot start, warn and record the other sources.
+	bool shares_rings;        // With the source before it, as the matches of a wildcard do.
 	struct scope_rules scope;
 };
 
@@ -66,3 +74,25 @@ struct plan {
 void member_deinit(struct member *member);
 void source_deinit(struct source *source);
 void plan_deinit(struct plan *plan);
+
+enum user_stacks member_user_stacks(const struct source *source, const struct member *member);
+
+static inline bool member_triggers(const struct member *member)
+{
+	return member->period || member->frequency;
+}
+
+static inline bool member_is_software(const struct member *member, enum perf_sw_ids config)
+{
+	return member->attr.type == PERF_TYPE_SOFTWARE && member->attr.config == config;
+}
+
+// Whether it counts nanoseconds.
+static inline bool member_is_clock(const struct member *member)
+{
+	return member_is_software(member, PERF_COUNT_SW_CPU_CLOCK) ||
+	       member_is_software(member, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+// Whether it fires in the scheduler, and so perhaps just before a sleep.
+bool member_is_scheduling(const struct member *member);

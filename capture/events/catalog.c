@@ -1,0 +1,18 @@
+#include "capture/events/catalog.h"
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+
+void catalog_deinit(struct catalog *catalog)
+{
+	fd_release(&catalog->tracepoint_folder);
+	catalog->tracepoint_folder = -1;
+}
+
+bool fail_unknown(struct error *err, const char *kind, const struct suggestion *suggestion)
+{
+	if (suggestion->best && suggestion_is_close(suggestion))
+		return fail_misuse(err, "unknown %s '%s'; did you mean '%s'?", kind, suggestion->typed,
+				   suggestion->best);
+	return fail_misuse(err, "unknown %s '%s'", kind, suggestion->typed);
+}
