@@ -1,0 +1,89 @@
+#include "capture/drain/counters.h"
+
+// In the layout of attr_for_member's sample type, with READ and a read format of GROUP and ID.
+static void encode_poll(const struct feed *feed, const struct open_event *leader, const uint64_t *totals,
+			uint64_t time, struct buffer *out)
+{
+	size_t count = feed->source->members.count;
+	struct perf_event_header header = { .type = PERF_RECORD_SAMPLE };
+	out->size = 0;
+	buffer_extend(out, sizeof(header));
+	buffer_append_u64(out, leader->id);
+	buffer_append_u64(out, 0);          // IP.
+	buffer_append_u64(out, UINT64_MAX); // Neither process nor thread.
+	buffer_append_u64(out, time);
+	buffer_append_u64(out, feed->source->cpus.items[leader->cpu_place]);
+	buffer_append_u64(out, count);
+	for (size_t i = 0; i < count; i++) {
+		buffer_append_u64(out, totals[i]);
+		buffer_append_u64(out, leader[i].id);
+	}
+	header.size = (uint16_t)out->size;
+	memcpy(out->bytes, &header, sizeof(header));
+}
+
+void counters_poll(const struct session *session, const struct feed *feed, struct outlet *outlet,
+		   struct counts *counts)
+{
+	size_t count = feed->source->members.count;
+	SCOPED_FREE struct reading *readings = xcalloc(count, sizeof(*readings));
+	SCOPED_FREE uint64_t *totals = xcalloc(count, sizeof(*totals));
+	SCOPED_BUFFER struct buffer record = { 0 };
+	const struct open_event *end = feed->events.items + feed->events.count;
+	for (const struct open_event *first = feed->events.items, *next; first < end; first = next) {
+		memset(totals, 0, count * sizeof(*totals));
+		bool is_read = true;
+		for (next = first; next < end && next->cpu_place == first->cpu_place; next += count) {
+			is_read = is_read && feed_read_group(feed, next, readings);
+			for (size_t i = 0; i < count; i++)
+				totals[i] += readings[i].value;
+		}
+		uint32_t cpu = feed->source->cpus.items[first->cpu_place];
+		encode_poll(feed, first, totals, session_now(session), &record);
+		if (!is_read)
+			counts_at(counts, feed->first_event, cpu)->lost_kernel++;
+		else if (outlet_pressure(outlet) >= PRESSURE_NO_SAMPLES)
+			counts_at(counts, feed->first_event, cpu)->lost_queue++;
+		else
+			outlet_put(outlet, record.bytes, record.size);
+	}
+}
+
+// Adds to the total of each of its CPUs.
+static void read_losses(const struct feed *feed, uint64_t *totals)
+{
+	size_t count = feed->source->members.count;
+	SCOPED_FREE struct reading *readings = xcalloc(count, sizeof(*readings));
+	FEED_EACH_GROUP (leader, feed)
+		if (feed_read_group(feed, leader, readings))
+			for (size_t i = 0; i < count; i++)
+				totals[leader->cpu_place] += readings[i].lost;
+}
+
+static void add_untold_losses(const struct session *session, const struct feed *owner, struct counts *counts)
+{
+	SCOPED_FREE uint64_t *totals = xcalloc(feed_ring_count(owner), sizeof(*totals));
+	ARRAY_EACH (feed, &session->feeds)
+		if ((*feed)->ring_owner == owner)
+			read_losses(*feed, totals);
+	for (size_t i = 0; i < feed_ring_count(owner); i++) {
+		const struct ring *ring = &owner->rings[i];
+		if (totals[i] <= ring->told_losses)
+			continue;
+		uint64_t untold = totals[i] - ring->told_losses;
+		Unspool__Counts *figures = counts_at(counts, owner->first_event, ring->cpu);
+		if (owner->source->role == ROLE_SIDEBAND)
+			figures->lost_sideband += untold;
+		else if (ring_may_hide_losses(ring))
+			figures->lost_ring += untold;
+		else
+			figures->lost_kernel += untold;
+	}
+}
+
+void counters_add_untold_losses(const struct session *session, struct counts *counts)
+{
+	ARRAY_EACH (feed, &session->feeds)
+		if (feed_ring_count(*feed))
+			add_untold_losses(session, *feed, counts);
+}

@@ -1,0 +1,13 @@
+// What capture learns by reading events, rather than from their rings.
+#pragma once
+
+#include "capture/drain/counts.h"
+#include "capture/session/session.h"
+
+// Writes a sample for each CPU of a polled feed, with its group's counts summed over the target's threads.
+void counters_poll(const struct session *session, const struct feed *feed, struct outlet *outlet,
+		   struct counts *counts);
+
+// The kernel tells of a loss only ahead of the next record that fits. Once the events are stopped and the
+// rings empty, this counts those that it never told.
+void counters_add_untold_losses(const struct session *session, struct counts *counts);

@@ -1,0 +1,38 @@
+#include "capture/drain/counts.h"
+
+void counts_deinit(struct counts *counts)
+{
+	TABLE_EACH (entry, &counts->by_place)
+		free(entry->pointer);
+	table_deinit(&counts->by_place);
+}
+
+Unspool__Counts *counts_at(struct counts *counts, uint32_t event, uint32_t cpu)
+{
+	struct table_entry *entry = table_put(&counts->by_place, key_pair(event, cpu));
+	if (!entry->pointer) {
+		Unspool__Counts figures = UNSPOOL__COUNTS__INIT;
+		figures.has_event = figures.has_cpu = true;
+		figures.event = event;
+		figures.cpu = cpu;
+		entry->pointer = xmemdup(&figures, sizeof(figures));
+	}
+	return entry->pointer;
+}
+
+void counts_write(struct counts *counts, struct outlet *outlet, uint64_t time)
+{
+	TABLE_EACH (entry, &counts->by_place) {
+		Unspool__Counts *figures = entry->pointer;
+		figures->has_lost_ring = figures->lost_ring != 0;
+		figures->has_lost_kernel = figures->lost_kernel != 0;
+		figures->has_lost_queue = figures->lost_queue != 0;
+		figures->has_lost_sideband = figures->lost_sideband != 0;
+		figures->has_filtered = figures->filtered != 0;
+		Note note = UNSPOOL__NOTE__INIT;
+		note.body_case = UNSPOOL__NOTE__BODY_COUNTS;
+		note.counts = figures;
+		outlet_put_note(outlet, &note, time);
+	}
+	counts_deinit(counts);
+}

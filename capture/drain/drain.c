@@ -1,0 +1,229 @@
+#include "capture/drain/drain.h"
+
+#include "capture/drain/counters.h"
+#include "common/base/error.h"
+
+// A record gets its time a little before it is complete. A round that ended sooner after the one before it
+// could leave such a record two rounds behind, which is too late.
+#define LEAST_ROUND_NS (2 * NS_PER_MS)
+
+enum { SNAPSHOT_TRIES = 8 };
+
+void drain_init(struct drain *drain, const struct session *session, const struct command *command,
+		struct outlet *outlet, bool describe_all_processes)
+{
+	*drain = (struct drain){ .session = session, .outlet = outlet };
+	tracker_init(&drain->tracker, session, command, outlet, describe_all_processes);
+	sieve_init(&drain->sieve, &drain->tracker);
+	describe_clocks(&drain->tracker.describer, session_now(session));
+}
+
+void drain_deinit(struct drain *drain)
+{
+	sieve_deinit(&drain->sieve);
+	tracker_deinit(&drain->tracker);
+	counts_deinit(&drain->counts);
+	buffer_deinit(&drain->joined);
+	buffer_deinit(&drain->batch);
+	ARRAY_DEINIT(&drain->batch_order);
+}
+
+static bool note_heads(const struct feed *feed)
+{
+	bool has_moved = false;
+	for (size_t i = 0; i < feed_ring_count(feed); i++)
+		has_moved |= ring_note_head(&feed->rings[i]);
+	return has_moved;
+}
+
+static Unspool__Counts *counts_of_ring(struct drain *drain, const struct feed *feed, const struct ring *ring)
+{
+	return counts_at(&drain->counts, feed->first_event, ring->cpu);
+}
+
+static void collect_sideband(struct drain *drain, const struct feed *feed, struct ring *ring)
+{
+	uint64_t head_when_full = ring->head_when_full;
+	struct sideband sideband;
+	struct error ignored;
+	for (struct record record; ring_next(ring, &drain->joined, &record);) {
+		if (!sideband_parse(&drain->session->recording, &record, &sideband, &ignored))
+			continue;
+		if (record.type == PERF_RECORD_LOST) {
+			ring->told_losses += sideband.lost.count;
+			counts_of_ring(drain, feed, ring)->lost_sideband += sideband.lost.count;
+			continue;
+		}
+		ARRAY_PUSH(&drain->batch_order, { sideband.time, drain->batch.size });
+		buffer_append(&drain->batch, record.bytes, record.size);
+	}
+	// The LOST record comes only with the next one, and there may be none.
+	drain->tracker.has_lost_track |= ring->head_when_full != head_when_full;
+}
+
+static int compare_timed_records(const void *left, const void *right)
+{
+	const struct timed_record *a = left, *b = right;
+	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->offset, b->offset);
+}
+
+static void forward_sideband(struct drain *drain, const uint8_t *bytes)
+{
+	struct record record = record_view(bytes, ((const struct perf_event_header *)bytes)->size);
+	struct sideband sideband;
+	struct error ignored;
+	sideband_parse(&drain->session->recording, &record, &sideband, &ignored);
+	tracker_apply(&drain->tracker, &sideband);
+	if (sideband.type == PERF_RECORD_MMAP &&
+	    !describe_before_mapping(&drain->tracker.describer, &sideband))
+		return;
+	if (outlet_pressure(drain->outlet) < PRESSURE_FULL) {
+		outlet_put(drain->outlet, record.bytes, record.size);
+		return;
+	}
+	counts_at(&drain->counts, drain->tracker.describer.event->index, sideband.cpu)->lost_sideband++;
+	drain->tracker.has_lost_track = true;
+}
+
+static void drain_sideband(struct drain *drain)
+{
+	const struct feed *feed = session_sideband(drain->session);
+	// Heads that did not move during a whole look stood so at one instant. Then no exec is read from one
+	// CPU's ring without its fork from another's.
+	for (int tries = 0; tries < SNAPSHOT_TRIES && note_heads(feed); tries++)
+		continue;
+	drain->batch.size = drain->batch_order.count = 0;
+	for (size_t i = 0; i < feed_ring_count(feed); i++)
+		collect_sideband(drain, feed, &feed->rings[i]);
+	ARRAY_SORT(&drain->batch_order, compare_timed_records);
+	ARRAY_EACH (entry, &drain->batch_order)
+		forward_sideband(drain, drain->batch.bytes + entry->offset);
+}
+
+static void put_without_dump(struct drain *drain, const struct sample *sample)
+{
+	const uint8_t *bytes = sample->record.bytes;
+	const struct sample_tail tail = { .end = END_SHED };
+	const uint64_t no_dump = 0;
+	size_t before = sample->dump_offset, after = sample->spare_offset - sample->after_dump_offset;
+	struct perf_event_header header = { PERF_RECORD_SAMPLE, sample->record.misc,
+					    before + sizeof(no_dump) + after + sizeof(tail) };
+	uint8_t *out = outlet_extend(drain->outlet, header.size);
+	out = mempcpy(out, &header, sizeof(header));
+	out = mempcpy(out, bytes + sizeof(header), before - sizeof(header));
+	out = mempcpy(out, &no_dump, sizeof(no_dump));
+	out = mempcpy(out, bytes + sample->after_dump_offset, after);
+	memcpy(out, &tail, sizeof(tail));
+}
+
+static void forward_sample(struct drain *drain, const struct sample *sample)
+{
+	enum sieve_result result = sieve_sample(&drain->sieve, sample);
+	if (result == SIEVE_IRRELEVANT)
+		return;
+	enum pressure pressure = outlet_pressure(drain->outlet);
+	if (result == SIEVE_FILTERED)
+		counts_at(&drain->counts, sample->event->index, sample->cpu)->filtered++;
+	else if (pressure >= PRESSURE_NO_SAMPLES)
+		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_queue++;
+	else if (!sample->dump_room)
+		outlet_put(drain->outlet, sample->record.bytes, sample->record.size);
+	else if (pressure == PRESSURE_NO_DUMPS && sample->dump_size)
+		put_without_dump(drain, sample);
+	else
+		sample_copy_trimmed(sample, outlet_extend(drain->outlet, sample_trimmed_size(sample)));
+}
+
+// Losses, throttling, switches and deferred call chains come in the samples' rings.
+static void forward_other(struct drain *drain, const struct feed *feed, struct ring *ring,
+			  const struct record *record, const struct sideband *sideband)
+{
+	bool is_companion = record->type == PERF_RECORD_SWITCH ||
+			    record->type == PERF_RECORD_SWITCH_CPU_WIDE ||
+			    record->type == RECORD_CALLCHAIN_DEFERRED;
+	if (is_companion && !sieve_wants_companion(&drain->sieve, sideband))
+		return;
+	if (record->type == PERF_RECORD_LOST)
+		ring->told_losses += sideband->lost.count;
+	if (outlet_pressure(drain->outlet) < PRESSURE_ESSENTIALS_ONLY)
+		outlet_put(drain->outlet, record->bytes, record->size);
+	else if (record->type == PERF_RECORD_LOST)
+		counts_of_ring(drain, feed, ring)->lost_ring += sideband->lost.count;
+	else if (record->type == PERF_RECORD_LOST_SAMPLES)
+		counts_of_ring(drain, feed, ring)->lost_kernel += sideband->lost.count;
+	else
+		counts_of_ring(drain, feed, ring)->lost_sideband++;
+}
+
+static void drain_samples(struct drain *drain, const struct feed *feed, struct ring *ring)
+{
+	const struct recording *recording = &drain->session->recording;
+	struct sample sample;
+	struct sideband sideband;
+	struct error ignored;
+	for (struct record record; ring_next(ring, &drain->joined, &record);) {
+		if (record.type != PERF_RECORD_SAMPLE) {
+			if (sideband_parse(recording, &record, &sideband, &ignored))
+				forward_other(drain, feed, ring, &record, &sideband);
+		} else if (sample_parse(recording, &record, &sample, &ignored)) {
+			forward_sample(drain, &sample);
+		} else {
+			counts_of_ring(drain, feed, ring)->lost_kernel++;
+		}
+	}
+}
+
+// Whatever a sample depends on is read before it: the sideband first, and a switch-out before the wake-up.
+// So the heads are noted in the opposite order.
+static void empty_rings(struct drain *drain, bool is_last)
+{
+	struct feed *const *feeds = drain->session->feeds.items;
+	size_t sampling_feeds = drain->session->feeds.count - 1;
+	for (size_t i = sampling_feeds; i--;)
+		note_heads(feeds[i]);
+	drain_sideband(drain);
+	tracker_catch_up(&drain->tracker, is_last);
+	for (size_t i = 0; i < sampling_feeds; i++)
+		for (size_t j = 0; j < feed_ring_count(feeds[i]); j++)
+			drain_samples(drain, feeds[i], &feeds[i]->rings[j]);
+}
+
+static void end_round(struct drain *drain)
+{
+	const struct perf_event_header marker = { .type = RECORD_FINISHED_ROUND, .size = sizeof(marker) };
+	outlet_put(drain->outlet, &marker, sizeof(marker));
+	drain->round_end_time = clock_ns(CLOCK_MONOTONIC);
+}
+
+void drain_pass(struct drain *drain)
+{
+	bool may_end_round = clock_ns(CLOCK_MONOTONIC) - drain->round_end_time >= LEAST_ROUND_NS;
+	outlet_flush(drain->outlet);
+	empty_rings(drain, false);
+	if (may_end_round && outlet_pressure(drain->outlet) < PRESSURE_FULL)
+		end_round(drain);
+	outlet_flush(drain->outlet);
+}
+
+static void write_figures(struct drain *drain)
+{
+	counts_write(&drain->counts, drain->outlet, session_now(drain->session));
+	describe_clocks(&drain->tracker.describer, session_now(drain->session));
+}
+
+void drain_tick(struct drain *drain)
+{
+	if (outlet_pressure(drain->outlet) < PRESSURE_FULL)
+		write_figures(drain);
+	tasks_sweep(&drain->tracker.tasks);
+	sieve_forget_wakers(&drain->sieve);
+}
+
+void drain_finish(struct drain *drain)
+{
+	outlet_flush(drain->outlet);
+	empty_rings(drain, true);
+	counters_add_untold_losses(drain->session, &drain->counts);
+	write_figures(drain);
+	end_round(drain);
+}

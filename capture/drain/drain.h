@@ -1,0 +1,36 @@
+// Moves records from the rings to the outlet, and accounts for every one that does not get there.
+#pragma once
+
+#include "capture/drain/counts.h"
+#include "capture/drain/sieve.h"
+
+struct timed_record {
+	uint64_t time;
+	size_t offset; // In the batch.
+};
+
+struct drain {
+	const struct session *session;
+	struct outlet *outlet;
+	struct tracker tracker;
+	struct sieve sieve;
+	struct counts counts;
+	struct buffer joined; // A record that wrapped around its ring.
+	struct buffer batch;  // The sideband of one pass.
+	ARRAY(struct timed_record) batch_order;
+	uint64_t round_end_time; // Monotonic.
+};
+
+// Writes the description of what is running. The drain must not move afterwards.
+void drain_init(struct drain *drain, const struct session *session, const struct command *command,
+		struct outlet *outlet, bool describe_all_processes);
+void drain_deinit(struct drain *drain);
+
+// Empties every ring once. It never waits.
+void drain_pass(struct drain *drain);
+
+// To be called about once a second: writes the clocks and the counts, and forgets what has exited.
+void drain_tick(struct drain *drain);
+
+// After the events were stopped: the last pass, the last counts and the last clocks.
+void drain_finish(struct drain *drain);

@@ -1,0 +1,127 @@
+// unspool-capture: opens events, drains their rings, and writes the raw stream.
+#include <sys/resource.h>
+
+#include "capture/planning.h"
+#include "capture/recorder.h"
+#include "capture/signals.h"
+#include "common/base/files.h"
+#include "common/cli/pool_options.h"
+#include "common/cli/stage.h"
+
+struct capture {
+	char **argv;
+	struct capture_options options;
+	struct limits limits;
+	struct stage_options stage;
+	text_list operands;
+	struct catalog catalog;
+	struct plan plan;
+	struct outlet *outlet;
+	struct command command;
+	struct target target;
+	struct session session;
+};
+
+static bool parse_arguments(struct capture *capture, struct error *err)
+{
+	const struct option_binding bindings[] = {
+		{ &capture_options, &capture->options },
+		{ &limit_options, &capture->limits },
+		{ &stage_output_options, &capture->stage },
+		{ &stage_link_options, &capture->stage },
+	};
+	const struct command_spec spec = {
+		.name = "unspool-capture",
+		.synopsis = "[OPTION...] [-- COMMAND...]",
+		.summary =
+			"Samples a command, running processes or the whole system, and writes a raw perf stream "
+			"with stack dumps. It is the first stage of unspool record.",
+		.examples =
+			"unspool-capture -- ./app | unspool-unwind | unspool-symbolize | unspool-mux -o app.html\n"
+			"unspool-capture -a --duration 10s | zstd > raw.zst\n"
+			"unspool-capture --call-graph fp --no-defer -- ./app | perf script -i -\n",
+		.bindings = bindings,
+		.binding_count = COUNT_OF(bindings),
+		.operands_are_command = true,
+	};
+	if (!options_parse(&spec, capture->argv, &capture->operands, err))
+		return false;
+	return capture->operands.count || capture_options_have_target(&capture->options) ||
+	       fail_misuse(err, "nothing to record: give a command after --, or -p PID, -a or --config FILE");
+}
+
+static bool writes_standard_output(const struct endpoint *output)
+{
+	return output->queue_socket < 0 &&
+	       (!strcmp(output->path, "-") || !strcmp(output->path, "/dev/stdout") ||
+		!strcmp(output->path, "/dev/fd/1"));
+}
+
+static void raise_limits(void)
+{
+	raise_descriptor_limit();
+	struct rlimit locked;
+	if (getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
+		locked.rlim_cur = locked.rlim_max;
+		setrlimit(RLIMIT_MEMLOCK, &locked);
+	}
+}
+
+static void describe_recording(struct capture *capture)
+{
+	struct recording *recording = &capture->session.recording;
+	recording->kind = STREAM_RAW;
+	recording->limits = capture->plan.limits;
+	recording_describe_this_machine(recording);
+	recording_set_command_line(recording, capture->argv);
+}
+
+static bool prepare(struct capture *capture, struct error *err)
+{
+	const struct endpoint *output = &capture->stage.output;
+	if (!parse_arguments(capture, err) || !stage_begin(&capture->stage, STAGE_CAPTURE, err) ||
+	    !plan_from_options(&capture->options, &capture->catalog, &capture->plan, err))
+		return false;
+	struct limits limits = limits_resolve(&capture->limits, &capture->plan.limits);
+	if (!(capture->outlet = outlet_open(output, limits.max_queued_bytes, err)) || !signals_watch(err))
+		return false;
+	if (capture->operands.count &&
+	    !command_prepare(&capture->command, capture->operands.items, writes_standard_output(output), err))
+		return false;
+	raise_limits();
+	if (!target_init(&capture->target, &capture->options, &capture->command, err) ||
+	    !session_open(&capture->session, &capture->plan, &capture->catalog, &capture->target,
+			  output->queue_socket < 0, err))
+		return false;
+	describe_recording(capture);
+	return true;
+}
+
+static void capture_deinit(struct capture *capture)
+{
+	outlet_close(capture->outlet);
+	command_finish(&capture->command);
+	session_close(&capture->session);
+	target_deinit(&capture->target);
+	plan_deinit(&capture->plan);
+	catalog_deinit(&capture->catalog);
+	ARRAY_DEINIT(&capture->operands);
+	capture_options_deinit(&capture->options);
+}
+
+int main(int argc, char **argv)
+{
+	(void)argc;
+	SCOPED(capture_deinit)
+	struct capture capture = { .argv = argv,
+				   .stage = STAGE_OPTIONS_INIT,
+				   .catalog = CATALOG_OF_THIS_MACHINE,
+				   .command = NO_COMMAND,
+				   .target = NO_TARGET };
+	struct error err;
+	int status;
+	if (!prepare(&capture, &err) ||
+	    !record(&capture.session, &capture.plan, &capture.command, capture.outlet, &status, &err))
+		return error_report(&err);
+	return status;
+}

@@ -1,0 +1,141 @@
+#include "capture/planning.h"
+
+#include "capture/config/config.h"
+#include "capture/events/syntax.h"
+#include "common/base/log.h"
+#include "common/perf/limits.h"
+#include "common/system/privileges.h"
+
+enum { DEFAULT_FREQUENCY = 999 };
+
+static struct source *add_source(struct plan *plan, const char *origin, enum event_role role,
+				 struct member leader)
+{
+	struct source source = { .origin = xstrdup(origin), .role = role };
+	ARRAY_PUSH(&source.members, leader);
+	ARRAY_PUSH(&plan->sources, source);
+	return &plan->sources.items[plan->sources.count - 1];
+}
+
+static bool add_requested_events(const struct event_request *request, struct catalog *catalog,
+				 struct plan *plan, struct error *err)
+{
+	size_t first = plan->sources.count, filtered = 0;
+	if (!events_parse(catalog, request->text, plan, err))
+		return false;
+	for (size_t i = first; request->filter && i < plan->sources.count; i++) {
+		ARRAY_EACH (member, &plan->sources.items[i].members) {
+			if (member->tracepoint) {
+				member->filter = xstrdup(request->filter);
+				filtered++;
+			}
+		}
+	}
+	return !request->filter || filtered ||
+	       fail_misuse(err, "--filter must follow the -e of a tracepoint, and %s is none", request->text);
+}
+
+static void set_stacks(const struct call_graph *call_graph, struct source *source)
+{
+	source->user_stacks = USER_STACKS_DWARF;
+	source->user_stacks = member_user_stacks(source, &(struct member){ .call_graph = *call_graph });
+	source->kernel_frames = source->user_stacks != USER_STACKS_NONE;
+}
+
+static void add_off_cpu(const struct call_graph *call_graph, struct plan *plan)
+{
+	struct source *switches =
+		add_source(plan, "--off-cpu", ROLE_OFF_CPU,
+			   (struct member){ .name = xstrdup("off-cpu"),
+					    .attr = { .type = PERF_TYPE_SOFTWARE,
+						      .config = PERF_COUNT_SW_CONTEXT_SWITCHES },
+					    .period = 1 });
+	set_stacks(call_graph, switches);
+	switches->kernel_frames = true;
+	if (!is_in_first_pid_namespace()) {
+		log_warning(
+			"--off-cpu cannot name wakers inside a pid namespace; record from the host for those");
+		return;
+	}
+	struct source *wakings = add_source(plan, "--off-cpu", ROLE_WAKING,
+					    (struct member){ .name = xstrdup("off-cpu-waking"),
+							     .tracepoint = xstrdup("sched:sched_waking"),
+							     .attr.type = PERF_TYPE_TRACEPOINT,
+							     .period = 1 });
+	wakings->kernel_frames = true;
+	wakings->is_optional = true;
+}
+
+// -C narrows a source's own choice of CPUs.
+static bool restrict_cpus(const number_list *allowed, struct source *source, struct error *err)
+{
+	number_list both = { 0 };
+	ARRAY_EACH (cpu, allowed)
+		if (!source->cpus.count || number_list_has(&source->cpus, *cpu))
+			ARRAY_PUSH(&both, *cpu);
+	number_list_deinit(&source->cpus);
+	source->cpus = both;
+	return both.count || fail_misuse(err, "%s: none of its CPUs is among those of -C", source->origin);
+}
+
+static void set_default_rate(const struct capture_options *options, struct member *leader)
+{
+	if (member_triggers(leader))
+		return;
+	if (options->frequency)
+		leader->frequency = options->frequency;
+	else if (options->period)
+		leader->period = options->period;
+	else if (leader->attr.type == PERF_TYPE_TRACEPOINT)
+		leader->period = 1;
+	else
+		leader->frequency = DEFAULT_FREQUENCY;
+}
+
+static bool apply_options(const struct capture_options *options, struct source *source, struct error *err)
+{
+	if (source->role == ROLE_SAMPLED)
+		set_default_rate(options, &source->members.items[0]);
+	if (options->ring_bytes)
+		source->ring_bytes = options->ring_bytes;
+	if (!source->dump_bytes)
+		source->dump_bytes = options->call_graph.dump_bytes;
+	// A thread that leaves one CPU may return on any other.
+	bool needs_every_cpu = source->role == ROLE_OFF_CPU || source->role == ROLE_WAKING;
+	return !options->cpus.count || needs_every_cpu || restrict_cpus(&options->cpus, source, err);
+}
+
+bool plan_from_options(const struct capture_options *options, struct catalog *catalog, struct plan *plan,
+		       struct error *err)
+{
+	if (options->frequency && options->period)
+		return fail_misuse(err, "-F and -c both set the rate: give only one");
+	if (options->config && !config_load(options->config, plan, err))
+		return false;
+	size_t configured = plan->sources.count;
+	ARRAY_EACH (request, &options->events)
+		if (!add_requested_events(request, catalog, plan, err))
+			return false;
+	if (!plan->sources.count)
+		add_source(plan, "the default event", ROLE_SAMPLED, (struct member){ .is_default = true });
+	for (size_t i = configured; i < plan->sources.count; i++)
+		set_stacks(&options->call_graph, &plan->sources.items[i]);
+	if (options->off_cpu)
+		add_off_cpu(&options->call_graph, plan);
+	ARRAY_EACH (source, &plan->sources)
+		if (!apply_options(options, source, err))
+			return false;
+	if (options->duration_ns)
+		plan->duration_ns = options->duration_ns;
+
+	add_source(plan, "tracking of processes", ROLE_SIDEBAND,
+		   (struct member){ .name = xstrdup("dummy"),
+				    .attr = { .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_DUMMY,
+					      .exclude_kernel = true,
+					      .exclude_hv = true } });
+	size_t events = 0;
+	ARRAY_EACH (source, &plan->sources)
+		events += source->members.count;
+	return events <= MAX_EVENTS || fail_misuse(err, "more than %d events", MAX_EVENTS);
+}

@@ -1,0 +1,8 @@
+// Makes the plan from the command line and the config that it names.
+#pragma once
+
+#include "capture/events/catalog.h"
+
+// Every source that samples gets a rate, and the last source is the sideband.
+bool plan_from_options(const struct capture_options *options, struct catalog *catalog, struct plan *plan,
+		       struct error *err);

@@ -1,0 +1,21 @@
+// Chooses the sizes of rings and stack dumps. A ring should hold 50 ms of samples; where the budget does
+// not allow that, the dumps get smaller.
+#pragma once
+
+#include "capture/plan.h"
+
+// What one source asks for on each of its CPUs.
+struct ring_request {
+	const struct source *source;
+	uint64_t bytes; // Filled in by sizing_share_budget.
+};
+
+// Gives each request a power of two, so that all the rings together fit the budget. Returns false if even
+// the smallest useful ones do not.
+bool sizing_share_budget(struct ring_request *requests, size_t count, uint64_t budget_bytes);
+
+// For the members that do not set their own.
+uint32_t sizing_dump_bytes(const struct source *source, uint64_t ring_bytes);
+
+uint64_t sizing_largest_record(const struct source *source, uint64_t ring_bytes);
+uint32_t sizing_wake_bytes(const struct source *source, uint64_t ring_bytes);

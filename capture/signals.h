@@ -1,0 +1,19 @@
+// Turns the signals that matter to a recording into something to poll.
+// SIGINT, SIGTERM and SIGHUP ask for a clean end. They often come twice, from the terminal and from the
+// driver, so only one that comes a second or more after the first kills the process.
+#pragma once
+
+#include <stdbool.h>
+
+struct error;
+
+bool signals_watch(struct error *err);
+
+// Readable after one of those signals or SIGCHLD, until it is cleared.
+int signals_fd(void);
+void signals_clear_fd(void);
+
+bool signals_ask_to_end(void);
+
+// Whether the terminal sent SIGINT, which then reached the command as well.
+bool signals_came_from_terminal(void);
