@@ -17,7 +17,7 @@ static void forget_reaches(struct atlas *atlas)
 {
 	TABLE_EACH (entry, &atlas->reaches) {
 		struct reach *reach = entry->pointer;
-		ARRAY_DEINIT(&reach->code);
+		ARRAY_DEINIT(&reach->stretches);
 		free(reach);
 	}
 	table_deinit(&atlas->reaches);
@@ -143,35 +143,52 @@ static const struct reach *reach_of(struct atlas *atlas, struct place return_add
 	struct reach *reach = table_pointer(&atlas->reaches, place_key(return_address));
 	if (reach)
 		return reach;
+	struct rule rule = atlas_rule(atlas, return_address);
+	if (rule.kind == RULE_JIT || rule.follows_no_call)
+		return &anything;
 	uint64_t pc;
 	const struct image *image = atlas_enter(atlas, return_address, &pc);
 	if (!image)
-		return atlas_rule(atlas, return_address).kind == RULE_JIT ? &anything : &nothing;
+		return &nothing;
 	struct reach found = code_find_reach(image, pc);
 	atlas_leave();
 	if (atlas->reach_bytes > MOST_REACH_BYTES)
 		forget_reaches(atlas);
-	atlas->reach_bytes += 2 * sizeof(found) + found.code.capacity * sizeof(*found.code.items);
+	atlas->reach_bytes += 2 * sizeof(found) + found.stretches.capacity * sizeof(*found.stretches.items);
 	return table_put(&atlas->reaches, place_key(return_address))->pointer =
 		       xmemdup(&found, sizeof(found));
 }
 
-enum link atlas_link(struct atlas *atlas, struct place return_address, struct place callee)
+static const struct stretch *stretch_at(struct atlas *atlas, struct place return_address, struct place callee)
 {
+	if (callee.module != return_address.module)
+		return NULL;
 	const struct reach *reach = reach_of(atlas, return_address);
 	uint64_t address;
-	if (callee.module == return_address.module && reach->code.count &&
-	    elf_file_address(&atlas->images.items[callee.module]->file, callee.file_offset - callee.is_return,
-			     &address)) {
-		ARRAY_EACH (range, &reach->code)
-			if (range_holds(range, address))
-				return LINK_DIRECT;
+	if (reach->stretches.count && elf_file_address(&image_of(atlas, callee)->file,
+						       callee.file_offset - callee.is_return, &address)) {
+		ARRAY_EACH (stretch, &reach->stretches)
+			if (range_holds(&stretch->code, address))
+				return stretch;
 	}
-	return reach->is_open ? LINK_POSSIBLE : LINK_NONE;
+	return NULL;
+}
+
+enum link atlas_link(struct atlas *atlas, struct place return_address, struct place callee)
+{
+	if (stretch_at(atlas, return_address, callee))
+		return LINK_DIRECT;
+	return reach_of(atlas, return_address)->is_open ? LINK_POSSIBLE : LINK_NONE;
+}
+
+uint64_t atlas_least_frame_size(struct atlas *atlas, struct place return_address, struct place callee)
+{
+	const struct stretch *stretch = stretch_at(atlas, return_address, callee);
+	return stretch && stretch->least_frame_size > 0 ? stretch->least_frame_size : 0;
 }
 
 bool atlas_follows_call(struct atlas *atlas, struct place return_address)
 {
 	const struct reach *reach = reach_of(atlas, return_address);
-	return reach->is_open || reach->code.count;
+	return reach->is_open || reach->stretches.count;
 }

@@ -75,3 +75,6 @@ enum link {
 
 enum link atlas_link(struct atlas *atlas, struct place return_address, struct place callee);
 bool atlas_follows_call(struct atlas *atlas, struct place return_address);
+
+// The bytes that the code on the way from a direct call to the callee has put on the stack, at least.
+uint64_t atlas_least_frame_size(struct atlas *atlas, struct place return_address, struct place callee);

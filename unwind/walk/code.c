@@ -4,7 +4,7 @@
 
 // In instructions. Unrolled cryptography has the longest functions.
 enum { LONGEST_WAY_OUT = 4096, LARGEST_REACH = 32768 };
-enum { SHORTEST_CALL = 2, LONGEST_CALL = 7 }; // In bytes, prefixes aside.
+enum { SHORTEST_CALL = 2, LONGEST_CALL = 7, PLT_PUSH_SIZE = 6 }; // In bytes, prefixes aside.
 
 static struct instruction instruction_at(const struct image *image, uint64_t address)
 {
@@ -127,10 +127,20 @@ struct search {
 	struct rule found;
 };
 
+// A PLT passes the dynamic linker two words on the stack, which the linker removes.
+static void drop_linker_arguments(const struct image *image, struct path *path)
+{
+	struct instruction push = instruction_at(image, path->address - PLT_PUSH_SIZE);
+	if (push.pushes_fixed_slot && push.size == PLT_PUSH_SIZE)
+		path->registers[FRAME_SP] = value_plus(path->registers[FRAME_SP], 2 * image->arch->word_size);
+}
+
 static void follow_path(struct search *search, struct path path)
 {
 	while (search->visited.count < LONGEST_WAY_OUT && visit(&search->visited, path.address)) {
 		struct instruction instruction = instruction_at(search->image, path.address);
+		if (instruction.flow == FLOW_INDIRECT_TAIL_CALL)
+			drop_linker_arguments(search->image, &path);
 		for (size_t i = 0; i < instruction.effect_count; i++)
 			apply(&path, &instruction.effects[i]);
 		if (is_call(&instruction))
@@ -139,13 +149,13 @@ static void follow_path(struct search *search, struct path path)
 			ARRAY_PUSH(&search->paths, path);
 			search->paths.items[search->paths.count - 1].address += instruction.distance;
 		}
-		bool is_certain = instruction.flow == FLOW_RETURN;
-		bool is_first_jump =
-			instruction.flow == FLOW_INDIRECT_JUMP && search->found.kind == RULE_NO_CFI;
+		bool is_doubtful = instruction.flow == FLOW_INDIRECT_JUMP;
+
 		struct rule rule;
-		if ((is_certain || is_first_jump) && rule_at_end_of(&path, search->image->arch, &rule)) {
+		if (may_leave(&instruction) && (!is_doubtful || search->found.kind == RULE_NO_CFI) &&
+		    rule_at_end_of(&path, search->image->arch, &rule)) {
 			search->found = rule;
-			search->found.is_doubtful = !is_certain;
+			search->found.is_doubtful = is_doubtful;
 		}
 		if (!goes_on(search->image, &instruction, path.address))
 			return;
@@ -170,31 +180,55 @@ struct rule code_find_way_out(const struct image *image, uint64_t pc, bool is_re
 	return search.found;
 }
 
-// Extends a range for as long as the code runs straight on, and opens an empty one at each target.
-static void extend_range(const struct image *image, struct reach *reach, size_t index, struct table *visited)
+static int64_t least_frame_size_after(const struct instruction *instruction, int64_t size)
 {
-	uint64_t address = reach->code.items[index].start;
-	for (bool is_live = true; is_live && visit(visited, address);) {
-		struct instruction instruction = instruction_at(image, address);
-		bool is_too_large = visited->count >= LARGEST_REACH;
-		reach->is_open |= instruction.flow == FLOW_INDIRECT_JUMP ||
-				  instruction.flow == FLOW_UNKNOWN || is_too_large;
-		uint64_t target = address + instruction.distance;
-		if (has_target(&instruction) && !is_too_large && !table_find(visited, target))
-			ARRAY_PUSH(&reach->code, { target, target });
-		is_live = !is_too_large && goes_on(image, &instruction, address);
-		address += instruction.size;
+	for (const struct effect *effect = instruction->effects;
+	     effect < instruction->effects + instruction->effect_count; effect++) {
+		if (effect->subject != FRAME_SP || effect->kind == EFFECT_STORE ||
+		    effect->kind == EFFECT_LOWER)
+			continue;
+		size = effect->kind == EFFECT_ADD && effect->base == FRAME_SP ? size - effect->amount : 0;
 	}
-	reach->code.items[index].end = address;
+	return size;
+}
+
+static void open_stretch(struct reach *reach, const struct table *visited, uint64_t address, int64_t size)
+{
+	if (!table_find(visited, address))
+		ARRAY_PUSH(&reach->stretches, { { address, address }, size });
+}
+
+// Extends a stretch while the code runs straight on in a frame of one size, and opens those that follow.
+static void extend_stretch(const struct image *image, struct reach *reach, size_t index,
+			   struct table *visited)
+{
+	const int64_t size = reach->stretches.items[index].least_frame_size;
+	for (uint64_t address = reach->stretches.items[index].code.start; visit(visited, address);) {
+		struct instruction instruction = instruction_at(image, address);
+		uint64_t next = reach->stretches.items[index].code.end = address + instruction.size;
+		reach->is_open |= (may_leave(&instruction) && instruction.flow != FLOW_RETURN) ||
+				  instruction.flow == FLOW_UNKNOWN;
+		if (has_target(&instruction))
+			open_stretch(reach, visited, address + instruction.distance, size);
+		if (!goes_on(image, &instruction, address))
+			return;
+		int64_t next_size = least_frame_size_after(&instruction, size);
+		if (next_size != size || visited->count >= LARGEST_REACH) {
+			open_stretch(reach, visited, next, next_size);
+			return;
+		}
+		address = next;
+	}
 }
 
 static struct reach reach_from(const struct image *image, uint64_t entry)
 {
 	struct reach reach = { 0 };
 	struct table visited = { 0 };
-	ARRAY_PUSH(&reach.code, { entry, entry });
-	for (size_t i = 0; i < reach.code.count; i++)
-		extend_range(image, &reach, i, &visited);
+	open_stretch(&reach, &visited, entry, 0);
+	for (size_t i = 0; i < reach.stretches.count && visited.count < LARGEST_REACH; i++)
+		extend_stretch(image, &reach, i, &visited);
+	reach.is_open |= visited.count >= LARGEST_REACH;
 	table_deinit(&visited);
 	return reach;
 }

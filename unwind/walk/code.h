@@ -9,10 +9,15 @@
 // The rule is RULE_NO_CFI if there is no way to follow.
 struct rule code_find_way_out(const struct image *image, uint64_t pc, bool is_return);
 
+struct stretch {
+	struct address_range code;
+	int64_t least_frame_size; // How far the stack pointer has sunk since the call, at least.
+};
+
 // What may be running while one return address is the newest on the stack. All zeros is "nothing".
 struct reach {
 	bool is_open; // It may be anything, because of an indirect call or jump.
-	ARRAY(struct address_range) code;
+	ARRAY(struct stretch) stretches;
 };
 
 // Follows the call that ends at `return_address`, if one does, through all jumps but into no further call.

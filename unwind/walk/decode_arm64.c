@@ -28,6 +28,8 @@ static struct instruction decode_flow(uint32_t code)
 		return flow(FLOW_BRANCH, signed_field(code, 5, 19));
 	if ((code & 0x7e000000) == 0x36000000) // tbz, tbnz
 		return flow(FLOW_BRANCH, signed_field(code, 5, 14));
+	if (code == 0xd61f0220) // br x17
+		return flow(FLOW_INDIRECT_TAIL_CALL, 0);
 	if ((code & 0xfe9f0000) == 0xd61f0000) { // br, blr and ret, with or without authentication
 		static const enum flow kinds[] = { FLOW_INDIRECT_JUMP, FLOW_INDIRECT_CALL, FLOW_RETURN,
 						   FLOW_UNKNOWN };

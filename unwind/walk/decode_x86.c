@@ -3,7 +3,8 @@
 #include "common/base/memory.h"
 #include "unwind/walk/instruction.h"
 
-enum { LONGEST_INSTRUCTION = 15, SP = 4, BP = 5, NO_REGISTER = 16 };
+enum { LONGEST_INSTRUCTION = 15, BX = 3, SP = 4, BP = 5, NO_REGISTER = 16 };
+enum { FF_CALL = 2, FF_JUMP = 4, FF_PUSH = 6 }; // Extensions of opcode ff.
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 
 // What follows each opcode:
@@ -54,8 +55,9 @@ struct parts {
 	uint8_t rex, map, opcode;
 	uint8_t extension; // ModRM's middle field, which is either this or `reg`.
 	uint8_t reg;
-	uint8_t rm;   // NO_REGISTER if the operand is in memory.
-	uint8_t base; // Of a memory operand that is one register plus a displacement, else NO_REGISTER.
+	uint8_t rm;         // NO_REGISTER if the operand is in memory.
+	uint8_t base;       // Of a memory operand that is one register plus a displacement, else NO_REGISTER.
+	bool is_fixed_slot; // The operand is addressed as the GOT is: without registers, or on i386 from ebx.
 	int64_t displacement, immediate;
 };
 
@@ -159,6 +161,7 @@ static void read_modrm(struct parts *parts)
 	parts->displacement = read_signed(&parts->in, mode == 2 || !has_base ? 4 : mode);
 	if (has_base && !has_index)
 		parts->base = extend(parts, base, REX_B);
+	parts->is_fixed_slot = !has_index && (!has_base || (parts->word_size == 4 && base == BX));
 }
 
 static size_t immediate_size(const struct parts *parts, char form)
@@ -204,9 +207,9 @@ static enum flow flow_of(const struct parts *parts)
 	case 0x10b:
 		return FLOW_TRAP;
 	case 0xff:
-		return parts->extension == 2   ? FLOW_INDIRECT_CALL
-		       : parts->extension == 4 ? FLOW_INDIRECT_JUMP
-					       : FLOW_NEXT;
+		if (parts->extension == FF_JUMP)
+			return parts->is_fixed_slot ? FLOW_INDIRECT_TAIL_CALL : FLOW_INDIRECT_JUMP;
+		return parts->extension == FF_CALL ? FLOW_INDIRECT_CALL : FLOW_NEXT;
 	default:
 		return FLOW_NEXT;
 	}
@@ -246,9 +249,11 @@ static void add_pop(struct instruction *out, const struct parts *parts, unsigned
 
 static void add_arithmetic(struct instruction *out, const struct parts *parts)
 {
-	enum { ADD = 0, SUB = 5, CMP = 7 };
+	enum { ADD = 0, AND = 4, SUB = 5, CMP = 7 };
 	bool is_sum = parts->extension == ADD || parts->extension == SUB;
-	if (parts->extension != CMP)
+	if (parts->extension == AND)
+		add_assignment(out, EFFECT_LOWER, parts->rm, parts->rm, 0);
+	else if (parts->extension != CMP)
 		add_assignment(out, EFFECT_ADD, parts->rm, is_sum ? parts->rm : NO_REGISTER,
 			       parts->extension == SUB ? -parts->immediate : parts->immediate);
 }
@@ -265,8 +270,9 @@ static void add_effects(struct instruction *out, const struct parts *parts)
 	case 0x9c:
 	case 0xe8:
 	case 0xff:
-		if (out->flow == FLOW_NEXT && (parts->opcode != 0xff || parts->extension == 6))
+		if (out->flow == FLOW_NEXT && (parts->opcode != 0xff || parts->extension == FF_PUSH))
 			add_push(out, parts, NO_REGISTER);
+		out->pushes_fixed_slot = parts->extension == FF_PUSH && parts->is_fixed_slot;
 		break;
 	case 0x58 ... 0x5f:
 		add_pop(out, parts, extend(parts, parts->opcode, REX_B));
@@ -309,7 +315,7 @@ static void add_effects(struct instruction *out, const struct parts *parts)
 	default:
 		break;
 	}
-	if (out->flow == FLOW_RETURN || out->flow == FLOW_INDIRECT_JUMP) {
+	if (may_leave(out)) {
 		instruction_add(out, EFFECT_LOAD, FRAME_LINK, FRAME_SP, 0);
 		add_pop(out, parts, NO_REGISTER);
 	}

@@ -84,8 +84,8 @@ static bool accept_caller(struct walk *walk, struct frame *frame, const struct f
 	return true;
 }
 
-// Walks on from a candidate, checking the calls nearby, and takes it all back unless that reaches the root.
-static enum stack_end try_walk(struct walk *walk, struct frame candidate)
+// Walks on from a candidate, checking the calls nearby. The frames stay only if they reach the root.
+static enum stack_end try_walk(struct walk *walk, struct frame candidate, bool may_keep)
 {
 	if (walk->trials == MOST_TRIALS)
 		return END_NO_UNWIND_INFO;
@@ -96,39 +96,45 @@ static enum stack_end try_walk(struct walk *walk, struct frame candidate)
 	walk->is_guessed = true;
 	enum stack_end end = walk_from(walk, &candidate);
 	walk->checks_calls_below = before.checks_calls_below;
-	if (end != END_ROOT) {
+	if (end != END_ROOT || !may_keep) {
 		walk->depth = before.depth;
 		walk->is_guessed = before.is_guessed;
 	}
 	return end;
 }
 
+static bool reaches_root(struct walk *walk, const struct frame *candidate)
+{
+	return try_walk(walk, *candidate, false) == END_ROOT;
+}
+
 // Returns true if the candidate decides how the walk ends. One that runs out of dump or depth is not
 // proven, so it adds no frames, but no candidate above it could do better.
 static bool settles(struct walk *walk, const struct frame *candidate, enum stack_end *end)
 {
-	enum stack_end outcome = try_walk(walk, *candidate);
+	enum stack_end outcome = try_walk(walk, *candidate, true);
 	if (outcome != END_ROOT && outcome != END_DUMP_EXHAUSTED && outcome != END_DEPTH_LIMIT)
 		return false;
 	*end = outcome;
 	return true;
 }
 
-// The callee may have left the frame pointer alone or pushed it. The nearest frame skips none.
+// The callee has either left the frame pointer alone, or pushed it among its first few words.
 static void choose_fp(struct walk *walk, const struct frame *callee, struct frame *caller)
 {
 	const struct architecture *arch = walk->dump.arch;
 	uint64_t sp = caller->registers[arch->sp];
-	bool is_found =
-		frame_knows(callee, arch->fp) && is_frame_pointer(walk, callee->registers[arch->fp], sp);
-	if (frame_knows(callee, arch->fp))
+	if (frame_knows(callee, arch->fp)) {
 		frame_set(caller, arch->fp, callee->registers[arch->fp]);
+		if (is_frame_pointer(walk, callee->registers[arch->fp], sp))
+			return;
+	}
 	for (uint64_t i = 0; i < MOST_PUSHED_REGISTERS; i++) {
 		uint64_t slot = sp - (i + 2) * arch->word_size, value;
 		if (slot >= callee->registers[arch->sp] && dump_read(&walk->dump, slot, &value) == STEP_OK &&
-		    (!is_found || value < caller->registers[arch->fp]) && is_frame_pointer(walk, value, sp)) {
+		    is_frame_pointer(walk, value, sp)) {
 			frame_set(caller, arch->fp, value);
-			is_found = true;
+			return;
 		}
 	}
 }
@@ -136,30 +142,82 @@ static void choose_fp(struct walk *walk, const struct frame *callee, struct fram
 struct scan {
 	const struct frame *callee;
 	struct place place;
-	uint64_t slot, limit;
+	uint64_t start, limit; // The slots that may hold its return address.
 };
 
-static struct scan scan_of(const struct walk *walk, const struct frame *callee, struct place place,
-			   uint64_t limit)
+// Any direct call to the callee, even a stale one, shows where its code starts, and so how much of the stack
+// is surely its own frame. That is where most stale return addresses lie.
+static uint64_t least_frame_size(struct walk *walk, struct place callee, uint64_t sp)
 {
-	uint64_t sp = callee->registers[walk->dump.arch->sp];
-	// With a link register, the place of a return address says nothing of the size of its frame.
-	return (struct scan){ callee, place, sp,
-			      walk->dump.arch->link ? sp : MIN(limit, sp + SCANNED_BYTES) };
+	uint64_t size = 0, word;
+	struct place place;
+	for (uint64_t slot = sp;
+	     !size && slot < sp + SCANNED_BYTES && dump_read(&walk->dump, slot, &word) == STEP_OK;
+	     slot += walk->dump.arch->word_size)
+		if (walk_locate(walk, word, true, &place))
+			size = atlas_least_frame_size(walk->atlas, place, callee);
+	return size - size % walk->dump.arch->word_size;
 }
 
-static bool scan_next(struct walk *walk, struct scan *scan, enum link wanted, struct frame *candidate)
+static struct scan scan_of(struct walk *walk, const struct frame *callee, struct place place)
+{
+	uint64_t sp = callee->registers[walk->dump.arch->sp];
+	if (walk->dump.arch
+		    ->link) // The place of a return address then says nothing of the size of its frame.
+		return (struct scan){ callee, place, sp, sp };
+	return (struct scan){ callee, place, sp + least_frame_size(walk, place, sp), sp + SCANNED_BYTES };
+}
+
+static bool candidate_at(struct walk *walk, const struct scan *scan, uint64_t slot, enum link at_least,
+			 struct frame *out)
 {
 	uint64_t word;
-	while (scan->slot < scan->limit && dump_read(&walk->dump, scan->slot, &word) == STEP_OK) {
-		scan->slot += walk->dump.arch->word_size;
-		struct place place;
-		if (!walk_locate(walk, word, true, &place) ||
-		    atlas_link(walk->atlas, place, scan->place) != wanted)
+	struct place place;
+	if (slot < scan->start || slot >= scan->limit || dump_read(&walk->dump, slot, &word) != STEP_OK ||
+	    !walk_locate(walk, word, true, &place) || atlas_link(walk->atlas, place, scan->place) < at_least)
+		return false;
+	*out = caller_frame(walk, word, slot + walk->dump.arch->word_size);
+	choose_fp(walk, scan->callee, out);
+	return true;
+}
+
+static bool scan_next(struct walk *walk, struct scan *scan, enum link at_least, struct frame *out)
+{
+	bool is_found = false;
+	for (; !is_found && scan->start < scan->limit; scan->start += walk->dump.arch->word_size)
+		is_found = candidate_at(walk, scan, scan->start, at_least, out);
+	return is_found;
+}
+
+static bool has_nearer_rival(struct walk *walk, struct scan scan, uint64_t slot)
+{
+	scan.limit = slot;
+	struct frame rival;
+	while (scan_next(walk, &scan, LINK_DIRECT, &rival))
+		if (reaches_root(walk, &rival))
+			return true;
+	return false;
+}
+
+// A function that realigns its stack keeps the old stack pointer, in a register or in its frame. One in the
+// frame may be stale, so if a direct call contradicts it, the walk ends there.
+static bool scan_for_old_sp(struct walk *walk, struct scan scan, enum stack_end *end)
+{
+	const struct architecture *arch = walk->dump.arch;
+	struct frame candidate;
+	for (unsigned number = 0; number < arch->register_count; number++)
+		if (number != arch->sp && frame_knows(scan.callee, number) &&
+		    candidate_at(walk, &scan, scan.callee->registers[number], LINK_POSSIBLE, &candidate) &&
+		    settles(walk, &candidate, end))
+			return true;
+	for (uint64_t address = scan.callee->registers[arch->sp], slot; address < scan.limit;
+	     address += arch->word_size) {
+		if (dump_read(&walk->dump, address, &slot) != STEP_OK || slot <= address ||
+		    !candidate_at(walk, &scan, slot, LINK_POSSIBLE, &candidate))
 			continue;
-		*candidate = caller_frame(walk, word, scan->slot);
-		choose_fp(walk, scan->callee, candidate);
-		return true;
+		if (has_nearer_rival(walk, scan, slot) ? reaches_root(walk, &candidate)
+						       : settles(walk, &candidate, end))
+			return true;
 	}
 	return false;
 }
@@ -176,16 +234,13 @@ static bool scan_for_direct_call(struct walk *walk, struct scan scan, enum stack
 // An indirect call fits any callee, so it is believed only if no other would do.
 static void scan_for_indirect_call(struct walk *walk, struct scan scan, enum stack_end *end)
 {
-	const struct walk before = *walk;
 	struct frame candidate, chosen;
 	int count = 0;
 	while (count < 2 && scan_next(walk, &scan, LINK_POSSIBLE, &candidate)) {
-		if (try_walk(walk, candidate) != END_ROOT)
-			continue;
-		walk->depth = before.depth;
-		walk->is_guessed = before.is_guessed;
-		chosen = candidate;
-		count++;
+		if (reaches_root(walk, &candidate)) {
+			chosen = candidate;
+			count++;
+		}
 	}
 	if (count == 1)
 		settles(walk, &chosen, end);
@@ -201,36 +256,50 @@ static bool guess_from_stack(struct walk *walk, struct place place, struct frame
 	if (link == LINK_DIRECT)
 		return accept_caller(walk, frame, &caller);
 	// The frame pointer may be an ancestor's, so a nearer caller goes first.
-	uint64_t limit = link == LINK_POSSIBLE ? frame->registers[arch->fp] : UINT64_MAX;
-	if (scan_for_direct_call(walk, scan_of(walk, frame, place, limit), end))
+	struct scan whole = scan_of(walk, frame, place), nearer = whole;
+	if (link == LINK_POSSIBLE)
+		nearer.limit = MIN(whole.limit, frame->registers[arch->fp]);
+	if (scan_for_old_sp(walk, nearer, end) || scan_for_direct_call(walk, nearer, end))
 		return false;
 	if (link == LINK_POSSIBLE &&
 	    is_frame_pointer(walk, caller.registers[arch->fp], caller.registers[arch->sp]))
 		return accept_caller(walk, frame, &caller);
 	if (link == LINK_NONE || !settles(walk, &caller, end))
-		scan_for_indirect_call(walk, scan_of(walk, frame, place, UINT64_MAX), end);
+		scan_for_indirect_call(walk, whole, end);
 	return false;
+}
+
+static enum step step_by_way_out(struct walk *walk, struct rule way, struct place place, struct frame *frame)
+{
+	bool is_sp_exact = frame->registers[walk->dump.arch->sp] != walk->inexact_sp;
+	if (way.kind != RULE_FROM_FP && !(way.kind == RULE_FROM_SP && is_sp_exact))
+		return STEP_FAILED;
+	enum step status = rule_step(way, &walk->dump, frame);
+	return status == STEP_OK && guess_link(walk, frame, place) == LINK_NONE ? STEP_FAILED : status;
+}
+
+bool guess_caller_by_code(struct walk *walk, struct place place, struct frame *frame)
+{
+	struct rule way = atlas_way_out(walk->atlas, place);
+	struct frame caller = *frame;
+	return !way.is_doubtful && step_by_way_out(walk, way, place, &caller) == STEP_OK &&
+	       accept_caller(walk, frame, &caller);
 }
 
 bool guess_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end)
 {
 	struct rule way = atlas_way_out(walk->atlas, place);
-	bool is_sp_exact = frame->registers[walk->dump.arch->sp] != walk->inexact_sp;
-	if (way.kind == RULE_FROM_FP || (way.kind == RULE_FROM_SP && is_sp_exact)) {
-		struct frame caller = *frame;
-		enum step status = rule_step(way, &walk->dump, &caller);
-		if (status == STEP_PAST_DUMP && !way.is_doubtful) {
-			*end = END_DUMP_EXHAUSTED;
-			return false;
-		}
-		if (status == STEP_OK && guess_link(walk, &caller, place) != LINK_NONE) {
-			if (!way.is_doubtful)
-				return accept_caller(walk, frame, &caller);
-			if (try_walk(walk, caller) == END_ROOT) {
-				*end = END_ROOT;
-				return false;
-			}
-		}
+	struct frame caller = *frame;
+	enum step status = step_by_way_out(walk, way, place, &caller);
+	if (status == STEP_OK && !way.is_doubtful)
+		return accept_caller(walk, frame, &caller);
+	if (status == STEP_PAST_DUMP && !way.is_doubtful) {
+		*end = END_DUMP_EXHAUSTED;
+		return false;
+	}
+	if (status == STEP_OK && try_walk(walk, caller, true) == END_ROOT) {
+		*end = END_ROOT;
+		return false;
 	}
 	return guess_from_stack(walk, place, frame, end);
 }

@@ -9,5 +9,8 @@
 bool guess_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end);
 bool guess_jit_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end);
 
+// Takes only the best evidence, the way out of the frame's own code. Otherwise the frame is unchanged.
+bool guess_caller_by_code(struct walk *walk, struct place place, struct frame *frame);
+
 // Whether the frame's return address follows a call that can lead to the callee.
 enum link guess_link(struct walk *walk, const struct frame *caller, struct place callee);

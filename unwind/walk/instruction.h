@@ -10,7 +10,9 @@ enum flow {
 	FLOW_NEXT,
 	FLOW_BRANCH, // To the target or the next instruction.
 	FLOW_JUMP,
-	FLOW_INDIRECT_JUMP, // Its effects are those of the return that it stands for, if it is a tail call.
+	// These two have the effects of the return that a tail call stands for.
+	FLOW_INDIRECT_JUMP,      // A tail call, or a jump within the function by a table.
+	FLOW_INDIRECT_TAIL_CALL, // Through a fixed slot, as in a PLT.
 	FLOW_CALL,
 	FLOW_INDIRECT_CALL,
 	FLOW_RETURN, // To the address in the link register, once the effects have happened.
@@ -25,6 +27,7 @@ enum effect_kind {
 	EFFECT_ADD,   // subject = base + amount
 	EFFECT_LOAD,  // subject = *(base + amount)
 	EFFECT_STORE, // *(base + amount) = subject
+	EFFECT_LOWER, // subject = something no greater, as in aligning
 	EFFECT_LOSE,  // subject = something that cannot be followed
 };
 
@@ -37,7 +40,8 @@ struct effect {
 struct instruction {
 	size_t size;
 	enum flow flow;
-	int64_t distance; // From this instruction's start to its target.
+	int64_t distance;       // From this instruction's start to its target.
+	bool pushes_fixed_slot; // As the head of a PLT does, before it jumps to the dynamic linker.
 	size_t effect_count;
 	struct effect effects[3]; // In order.
 };
@@ -46,6 +50,12 @@ static inline void instruction_add(struct instruction *instruction, enum effect_
 				   enum frame_register subject, enum frame_register base, int64_t amount)
 {
 	instruction->effects[instruction->effect_count++] = (struct effect){ kind, subject, base, amount };
+}
+
+static inline bool may_leave(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_RETURN || instruction->flow == FLOW_INDIRECT_JUMP ||
+	       instruction->flow == FLOW_INDIRECT_TAIL_CALL;
 }
 
 // Each decodes the first instruction of untrusted bytes.

@@ -94,7 +94,7 @@ static struct walk begin_walk(struct unwinder *unwinder, const struct unwind_req
 		.dump = { arch, request->dump, sp, request->dump_size,
 			  code_mask_of(arch, &request->space, sp) },
 		.space = request->space,
-		.keeps_all_registers = unwinder->libunwind,
+		.is_careful = unwinder->libunwind,
 	};
 }
 
@@ -131,9 +131,9 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 	fresh.most = most;
 	struct walk walk = fresh;
 	enum stack_end end = walk_from(&walk, &frame);
-	if (walk.missed_register && !walk.keeps_all_registers) {
+	if (walk.needs_care && !walk.is_careful) {
 		walk = fresh;
-		walk.keeps_all_registers = true;
+		walk.is_careful = true;
 		read_registers(request, arch, &frame);
 		end = walk_from(&walk, &frame);
 	}

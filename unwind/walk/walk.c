@@ -10,11 +10,24 @@ static bool recover_from(struct walk *walk, enum step status, struct place place
 	*end = status == STEP_AT_ROOT     ? END_ROOT
 	       : status == STEP_PAST_DUMP ? END_DUMP_EXHAUSTED
 					  : END_BAD_FRAME;
-	if (status == STEP_NEEDS_REGISTER && !walk->keeps_all_registers) {
-		walk->missed_register = true;
+	if (status == STEP_NEEDS_REGISTER && !walk->is_careful) {
+		walk->needs_care = true;
 		return false;
 	}
 	return *end == END_BAD_FRAME && guess_caller(walk, place, frame, end);
+}
+
+static enum step step_with_care(struct walk *walk, struct place place, struct frame *frame)
+{
+	struct frame callee = *frame;
+	enum step status = walk->libunwind
+				   ? libunwind_step(walk->libunwind, walk->atlas, place, &walk->dump, frame)
+				   : atlas_step_by_row(walk->atlas, place, &walk->dump, frame);
+	// Assembly may have CFI that leaves out its pushes, as the string functions of i386 glibc do.
+	if (status == STEP_OK && !space_mapping_at(&walk->space, frame->registers[walk->dump.arch->pc] - 1) &&
+	    guess_caller_by_code(walk, place, &callee))
+		*frame = callee;
+	return status;
 }
 
 // Every step but the commonest. Returns true if the frame is now its caller's, else sets `end`.
@@ -43,9 +56,9 @@ static bool step_slowly(struct walk *walk, struct rule rule, struct place place,
 		*end = status == STEP_PAST_DUMP ? END_DUMP_EXHAUSTED : END_BAD_FRAME;
 		return status == STEP_OK;
 	default:
-		if (walk->libunwind)
-			status = libunwind_step(walk->libunwind, walk->atlas, place, &walk->dump, frame);
-		else if (rule.kind == RULE_GENERAL || walk->keeps_all_registers)
+		if (walk->is_careful)
+			status = step_with_care(walk, place, frame);
+		else if (rule.kind == RULE_GENERAL)
 			status = atlas_step_by_row(walk->atlas, place, &walk->dump, frame);
 		else
 			status = rule_step(rule, &walk->dump, frame);
@@ -66,19 +79,21 @@ enum stack_end walk_from(struct walk *walk, struct frame *frame)
 	struct place place = { 0 };
 	for (;;) {
 		uint64_t pc = frame->registers[walk->dump.arch->pc];
-		if (!pc && frame->is_return)
-			return END_BAD_FRAME;
 		if (walk->depth == walk->most)
 			return END_DEPTH_LIMIT;
 		const struct place callee = place;
 		struct rule rule = { .kind = RULE_NO_MODULE };
 		if (walk_locate(walk, pc, frame->is_return, &place))
 			rule = atlas_rule(walk->atlas, place);
+		else if (frame->is_return)
+			walk->needs_care = true;
+		if (!pc && frame->is_return)
+			return END_BAD_FRAME;
 		if (walk->checks_calls_below && walk->depth > first && is_stale(walk, frame, rule, callee))
 			return END_BAD_FRAME;
 		walk->addresses[walk->depth++] = pc - (frame->is_return && !rule.follows_no_call);
 
-		if (rule.kind <= RULE_FROM_FP && !walk->keeps_all_registers &&
+		if (rule.kind <= RULE_FROM_FP && !walk->is_careful &&
 		    rule_step(rule, &walk->dump, frame) == STEP_OK)
 			continue;
 		enum stack_end end;

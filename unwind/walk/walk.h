@@ -13,9 +13,10 @@ struct walk {
 	struct space space;
 	const struct mapping *mapping; // The last one hit, or NULL.
 
-	// Rules keep only three registers. A walk that comes to miss another is made again with all of them.
-	bool keeps_all_registers;
-	bool missed_register;
+	// A quick walk keeps only three registers and takes CFI at its word. If it then misses another
+	// register, or returns to nowhere, it is made again with care.
+	bool is_careful;
+	bool needs_care;
 
 	uint64_t *addresses;
 	size_t depth, most;
