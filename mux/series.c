@@ -10,8 +10,23 @@
 #include "common/base/units.h"
 #include "mux/hooks.h"
 
+static void remove_empty_folders(struct series *series)
+{
+	for (size_t i = series->folders.count; i-- > 0;) {
+		char **folder = &series->folders.items[i];
+		if (rmdir(*folder) < 0 && errno != ENOENT)
+			continue;
+		free(*folder);
+		memmove(folder, folder + 1, (--series->folders.count - i) * sizeof(*folder));
+	}
+}
+
 void series_deinit(struct series *series)
 {
+	remove_empty_folders(series);
+	ARRAY_EACH (path, &series->folders)
+		free(*path);
+	ARRAY_DEINIT(&series->folders);
 	ARRAY_EACH (path, &series->finished)
 		free(*path);
 	ARRAY_DEINIT(&series->finished);
@@ -31,12 +46,14 @@ static char *expand(const char *pattern, uint64_t realtime_ns)
 }
 
 // A failure shows when the file is opened.
-static void make_folders(const char *pattern, char *name)
+static void make_folders(struct series *series)
 {
-	size_t fixed_length = strcspn(pattern, "%");
+	char *name = series->expansion;
+	size_t fixed_length = strcspn(series->pattern, "%");
 	for (char *slash = name + MIN(fixed_length, strlen(name)); (slash = strchr(slash, '/')); slash++) {
 		*slash = '\0';
-		mkdir(name, 0777);
+		if (mkdir(name, 0777) == 0)
+			ARRAY_PUSH(&series->folders, xstrdup(name));
 		*slash = '/';
 	}
 }
@@ -71,7 +88,7 @@ char *series_next_name(struct series *series, uint64_t realtime_ns)
 		series->expansion = expand(series->pattern, realtime_ns);
 		series->next_number = 0;
 	}
-	make_folders(series->pattern, series->expansion);
+	make_folders(series);
 	for (;;) {
 		char *name = numbered_name(series, series->next_number++);
 		if (!is_taken(name))
@@ -107,5 +124,7 @@ void series_prune(struct series *series, uint64_t keep, const struct hooks *hook
 			log_warning("cannot remove %s: %s", path, strerror(errno));
 		free(path);
 	}
+	if (kept < series->finished.count)
+		remove_empty_folders(series);
 	series->finished.count = kept;
 }

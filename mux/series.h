@@ -15,6 +15,7 @@ struct series {
 	char *expansion;       // The pattern as last expanded.
 	unsigned next_number;
 	ARRAY(char *) finished; // Oldest first.
+	ARRAY(char *) folders;  // That were made for it. They are removed again if they end up empty.
 };
 
 void series_deinit(struct series *series);

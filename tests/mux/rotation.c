@@ -11,6 +11,7 @@ Test(rotation, files_are_named_by_record_time_and_share_out_every_sample_once)
 	cr_expect_str_eq(run_ok("wc -l p-*/*"),
 			 " 10 p-2024-01-02/030405.folded\n 10 p-2024-01-02/030406.folded\n"
 			 " 10 p-2024-01-02/030407.folded\n 30 total\n");
+	cr_expect_str_eq(run_ok("ls"), "in\np-2024-01-02\n");
 	cr_expect_str_eq(run_ok("sort p-*/*"), run_ok("unspool-mux -i in | sort"));
 }
 
