@@ -72,14 +72,24 @@ static void count_passes(struct findings *findings, struct table *passes)
 		if (own->module != outer->module || own->problem != outer->problem)
 			table_put(passes, key_pair(own->module, own->problem))->number += hits[node];
 	}
-	findings->hits.count = 0;
+}
+
+// With -q only missing modules are reported, and a pass over all the nodes is seldom needed for that.
+static bool may_report_modules(const struct tables *tables)
+{
+	ARRAY_EACH (module, &tables->modules)
+		if (module->kind == MODULE_FILE && module->state != MODULE_VERIFIED)
+			return true;
+	return log_level > LOG_QUIET;
 }
 
 static void name_modules(struct findings *findings)
 {
 	const struct tables *tables = &findings->profile->tables;
 	SCOPED(table_deinit) struct table passes = { 0 };
-	count_passes(findings, &passes);
+	if (may_report_modules(tables))
+		count_passes(findings, &passes);
+	findings->hits.count = 0;
 	TABLE_EACH (entry, &passes) {
 		const struct module_row *module = &tables->modules.items[entry->key >> 32];
 		const char *path = tables_text(tables, module->path);
@@ -105,7 +115,7 @@ void findings_add(struct findings *findings, const struct profile_item *item)
 		ARRAY_PUSH(&findings->hits, 0);
 	findings->hits.items[tail->stack]++;
 	findings->samples++;
-	if (stack_end_is_incomplete(tail->end))
+	if (stack_end_is_incomplete(tail->end) && log_level > LOG_QUIET)
 		table_put(&findings->early_stacks, key_pair(tail->end, tail->stack))->number++;
 }
 
