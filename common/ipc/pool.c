@@ -201,18 +201,18 @@ static void send_first(struct pool *pool, struct place *place, struct job_list *
 static struct place *least_loaded(struct pool *pool)
 {
 	struct place *best = NULL;
-	EACH_PLACE(place, pool)
-	if (can_take_job(place) &&
-	    (!best || worker_process_load(&place->process) < worker_process_load(&best->process)))
-		best = place;
+	EACH_PLACE (place, pool)
+		if (can_take_job(place) &&
+		    (!best || worker_process_load(&place->process) < worker_process_load(&best->process)))
+			best = place;
 	return best;
 }
 
 static void dispatch(struct pool *pool)
 {
-	EACH_PLACE(place, pool)
-	while (!pool->has_failed && place->waiting.first && can_take_job(place))
-		send_first(pool, place, &place->waiting);
+	EACH_PLACE (place, pool)
+		while (!pool->has_failed && place->waiting.first && can_take_job(place))
+			send_first(pool, place, &place->waiting);
 	for (struct place *place; !pool->has_failed && pool->waiting.first && (place = least_loaded(pool));)
 		send_first(pool, place, &pool->waiting);
 }
@@ -262,6 +262,18 @@ static bool lighten_successor(struct pool *pool, const struct worker_process *pr
 	return true;
 }
 
+static void shrink(struct pool *pool, struct place *place, bool is_urgent)
+{
+	bool helps = place->is_retiring || place->process.jobs_answered >= JOBS_OF_A_YOUNG_WORKER ||
+		     lighten_successor(pool, &place->process);
+	if (!helps && !is_urgent)
+		return;
+	pool->futile_replacements = helps ? 0 : pool->futile_replacements + 1;
+	retire(pool, place);
+	if (is_urgent && place->process.pid)
+		replace(pool, place);
+}
+
 // Each head looks after its own workers, and all agree from the board on whose turn it is.
 static void check_memory(struct pool *pool)
 {
@@ -276,21 +288,10 @@ static void check_memory(struct pool *pool)
 			"clearing state did not help; raise --max-memory");
 		return;
 	}
-	EACH_PLACE(place, pool)
-	{
-		struct worker_process *process = &place->process;
-		if (!process->pid || process->figures != largest ||
-		    (total <= cap && largest->private_bytes < cap / 16))
-			continue;
-		if (!place->is_retiring) {
-			bool helps = process->jobs_answered >= JOBS_OF_A_YOUNG_WORKER ||
-				     lighten_successor(pool, process);
-			pool->futile_replacements = helps ? 0 : pool->futile_replacements + is_urgent;
-		}
-		retire(pool, place);
-		if (is_urgent && process->pid)
-			replace(pool, place);
-	}
+	EACH_PLACE (place, pool)
+		if (place->process.pid && place->process.figures == largest &&
+		    (total > cap || largest->private_bytes >= cap / 16))
+			shrink(pool, place, is_urgent);
 }
 
 static void supervise(struct pool *pool)
@@ -300,8 +301,7 @@ static void supervise(struct pool *pool)
 		return;
 	pool->last_check = now;
 	board_post(false);
-	EACH_PLACE(place, pool)
-	{
+	EACH_PLACE (place, pool) {
 		if (!place->process.pid)
 			continue;
 		if (place->process.status->heartbeat || worker_process_load(&place->process))
@@ -328,16 +328,15 @@ void pool_destroy(struct pool *pool)
 {
 	if (!pool)
 		return;
-	EACH_PLACE(place, pool)
-	{
+	EACH_PLACE (place, pool) {
 		if (!place->process.pid)
 			continue;
 		worker_process_measure(&place->process);
 		kill(place->process.pid, SIGKILL); // All at once, so that they end side by side.
 	}
-	EACH_PLACE(place, pool)
-	if (place->process.pid)
-		worker_process_end(&place->process);
+	EACH_PLACE (place, pool)
+		if (place->process.pid)
+			worker_process_end(&place->process);
 	table_deinit(&pool->verdicts);
 	free(pool->polled);
 	free(pool->places);
@@ -367,8 +366,7 @@ void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, boo
 {
 	size_t count = 0;
 	bool is_busy = false;
-	EACH_PLACE(place, pool)
-	{
+	EACH_PLACE (place, pool) {
 		pool->polled[count++] =
 			(struct pollfd){ place->process.pid ? place->process.socket : -1, POLLIN };
 		is_busy |= worker_process_load(&place->process) != 0;
@@ -380,9 +378,9 @@ void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, boo
 	for (size_t i = 0; i < other_count; i++)
 		others[i].revents = polled_others[i].revents;
 
-	EACH_PLACE(place, pool)
-	if (pool->polled[place - pool->places].revents)
-		collect(pool, place);
+	EACH_PLACE (place, pool)
+		if (pool->polled[place - pool->places].revents)
+			collect(pool, place);
 	supervise(pool);
 	dispatch(pool);
 }
