@@ -1,6 +1,7 @@
 #include "common/stream/sink.h"
 
 #include <fcntl.h>
+#include <poll.h>
 
 #include "common/base/error.h"
 #include "common/base/units.h"
@@ -49,7 +50,10 @@ bool sink_flush(struct sink *sink, struct error *err)
 
 bool sink_commit(struct sink *sink, struct error *err)
 {
-	return sink->queue ? sink_flush(sink, err) : output_file_commit(&sink->file, err);
+	if (!sink->queue)
+		return output_file_commit(&sink->file, err);
+	sink->reader_has_gone |= poll(&(struct pollfd){ sink_fd(sink), 0 }, 1, 0) > 0;
+	return sink_flush(sink, err);
 }
 
 int sink_fd(const struct sink *sink)
