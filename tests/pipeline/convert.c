@@ -1,0 +1,76 @@
+#include "tests/pipeline/pipeline.h"
+
+#define ALL_FORMATS(name)                                                                   \
+	" -o " name ".folded -o " name ".txt -o " name ".unspool -o " name ".data -o " name \
+	".pftrace -o " name ".pb.gz -o " name ".html"
+
+static void expect_same_outputs(void)
+{
+	run_ok("for format in folded txt unspool data pftrace pb.gz html; do cmp a.$format b.$format || exit; done");
+}
+
+Test(convert, every_format_has_the_same_bytes_at_any_worker_count_and_with_state_clearing)
+{
+	make_raw_stream(1200);
+	run_ok("unspool convert -i raw -j 1 --symbolizers 1" ALL_FORMATS("a"));
+	run_ok("unspool convert -i raw -j 2" ALL_FORMATS("b"));
+	expect_same_outputs();
+	run_ok("cat raw | unspool convert -i - -j 8 --symbolizers 8 --stats stats" ALL_FORMATS("b"));
+	expect_same_outputs();
+	cr_expect_eq(stat_of(".stack_ends.root"), 1200);
+	cr_expect_eq(stat_of(".state_clears"), 0);
+	run_ok("unspool convert -i raw --clear-state-every 100ms --stats stats" ALL_FORMATS("b"));
+	expect_same_outputs();
+	cr_expect_gt(stat_of(".state_clears"), 0);
+}
+
+Test(convert, a_shell_pipeline_a_compressed_stream_and_a_saved_profile_give_the_same_outputs)
+{
+	make_raw_stream(300);
+	run_ok("unspool convert -i raw" ALL_FORMATS("a"));
+	run_ok("unspool-unwind < raw | unspool-symbolize | unspool-mux" ALL_FORMATS("b"));
+	expect_same_outputs();
+	run_ok("zstd raw && unspool convert -i raw.zst" ALL_FORMATS("b"));
+	expect_same_outputs();
+	run_ok("rm self_sample && unspool convert -i a.unspool" ALL_FORMATS("b"));
+	expect_same_outputs();
+}
+
+Test(convert, one_hot_thread_spreads_over_the_workers)
+{
+	make_raw_stream(1200);
+	run_ok("unspool convert -i raw -j 3 -o a.folded --stats stats");
+	cr_expect_eq(stat_of("[.processes[] | select(.role == \"unwind-worker\")] | length"), 3);
+}
+
+Test(convert, a_stream_that_is_cut_short_gives_its_whole_samples_and_status_3)
+{
+	make_raw_stream(100);
+	struct outcome outcome = run("head -c -100 raw > cut; unspool convert -i cut -o a.folded");
+	cr_expect_eq(outcome.status, 3);
+	expect_contains(outcome.err, "byte ");
+	cr_expect_eq(folded_count(scratch_read("a.folded", NULL), ""), 99);
+}
+
+Test(convert, a_stage_given_the_wrong_stream_names_the_one_that_is_missing)
+{
+	make_raw_stream(10);
+	expect_contains(run("unspool-symbolize < raw > out").err, "unspool-unwind");
+	expect_contains(run("unspool-unwind < raw | unspool-mux").err, "unspool-symbolize");
+}
+
+Test(convert, a_reader_that_has_seen_enough_ends_everything_quietly)
+{
+	make_raw_stream(1200);
+	struct outcome outcome = run("unspool convert -q -i raw -f script | head -n 1 && "
+				     "unspool-unwind -i raw | head -c 1 > /dev/null");
+	cr_expect_eq(outcome.status, 0);
+	cr_expect_eq(count_lines(outcome.out), 1);
+	cr_expect_str_eq(outcome.err, "");
+}
+
+Test(convert, results_flow_while_the_producer_still_runs)
+{
+	make_raw_stream(400);
+	run_ok(SCRIPT "{ cat raw; await grep -q main out.txt; } | unspool convert -i - -f script > out.txt");
+}

@@ -1,0 +1,50 @@
+#include "tests/pipeline/pipeline.h"
+
+static void expect_refusal(const char *command, int status, const char *cause)
+{
+	run_ok("echo old > old.folded");
+	struct outcome outcome = run("%s", command);
+	cr_expect_eq(outcome.status, status, "status %d from %s", outcome.status, command);
+	cr_expect_eq(count_lines(outcome.err), 1, "from %s:\n%s", command, outcome.err);
+	expect_contains(outcome.err, cause);
+	cr_expect_str_eq(run_ok("ls; cat old.folded"), "old.folded\nold\n", "after %s", command);
+}
+
+Test(misuse, a_bad_option_gets_one_line_with_the_likely_mend)
+{
+	expect_refusal("unspool recrod", 2, "did you mean 'record'?");
+	expect_refusal("unspool record --duraton 1s -- touch ran", 2, "did you mean --duration?");
+	expect_refusal("unspool record -j 0 -- touch ran", 2, "-j: 0 is below");
+	expect_refusal("unspool record --max-memory lots -- touch ran", 2, "'lots' is not a size");
+	expect_refusal("unspool convert --unwinder slow", 2, "fast|libunwind");
+	expect_refusal("unspool convert -o", 2, "-o needs a value");
+	expect_refusal("unspool record -e cpu-clok -o old.folded -- touch ran", 2, "cpu-clock");
+	expect_refusal("unspool record -o old.folded", 2, "command");
+}
+
+Test(misuse, a_bad_file_gets_one_line_and_costs_no_other)
+{
+	expect_refusal("unspool convert -i absent -o old.folded", 1, "absent: No such file");
+	expect_refusal("unspool convert -i $SOURCE/Makefile -o old.folded", 1, "Makefile");
+	expect_refusal("unspool convert -i old.folded -o ./old.folded", 2, "is the input");
+	expect_refusal("unspool-unwind -i old.folded -o old.folded", 2, "is the input");
+	expect_refusal("unspool convert -i - --symfs absent -o old.folded", 1, "--symfs: cannot read absent");
+	expect_refusal("unspool record -o old.folded -o absent/new.txt -- touch ran", 1, "absent/new.txt");
+}
+
+Test(misuse, a_command_that_does_not_exist_gets_one_line)
+{
+	require_perf_events();
+	expect_refusal("unspool record -o old.folded -- ./absent", 1, "./absent");
+}
+
+Test(misuse, every_program_has_help_with_examples_and_a_version)
+{
+	const char *const programs[] = { "unspool",           "unspool record",  "unspool convert",
+					 "unspool report",    "unspool-capture", "unspool-unwind",
+					 "unspool-symbolize", "unspool-mux" };
+	for (size_t i = 0; i < sizeof(programs) / sizeof(*programs); i++) {
+		expect_contains(run_ok("%s --help", programs[i]), "Examples:\n  ");
+		expect_contains(run_ok("%s --version", programs[i]), " " UNSPOOL_VERSION "\n");
+	}
+}

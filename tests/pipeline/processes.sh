@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Finds and waits for the processes of a run that a test has started.
+set -e
+
+# await COMMAND...: repeats it until it succeeds. The test's own time limit bounds the wait.
+await() {
+	until "$@" >/dev/null 2>&1; do sleep 0.02; done
+}
+
+# stage DRIVER NAME: the pid of capture, unwind, symbolize or mux.
+stage() {
+	pgrep -P "$1" -f "^unspool-$2"
+}
+
+# workers DRIVER NAME: the pids of a stage's workers.
+workers() {
+	pgrep -P "$(stage "$1" "$2")" '^unspool-[us]w-'
+}
+
+descendants() {
+	local child
+	for child in $(pgrep -P "$1"); do
+		echo "$child"
+		descendants "$child"
+	done
+}
+
+# all_gone PID...: each has ended, though it may not have been reaped.
+all_gone() {
+	local pid
+	for pid; do
+		[[ $(ps -o state= -p "$pid") != [^Z]* ]] || return 1
+	done
+}
+
+# status_of PID: waits for a background job and prints its exit status to the file "status".
+status_of() {
+	local status=0
+	wait "$1" || status=$?
+	echo "$status" >status
+}

@@ -1,0 +1,116 @@
+// Overload, caps, and processes that die.
+#include "tests/pipeline/pipeline.h"
+
+Test(stress, with_every_worker_stopped_capture_sheds_then_drops_and_every_event_is_accounted_for)
+{
+	require_root_profiling();
+	run_ok("gcc -O2 -g $SOURCE/tests/fixtures/bursts.c -o bursts -ldl && "
+	       "gcc -O2 -g -shared -fPIC $SOURCE/tests/fixtures/bursts.c -o libbursts.so");
+	double calls = run_number(
+		SCRIPT
+		"unspool record -q -j 1 --symbolizers 1 --max-queued 4M -e syscalls:sys_enter_getppid -o p.txt "
+		"-o p.folded --stats stats -- ./bursts & run=$!; await grep -q tick_until p.txt.partial; "
+		"stopped=\"$(workers $run unwind) $(workers $run symbolize)\"; kill -STOP $stopped; touch flood; "
+		"await test -e flooded; sleep 2; kill -CONT $stopped || true; "
+		"await grep -q tick_in_library p.txt.partial; touch stop; wait $run");
+	cr_expect_eq(stat_of(".samples + .filtered + .lost.ring + .lost.kernel + .lost.queue"), calls);
+	cr_expect_gt(stat_of(".stack_ends.shed"), 0);
+	cr_expect_gt(stat_of(".lost.queue"), 0);
+	cr_expect_eq(stat_of(".lost.sideband"), 0);
+	cr_expect_eq(stat_of(".stack_ends.root + .stack_ends.shed"), stat_of(".samples"));
+	cr_expect_gt(folded_count(scratch_read("p.folded", NULL),
+				  "^bursts;_start;.*;main;tick_in_library;tick_until;"),
+		     0);
+}
+
+Test(stress, workers_killed_with_work_in_hand_change_no_byte_of_the_output)
+{
+	make_raw_stream(1200);
+	run_ok("unspool convert -i raw -o a.unspool -o a.txt && split -n 3 raw part-");
+	run_ok(SCRIPT
+	       "mkfifo feed; unspool convert -i feed -j 2 -o b.unspool -o b.txt --stats stats & run=$!; "
+	       "exec 3> feed; cat part-aa >&3; await test -s b.txt.partial; "
+	       "victims=\"$(workers $run unwind) $(workers $run symbolize)\"; kill -STOP $victims; "
+	       "cat part-ab >&3; kill -KILL $victims; cat part-ac >&3; exec 3>&-; wait $run");
+	run_ok("cmp a.unspool b.unspool && cmp a.txt b.txt");
+	cr_expect_geq(stat_of("[.processes[].restarts] | add"), 2);
+}
+
+// Returns what the run printed. Its status is in the file "status".
+static const char *kill_during_recording(const char *victim)
+{
+	require_perf_events();
+	build_truth();
+	struct outcome outcome = run(
+		SCRIPT
+		"unspool record -o p.txt -o p.unspool -- ./truth chain 100 & run=$!; "
+		"await grep -q spin p.txt.partial; await test -s p.unspool.partial; "
+		"app=$(pgrep -P $(stage $run capture) -x truth); ours=$(descendants $run | grep -vx $app); "
+		"kill -KILL %s; status_of $run; await all_gone $ours; "
+		"[[ $(ps -o state= -p $app) != [Tt]* ]]; all_gone $app || kill -KILL $app",
+		victim);
+	cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+	return outcome.err;
+}
+
+static void expect_valid_outputs(int convert_status)
+{
+	struct outcome outcome = run("unspool convert -i p.unspool");
+	cr_expect_eq(outcome.status, convert_status, "status %d: %s", outcome.status, outcome.err);
+	cr_expect_gt(folded_count(outcome.out, ";main;outer;middle;inner;spin"), 0);
+	cr_expect_str_eq(run_ok("ls p.*"), "p.txt\np.unspool\n");
+}
+
+static void expect_failure_with_valid_outputs(const char *stage)
+{
+	expect_contains(kill_during_recording(text_of("$(stage $run %s)", stage)),
+			text_of("unspool-%s died", stage));
+	cr_expect_str_eq(scratch_read("status", NULL), "1\n");
+	expect_valid_outputs(1);
+}
+
+Test(stress, a_killed_capture_ends_the_run_with_valid_outputs)
+{
+	expect_failure_with_valid_outputs("capture");
+}
+
+Test(stress, a_killed_unwind_head_ends_the_run_with_valid_outputs)
+{
+	expect_failure_with_valid_outputs("unwind");
+}
+
+Test(stress, a_killed_symbolize_head_ends_the_run_with_valid_outputs)
+{
+	expect_failure_with_valid_outputs("symbolize");
+}
+
+Test(stress, a_killed_driver_leaves_complete_outputs_and_no_process)
+{
+	kill_during_recording("$run");
+	expect_valid_outputs(0);
+}
+
+Test(stress, a_killed_mux_ends_the_run_and_leaves_a_partial_file_that_converts)
+{
+	expect_contains(kill_during_recording("$(stage $run mux)"), "unspool-mux died");
+	cr_expect_str_eq(scratch_read("status", NULL), "1\n");
+	cr_expect_eq(run("unspool convert -i p.unspool.partial").status, 3);
+}
+
+Test(stress, a_cap_that_nothing_can_meet_stops_the_run_with_an_output_that_records_why)
+{
+	make_raw_stream(300);
+	struct outcome outcome = run("unspool convert -i raw --max-memory 256K -o p.unspool");
+	cr_expect_eq(outcome.status, 1);
+	expect_contains(outcome.err, "memory cap");
+	expect_contains(run("unspool convert -i p.unspool").err, "memory cap");
+}
+
+Test(stress, a_full_disk_is_one_clear_error)
+{
+	make_raw_stream(300);
+	struct outcome outcome = run("unspool convert -q -i raw -f script -o /dev/full");
+	cr_expect_eq(outcome.status, 1);
+	cr_expect_str_eq(outcome.err, "unspool: cannot write /dev/full: No space left on device\n");
+	cr_expect_str_eq(run("unspool-unwind -i raw -o /dev/full").err, outcome.err);
+}
