@@ -114,8 +114,8 @@ bool source_accepts_clock(const struct source *source, clockid_t clock)
 {
 	int cpu = (int)source->cpus.items[0];
 	ARRAY_EACH (member, &source->members) {
-		// Only events that arrive as non-maskable interrupts are particular.
-		if (member->attr.type == PERF_TYPE_SOFTWARE || member->attr.type == PERF_TYPE_TRACEPOINT)
+		// Only events that may fire in a non-maskable interrupt are particular, as a tracepoint may.
+		if (member->attr.type == PERF_TYPE_SOFTWARE)
 			continue;
 		struct perf_event_attr plain = probe_for(member), stamped = plain;
 		stamped.use_clockid = true;
