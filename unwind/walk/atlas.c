@@ -49,6 +49,7 @@ void atlas_add(struct atlas *atlas, struct image *image)
 		forget_all(atlas);
 	image_destroy(*slot);
 	*slot = image;
+	memset(atlas->recent_rules, 0, sizeof(atlas->recent_rules));
 }
 
 static struct image *image_of(const struct atlas *atlas, struct place place)
@@ -80,8 +81,11 @@ static void remember(struct table *rules, struct place place, struct rule rule)
 	memcpy(&table_put(rules, place_key(place))->number, &rule, sizeof(rule));
 }
 
-struct rule atlas_learn_rule(struct atlas *atlas, struct place place)
+struct rule atlas_find_rule(struct atlas *atlas, struct place place)
 {
+	const struct table_entry *entry = table_find(&atlas->rules, place_key(place));
+	if (entry)
+		return rule_in(entry);
 	struct image *image = image_of(atlas, place);
 	if (image && image->kills_workers)
 		return (struct rule){ .kind = RULE_KILLS_WORKERS };

@@ -6,11 +6,15 @@
 #include "common/space/spaces.h"
 #include "unwind/walk/code.h"
 
+enum { RECENT_RULE_BITS = 12 };
+
 // All zeros is an empty one.
 struct atlas {
 	ARRAY(struct image *) images;                // By module number; NULL for one that was not added.
 	struct table rules, rows, ways_out, reaches; // By place_key.
 	size_t reach_bytes;
+	// In front of `rules`, and small enough to stay in the processor's cache. Keys are complemented.
+	struct table_entry recent_rules[1 << RECENT_RULE_BITS];
 };
 
 // An address in a module.
@@ -51,12 +55,19 @@ static inline struct rule rule_in(const struct table_entry *entry)
 	return rule;
 }
 
-struct rule atlas_learn_rule(struct atlas *atlas, struct place place);
+struct rule atlas_find_rule(struct atlas *atlas, struct place place);
 
 static inline struct rule atlas_rule(struct atlas *atlas, struct place place)
 {
-	const struct table_entry *entry = table_find(&atlas->rules, place_key(place));
-	return entry ? rule_in(entry) : atlas_learn_rule(atlas, place);
+	uint64_t key = ~place_key(place);
+	struct table_entry *recent =
+		&atlas->recent_rules[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_RULE_BITS)];
+	if (recent->key != key) {
+		struct rule rule = atlas_find_rule(atlas, place);
+		recent->key = key;
+		memcpy(&recent->number, &rule, sizeof(rule));
+	}
+	return rule_in(recent);
 }
 
 // Takes a step by the general path.

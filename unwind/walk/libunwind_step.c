@@ -11,6 +11,8 @@
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
 					      unw_proc_info_t *out, int need_unwind_info, void *context);
 
+enum { CACHED_ADDRESSES = 8192 };
+
 struct libunwind {
 	unw_addr_space_t space;
 };
@@ -124,6 +126,8 @@ struct libunwind *libunwind_create(void)
 	libunwind->space = unw_create_addr_space(&accessors, 0);
 	if (!libunwind->space)
 		abort(); // Out of memory.
+	unw_set_caching_policy(libunwind->space, UNW_CACHE_GLOBAL);
+	unw_set_cache_size(libunwind->space, CACHED_ADDRESSES, 0);
 	return libunwind;
 }
 

@@ -41,7 +41,8 @@ enum step rule_step_signal(struct rule rule, const struct dump *dump, struct fra
 
 // Turns the frame into its caller's by a RULE_FROM_SP or RULE_FROM_FP, and forgets all registers but the
 // three that those need. On failure the frame is unchanged.
-static inline enum step rule_step(struct rule rule, const struct dump *dump, struct frame *frame)
+__attribute__((always_inline)) static inline enum step rule_step(struct rule rule, const struct dump *dump,
+								 struct frame *frame)
 {
 	const struct architecture *arch = dump->arch;
 	unsigned base = rule.kind == RULE_FROM_SP ? arch->sp : arch->fp;

@@ -6,8 +6,6 @@
 #include "unwind/walk/libunwind_step.h"
 #include "unwind/walk/walk.h"
 
-enum { CACHE_LINE = 64, PREFETCHED_BYTES = 2048 };
-
 struct unwinder {
 	const struct pool_options *options;
 	struct atlas atlas;
@@ -85,9 +83,6 @@ static uint64_t code_mask_of(const struct architecture *arch, const struct space
 static struct walk begin_walk(struct unwinder *unwinder, const struct unwind_request *request,
 			      const struct architecture *arch, uint64_t sp)
 {
-	// The dump was written by another core, and each frame's place in it is known only from the last.
-	for (size_t offset = 0; offset < MIN(request->dump_size, PREFETCHED_BYTES); offset += CACHE_LINE)
-		__builtin_prefetch(request->dump + offset);
 	return (struct walk){
 		.atlas = &unwinder->atlas,
 		.libunwind = unwinder->libunwind,

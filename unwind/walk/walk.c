@@ -73,11 +73,24 @@ static bool is_stale(struct walk *walk, const struct frame *frame, struct rule r
 	       !rule.follows_no_call && guess_link(walk, frame, callee) == LINK_NONE;
 }
 
+// The dump is not in this core's cache, and each frame's place in it is known only from the last, so the
+// misses would come one at a time. Returns how far it has been asked for.
+static size_t prefetch_stack(const struct dump *dump, size_t done, uint64_t sp)
+{
+	enum { CACHE_LINE = 64, LEAD = 1536 };
+	size_t wanted = MIN(sp - dump->start + LEAD, dump->size);
+	for (; done < wanted; done += CACHE_LINE)
+		__builtin_prefetch(dump->bytes + done);
+	return done;
+}
+
 enum stack_end walk_from(struct walk *walk, struct frame *frame)
 {
 	const size_t first = walk->depth;
 	struct place place = { 0 };
-	for (;;) {
+	const struct dump dump = walk->dump; // A copy that no store can alias.
+	for (size_t prefetched = 0;;) {
+		prefetched = prefetch_stack(&dump, prefetched, frame->registers[dump.arch->sp]);
 		uint64_t pc = frame->registers[walk->dump.arch->pc];
 		if (walk->depth == walk->most)
 			return END_DEPTH_LIMIT;
@@ -94,7 +107,7 @@ enum stack_end walk_from(struct walk *walk, struct frame *frame)
 		walk->addresses[walk->depth++] = pc - (frame->is_return && !rule.follows_no_call);
 
 		if (rule.kind <= RULE_FROM_FP && !walk->is_careful &&
-		    rule_step(rule, &walk->dump, frame) == STEP_OK)
+		    rule_step(rule, &dump, frame) == STEP_OK)
 			continue;
 		enum stack_end end;
 		if (!step_slowly(walk, rule, place, frame, &end))
