@@ -24,6 +24,12 @@ struct folded {
 	struct table line_numbers; // From prefix and node, to the place in `lines` plus one.
 	ARRAY(struct line) lines;
 	struct buffer text;
+	struct {
+		const struct event *event; // NULL before the first sample.
+		char *thread_name;
+		bool has_frames;
+		uint32_t prefix;
+	} last; // Samples tend to come in runs from one thread.
 };
 
 static void *folded_open(const struct writer_context *context)
@@ -38,7 +44,7 @@ static void *folded_open(const struct writer_context *context)
 	return folded;
 }
 
-static uint32_t prefix_of(struct folded *folded, const struct profile_sample *sample, bool has_frames)
+static uint32_t make_prefix(struct folded *folded, const struct profile_sample *sample, bool has_frames)
 {
 	struct buffer *text = &folded->text;
 	text->size = 0;
@@ -50,6 +56,18 @@ static uint32_t prefix_of(struct folded *folded, const struct profile_sample *sa
 	if (has_frames)
 		buffer_append_u8(text, ';');
 	return intern_bytes(&folded->prefixes, text->bytes, text->size);
+}
+
+static uint32_t prefix_of(struct folded *folded, const struct profile_sample *sample, bool has_frames)
+{
+	if (folded->last.event == sample->fields.event && folded->last.has_frames == has_frames &&
+	    !strcmp(folded->last.thread_name, sample->thread_name))
+		return folded->last.prefix;
+	free(folded->last.thread_name);
+	folded->last.thread_name = xstrdup(sample->thread_name);
+	folded->last.event = sample->fields.event;
+	folded->last.has_frames = has_frames;
+	return folded->last.prefix = make_prefix(folded, sample, has_frames);
 }
 
 static void add_sample(struct folded *folded, const struct profile_sample *sample)
@@ -202,6 +220,7 @@ static void folded_close(void *writer, const struct ending *ending)
 	intern_deinit(&folded->prefixes);
 	ARRAY_DEINIT(&folded->lines);
 	buffer_deinit(&folded->text);
+	free(folded->last.thread_name);
 	free(folded);
 }
 

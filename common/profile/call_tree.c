@@ -40,6 +40,7 @@ void call_tree_init(struct call_tree *tree, enum frame_detail detail)
 void call_tree_restart(struct call_tree *tree)
 {
 	ARRAY_DEINIT(&tree->frame_of_line);
+	ARRAY_DEINIT(&tree->frame_of_name);
 	ARRAY_DEINIT(&tree->node_of_stack);
 }
 
@@ -75,19 +76,28 @@ static uint32_t copy_module(struct call_tree *tree, const struct tables *tables,
 	return module;
 }
 
+static uint32_t copy_name_frame(struct call_tree *tree, const struct tables *tables, uint32_t name)
+{
+	COVER(&tree->frame_of_name, tables->strings.entries.count);
+	uint32_t *frame = &tree->frame_of_name.items[name];
+	if (!*frame) {
+		SCOPED_BUFFER struct buffer text = { 0 };
+		append_printable(&text, tables_text(tables, name), ";");
+		*frame = add_frame(tree, &(struct tree_frame){
+						 .name = intern_text(&tree->strings, buffer_text(&text)) });
+	}
+	return *frame;
+}
+
 // `level` counts from the innermost of the node's inline chain.
 static uint32_t copy_frame(struct call_tree *tree, const struct tables *tables, const struct node_row *node,
 			   uint32_t level)
 {
 	const struct location_row *location = &tables->locations.items[node->location];
 	const struct line_row *line = &tables->lines.items[location->first_line + level];
+	if (tree->detail == DETAIL_NAME)
+		return copy_name_frame(tree, tables, line->name);
 	struct tree_frame frame = { 0 };
-	if (tree->detail == DETAIL_NAME) {
-		SCOPED_BUFFER struct buffer name = { 0 };
-		append_printable(&name, tables_text(tables, line->name), ";");
-		frame.name = intern_text(&tree->strings, buffer_text(&name));
-		return add_frame(tree, &frame);
-	}
 	frame.name = copy_string(tree, tables, line->name);
 	frame.file = copy_string(tree, tables, line->file);
 	frame.line = line->line;
