@@ -2,9 +2,9 @@
 
 #include <poll.h>
 
-#include "common/base/text.h"
 #include "common/cli/stage.h"
 #include "common/profile/weight.h"
+#include "report/waker.h"
 
 enum { WAIT_MS = 250 }; // In case a signal comes just before the wait.
 
@@ -71,31 +71,6 @@ static uint64_t key_of(struct digest *digest, const struct profile_sample *sampl
 	return call_tree_label(digest->tree, TREE_ROOT, label);
 }
 
-static bool is_system_code(const struct tables *tables, const struct location_row *location)
-{
-	const struct module_row *module = &tables->modules.items[location->module];
-	const char *file = base_name(tables_text(tables, module->path));
-	return module->kind == MODULE_KERNEL || starts_with(file, "libc.so") || starts_with(file, "libc-") ||
-	       starts_with(file, "libpthread") || starts_with(file, "ld-musl");
-}
-
-// Every wake-up ends in the same few functions, so this names the innermost one outside the kernel and the
-// C library or, for want of one, the innermost that is not about waking or tracing.
-static const char *waking_function(const struct tables *tables, uint32_t stack)
-{
-	const char *fallback = "";
-	for (; stack; stack = tables->nodes.items[stack].caller) {
-		const struct location_row *location =
-			&tables->locations.items[tables->nodes.items[stack].location];
-		const char *name = tables_text(tables, tables->lines.items[location->first_line].name);
-		if (!is_system_code(tables, location))
-			return name;
-		if (!*fallback && !strstr(name, "wake") && !strstr(name, "trace"))
-			fallback = name;
-	}
-	return fallback;
-}
-
 // A stretch of time, from the start of the recording.
 struct stretch {
 	uint64_t from, until;
@@ -125,14 +100,16 @@ static void add_wait(struct digest *digest, const struct profile_sample *sample,
 	event->runnable_ns += part_within(window, time, wait->runnable_ns);
 	if (!blocked_ns)
 		return;
+	const struct waker found = waker_of(&digest->profile.tables, wait->waker_stack);
+	uint32_t waker_tid = wait->waker_pid == UINT32_MAX ? UINT32_MAX : wait->waker_tid;
 	SCOPED_FREE char *waker =
-		name_with_id(wait->waker_name, wait->waker_pid == UINT32_MAX ? UINT32_MAX : wait->waker_tid);
+		found.is_interrupt ? xstrdup("[interrupt]") : name_with_id(wait->waker_name, waker_tid);
 	SCOPED_FREE char *woken = name_with_id(sample->thread_name, sample->fields.tid);
 	struct intern *strings = &digest->tree->strings;
 	struct wakeup wakeup;
 	wakeup.waker = intern_text(strings, waker);
 	wakeup.woken = intern_text(strings, woken);
-	wakeup.function = intern_text(strings, waking_function(&digest->profile.tables, wait->waker_stack));
+	wakeup.function = intern_text(strings, found.function);
 	uint64_t *sums =
 		sums_for(&event->wakeups, intern_bytes(&event->wakeup_keys, &wakeup, sizeof(wakeup)));
 	sums[SUM_COUNT]++;

@@ -10,8 +10,9 @@ static void print_origin(struct printer *printer, const char *label, const struc
 	SCOPED_BUFFER struct buffer counts = { 0 };
 	recording_command_line(profile->recording, &command);
 	tally_describe(&profile->tally, &counts);
-	if (command.size)
-		print_line(printer, "%s%s", label, buffer_text(&command));
+	const char *whole = buffer_text(&command), *program = strstr(whole, " -- ");
+	if (*whole)
+		print_line(printer, "%s%s", label, program ? program + strlen(" -- ") : whole);
 	print_line(printer, "%s%s, over %s", label, buffer_text(&counts),
 		   format_duration(profile->last_time - profile->first_time).text);
 }

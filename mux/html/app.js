@@ -56,8 +56,10 @@ class App {
 
   showHeader() {
     const { command, summary, lost, failure, hasMergedThreads, hasShortenedStacks } = this.profile;
-    document.title = command ? `${command} \u2013 unspool` : "unspool";
-    byId("title").textContent = byId("title").title = command;
+    const program = command.replace(/^.*? -- /, "");
+    document.title = program ? `${program} \u2013 unspool` : "unspool";
+    byId("title").textContent = program;
+    byId("title").title = command;
     byId("summary").textContent = summary;
     byId("summary").classList.toggle("has-losses", lost > 0);
     byId("notice").textContent = [

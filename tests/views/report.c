@@ -126,6 +126,20 @@ Test(report, off_cpu_time_is_split_and_names_who_woke_whom)
 					 "20.00 ms 1 packer 11 shop 10 pack\n");
 }
 
+Test(report, a_wake_up_by_an_interrupt_is_not_put_down_to_the_task_that_was_running)
+{
+	struct stacks *stacks = stacks_create();
+	stacks->recording.events.items[0].role = ROLE_OFF_CPU;
+	stacks_thread(stacks, 1, 1, "app");
+	const struct off_cpu wait = { NS_PER_MS, 0, 7, 7, "bystander" };
+	stacks_add(stacks, (struct stack_sample){ FRAMES("nap"), .tid = 1, .off_cpu = &wait, .repeat = 2,
+						  .waker_frames = FRAMES("busy", "kernel:hrtimer_interrupt",
+									 "kernel:run_timers",
+									 "kernel:try_to_wake_up") });
+	stacks_save(stacks, "in");
+	expect_contains(tables(""), "\n2.00 ms 2 [interrupt] app 1 run_timers\n");
+}
+
 // The waits run from 73 to 103 ms, blocked until 93, and from 94 to 104 ms.
 Test(report, a_wait_counts_in_the_time_that_it_covers)
 {
