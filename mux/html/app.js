@@ -188,12 +188,13 @@ class App {
     this.flame.show(Box.root(this.selection, this.isInverted));
   }
 
-  // Case matters only if the pattern has a capital letter.
+  // JavaScript lacks the usual (?i) for ignoring case.
   search() {
     const input = byId("search");
+    const flags = input.value.startsWith("(?i)") ? "i" : "";
     let pattern = null;
     try {
-      pattern = input.value && new RegExp(input.value, /[A-Z]/.test(input.value) ? "" : "i");
+      pattern = input.value && new RegExp(input.value.replace(/^\(\?i\)/, ""), flags);
     } catch (error) {
       if (!(error instanceof SyntaxError))
         throw error;

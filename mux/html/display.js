@@ -42,6 +42,8 @@ function formatLine(file, number) {
   return number ? `${file}:${number}` : file;
 }
 
+const HUE_SPREAD = 22;
+
 // The colours of the current theme.
 class Palette {
   constructor() {
@@ -55,6 +57,7 @@ class Palette {
     this.frameText = variable("frame-text");
     this.plain = variable("frame-plain");
     this.match = variable("frame-match");
+    this.hues = { user: Number(variable("user-hue")), kernel: 208, jit: 135, incomplete: 262 };
     this.saturation = Number(variable("frame-saturation"));
     this.lightness = Number(variable("frame-lightness"));
     this.inlinedLightness = Number(variable("inlined-lightness"));
@@ -67,10 +70,10 @@ class Palette {
     let hash = 0;
     for (let i = 0; i < Math.min(name.length, 48); i++)
       hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-    const [hue, spread] = { user: [31, 24], kernel: [208, 20], jit: [135, 30], incomplete: [352, 0] }[kind];
+    const shift = name && kind !== "incomplete" ? HUE_SPREAD * (hash / 1009 - 0.5) : 0;
     const saturation = kind === "jit" ? this.saturation * 0.6 : this.saturation;
     const lightness = isInlined ? this.inlinedLightness : this.lightness;
-    return `hsl(${hue + spread * (name ? hash / 1009 - 0.5 : 0)}, ${saturation}%, ${lightness}%)`;
+    return `hsl(${this.hues[kind] + shift}, ${saturation}%, ${lightness}%)`;
   }
 }
 

@@ -7,6 +7,7 @@
 const ROW_PX = 19;
 const NARROWEST_BOX_PX = 0.75;
 const NARROWEST_LABEL_PX = 28;
+const TRUNK_SHARE = 0.8;
 const LINES_IN_TOOLTIP = 4;
 const KIND_WORDS = { kernel: "kernel", jit: "JIT", incomplete: "the outer frames of these stacks are missing" };
 
@@ -53,10 +54,19 @@ class FlameGraph {
     const isComparable = this.root && this.root.tree.isInverted === root.tree.isInverted;
     this.zoomed = isComparable ? this.zoomed.counterpartIn(root) : root;
     this.root = root;
-    if (!isComparable)
-      this.view.scrollTop = 0;
     this.layOut();
+    if (!isComparable)
+      this.scrollToFirstFork();
     this.setCurrent(null);
+  }
+
+  // The frames that nearly every stack begins with say little, and can fill the window.
+  scrollToFirstFork() {
+    let box = this.root;
+    while (box.children.length && box.children[0].weight > TRUNK_SHARE * this.root.weight)
+      box = box.children[0];
+    const top = box.depth * ROW_PX;
+    this.view.scrollTop = top > this.view.clientHeight * 0.6 ? top - 2 * ROW_PX : 0;
   }
 
   zoom(box) {

@@ -56,6 +56,7 @@ Test(flame_graph, search_counts_each_matching_stack_once)
 				 "marked\n"
 				 "30.0% matched (30 samples)\n"
 				 "0.0% matched (0 samples)\n"
+				 "25.0% matched (25 samples)\n"
 				 "Not a regular expression\n");
 }
 
@@ -117,6 +118,22 @@ Test(flame_graph, names_and_reasons_stay_text)
 				    "0.0% | 0 | 100.0% | </script><img src=x onerror=alert(1)> | app\n"
 				    "</script><img src=x onerror=alert(1)>\n"
 				    "0 elements made\n");
+}
+
+Test(flame_graph, opens_where_deep_stacks_first_part)
+{
+	enum { SHARED = 60, DEPTH = 2 * SHARED };
+	struct stacks *stacks = stacks_create();
+	stacks_thread(stacks, 1, 1, "app");
+	const char *frames[DEPTH + 1] = { 0 };
+	for (int i = 0; i < DEPTH; i++)
+		frames[i] = i < SHARED ? "shared" : "left";
+	stacks_add(stacks, (struct stack_sample){ frames, .tid = 1, .repeat = 3 });
+	frames[SHARED] = "right";
+	stacks_add(stacks, (struct stack_sample){ frames, .tid = 1 });
+	stacks_save(stacks, "in");
+	expect_text(visit("deep"),
+		    "75.0% (3 samples) · left · app.c:10 · /bin/app\n100.0% (4 samples) · app\n");
 }
 
 Test(flame_graph, a_profile_without_samples_says_so)
