@@ -10,12 +10,6 @@
 #define FULL_BYTES (24 * MIB)
 enum { NODE_BYTES = 12, BRANCH_BYTES = 32, LOCATION_BYTES = 96, MAPPING_BYTES = 96, STRING_BYTES = 32 };
 
-// A branch's key packs a node's fields. The margin is for the frames of the sample that fills the tables.
-enum { NODE_BITS = 23, ROW_BITS = 20 };
-_Static_assert(FULL_BYTES / NODE_BYTES < 1 << (NODE_BITS - 1), "a caller must fit its bits");
-_Static_assert(FULL_BYTES / LOCATION_BYTES < 1 << (ROW_BITS - 1), "a location must fit its bits");
-_Static_assert(FULL_BYTES / MAPPING_BYTES < 1 << (ROW_BITS - 1), "a mapping must fit its bits");
-
 // A module's key is this, then its path.
 struct module_key {
 	uint8_t kind, state;
@@ -95,21 +89,21 @@ uint32_t catalog_location(struct catalog *catalog, uint32_t module_row, uint64_t
 	return (uint32_t)entry->number;
 }
 
-static uint64_t node_key(struct node_row node)
+static bool holds_node(const struct catalog *catalog, uint64_t row, struct node_row node)
 {
-	uint64_t key = (uint64_t)node.caller << ROW_BITS | node.location;
-	return (key << ROW_BITS | node.mapping) << 1 | node.is_return_address;
+	const struct node_row *held = &catalog->tables.nodes.items[row];
+	return held->caller == node.caller && held->location == node.location &&
+	       held->mapping == node.mapping && held->is_return_address == node.is_return_address;
 }
 
 // Most nodes are added straight after their caller, in the unshared part of a stack. They are found by
-// that position, which keeps them out of the hash table and spares a cache miss for each.
-uint32_t catalog_node(struct catalog *catalog, struct node_row node)
+// that position, which keeps them out of the hash table.
+uint32_t catalog_node(struct catalog *catalog, struct node_row node, uint64_t path_hash)
 {
 	uint32_t count = (uint32_t)catalog->tables.nodes.count, row = node.caller + 1;
-	uint64_t key = node_key(node);
-	if (row < count && node_key(catalog->tables.nodes.items[row]) != key) {
-		struct table_entry *branch = table_put(&catalog->branches, key);
-		if (!branch->number)
+	if (row < count && !holds_node(catalog, row, node)) {
+		struct table_entry *branch = table_put(&catalog->branches, path_hash);
+		if (!holds_node(catalog, branch->number, node))
 			branch->number = count;
 		row = (uint32_t)branch->number;
 	}

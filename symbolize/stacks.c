@@ -16,6 +16,12 @@ struct frame {
 	uint32_t is_return_address;
 };
 
+struct step {
+	struct frame frame;
+	uint64_t path_hash; // Of the frames down to this one.
+	uint32_t node;
+};
+
 typedef ARRAY(struct frame) frame_list;
 
 // What a frame's node depends on, besides the frames from the root down to it.
@@ -26,8 +32,7 @@ struct epoch {
 // The last stack of some thread, outermost first. The next one usually begins the same way.
 struct recent_stack {
 	struct epoch epoch;
-	frame_list frames;
-	ARRAY(uint32_t) nodes;
+	ARRAY(struct step) steps;
 };
 
 // A stretch of addresses in one module, with its rows.
@@ -57,7 +62,7 @@ struct walk {
 	struct lookups *lookups;
 	struct space space;
 	struct epoch epoch;
-	const struct place *place; // The previous frame's, unless it lay in no mapping of its own.
+	const struct place *place; // The previous frame's.
 	bool met_jit_code;
 };
 
@@ -72,10 +77,8 @@ struct stacks *stacks_create(struct catalog *catalog, const struct address_sourc
 
 void stacks_destroy(struct stacks *stacks)
 {
-	for (size_t i = 0; i < RECENT_STACKS; i++) {
-		ARRAY_DEINIT(&stacks->recent_stacks[i].frames);
-		ARRAY_DEINIT(&stacks->recent_stacks[i].nodes);
-	}
+	for (size_t i = 0; i < RECENT_STACKS; i++)
+		ARRAY_DEINIT(&stacks->recent_stacks[i].steps);
 	ARRAY_DEINIT(&stacks->frames);
 	table_deinit(&stacks->first_shard);
 	free(stacks);
@@ -134,13 +137,9 @@ static void fill_place(struct walk *walk, struct place *place, const struct mapp
 	}
 }
 
-static const struct place *find_place(struct walk *walk, const struct frame *frame)
+static const struct place *search_place(struct walk *walk, const struct frame *frame)
 {
 	static const struct mapping nowhere;
-	const struct place *previous = walk->place;
-	if (previous && previous->context == frame->context && frame->address >= previous->mapping.start &&
-	    frame->address < previous->mapping.end)
-		return previous;
 	struct space space = { 0 };
 	if (frame->context == (int32_t)PERF_CONTEXT_USER)
 		space = walk->space;
@@ -153,7 +152,17 @@ static const struct place *find_place(struct walk *walk, const struct frame *fra
 	    place->context != frame->context || place->mapping.start != mapping->start ||
 	    place->mapping.end != mapping->end)
 		fill_place(walk, place, mapping, frame->context);
-	return walk->place = place;
+	return place;
+}
+
+// Most frames lie in the same mapping as the one before.
+static inline const struct place *find_place(struct walk *walk, const struct frame *frame)
+{
+	const struct place *place = walk->place;
+	if (!place || place->context != frame->context || frame->address < place->mapping.start ||
+	    frame->address >= place->mapping.end)
+		walk->place = search_place(walk, frame);
+	return walk->place;
 }
 
 // Modules take the workers in turn, as each is first met.
@@ -233,6 +242,11 @@ static void locate_in_jit_memory(struct walk *walk, const struct frame *frame, s
 	}
 }
 
+static uint64_t offset_in(const struct place *place, uint64_t address)
+{
+	return address - place->mapping.start + place->mapping.file_offset;
+}
+
 // Fills in the node's location and mapping.
 static void locate(struct walk *walk, const struct frame *frame, struct node_row *node)
 {
@@ -248,7 +262,7 @@ static void locate(struct walk *walk, const struct frame *frame, struct node_row
 		locate_in_jit_memory(walk, frame, node);
 		return;
 	}
-	uint64_t file_offset = frame->address - place->mapping.start + place->mapping.file_offset;
+	uint64_t file_offset = offset_in(place, frame->address);
 	bool is_new;
 	node->mapping = place->mapping_row;
 	node->location = catalog_location(walk->stacks->catalog, place->module_row, file_offset, &is_new);
@@ -256,19 +270,31 @@ static void locate(struct walk *walk, const struct frame *frame, struct node_row
 		look_up(walk, place, file_offset);
 }
 
-// Cuts the recent stack down to what it shares with the frames in hand, and makes room for the rest.
-static void keep_shared_part(struct recent_stack *recent, const frame_list *frames, const struct epoch *epoch)
+static size_t count_shared_steps(const struct recent_stack *recent, const frame_list *frames,
+				 const struct epoch *epoch)
 {
-	size_t most =
-		memcmp(&recent->epoch, epoch, sizeof(*epoch)) ? 0 : MIN(recent->frames.count, frames->count);
-	size_t shared = 0;
-	while (shared < most && !memcmp(&recent->frames.items[shared],
+	if (memcmp(&recent->epoch, epoch, sizeof(*epoch)) != 0)
+		return 0;
+	size_t shared = 0, most = MIN(recent->steps.count, frames->count);
+	while (shared < most && !memcmp(&recent->steps.items[shared].frame,
 					&frames->items[frames->count - 1 - shared], sizeof(struct frame)))
 		shared++;
-	recent->epoch = *epoch;
-	recent->frames.count = shared;
-	ARRAY_RESERVE(&recent->frames, frames->count);
-	ARRAY_RESERVE(&recent->nodes, frames->count);
+	return shared;
+}
+
+// Nearly every frame costs two cache misses. Hashing them all first lets those of one stack overlap.
+static void begin_steps(struct walk *walk, const frame_list *frames, struct step *steps, size_t shared)
+{
+	uint64_t hash = shared ? steps[shared - 1].path_hash : 0;
+	for (size_t i = shared; i < frames->count; i++) {
+		const struct frame *frame = &frames->items[frames->count - 1 - i];
+		const struct place *place = find_place(walk, frame);
+		hash = hash_u64(hash_u64(hash + key_pair(place->mapping_row, frame->is_return_address)) ^
+				frame->address);
+		steps[i] = (struct step){ *frame, hash };
+		catalog_prefetch(walk->stacks->catalog, place->module_row, offset_in(place, frame->address),
+				 hash);
+	}
 }
 
 uint32_t stacks_intern(struct stacks *stacks, const struct stack_query *query, struct lookups *lookups)
@@ -276,21 +302,21 @@ uint32_t stacks_intern(struct stacks *stacks, const struct stack_query *query, s
 	struct walk walk = { stacks, query, lookups, spaces_find(stacks->sources.spaces, query->pid) };
 	walk.epoch = (struct epoch){ stacks->catalog->generation, walk.space.version,
 				     kernel_space_version(stacks->sources.kernel) };
-	struct recent_stack *recent = &stacks->recent_stacks[query->tid % RECENT_STACKS];
 	list_frames(query, &stacks->frames);
-	keep_shared_part(recent, &stacks->frames, &walk.epoch);
+	struct recent_stack *recent = &stacks->recent_stacks[query->tid % RECENT_STACKS];
+	size_t depth = stacks->frames.count,
+	       shared = count_shared_steps(recent, &stacks->frames, &walk.epoch);
+	recent->epoch = walk.epoch;
+	recent->steps.count = shared;
+	struct step *steps = ARRAY_RESERVE(&recent->steps, depth);
+	begin_steps(&walk, &stacks->frames, steps, shared);
 
-	size_t shared = recent->frames.count;
-	uint32_t leaf = shared ? recent->nodes.items[shared - 1] : 0;
-	for (size_t left = stacks->frames.count - shared; left--;) {
-		const struct frame *frame = &stacks->frames.items[left];
-		struct node_row node = { .caller = leaf, .is_return_address = frame->is_return_address };
-		locate(&walk, frame, &node);
-		leaf = catalog_node(stacks->catalog, node);
-		if (!walk.met_jit_code) { // Such code can be replaced without a change of mappings.
-			recent->nodes.items[recent->frames.count] = leaf;
-			recent->frames.items[recent->frames.count++] = *frame;
-		}
+	uint32_t leaf = shared ? steps[shared - 1].node : 0;
+	for (struct step *step = steps + shared; step < steps + depth; step++) {
+		struct node_row node = { .caller = leaf, .is_return_address = step->frame.is_return_address };
+		locate(&walk, &step->frame, &node);
+		leaf = step->node = catalog_node(stacks->catalog, node, step->path_hash);
+		recent->steps.count += !walk.met_jit_code; // Such code can change while the mappings do not.
 	}
 	return leaf;
 }

@@ -38,6 +38,13 @@ void table_deinit(struct table *table);
 
 struct table_entry *table_find(const struct table *table, uint64_t key);
 
+// Starts to fetch the key's slot from memory, for a caller that has other work to do first.
+static inline void table_prefetch(const struct table *table, uint64_t key)
+{
+	if (table->capacity)
+		__builtin_prefetch(&table->slots[hash_u64(key) & (table->capacity - 1)]);
+}
+
 // Returns the pointer stored under the key, or NULL.
 void *table_pointer(const struct table *table, uint64_t key);
 
