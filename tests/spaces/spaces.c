@@ -76,11 +76,11 @@ Test(spaces, a_new_mapping_splits_and_trims_those_under_it)
 {
 	map(10, 100, 200, 1);
 	map(10, 120, 140, 2);
-	cr_expect_str_eq(layout(10), "100-120+0:1 120-140+0:2 140-200+40:1 ");
+	expect_text(layout(10), "100-120+0:1 120-140+0:2 140-200+40:1 ");
 	map(10, 110, 150, 3);
-	cr_expect_str_eq(layout(10), "100-110+0:1 110-150+0:3 150-200+50:1 ");
+	expect_text(layout(10), "100-110+0:1 110-150+0:3 150-200+50:1 ");
 	map(10, 105, 160, 0);
-	cr_expect_str_eq(layout(10), "100-105+0:1 160-200+60:1 ");
+	expect_text(layout(10), "100-105+0:1 160-200+60:1 ");
 }
 
 Test(spaces, every_address_belongs_to_the_last_mapping_laid_over_it)
@@ -116,12 +116,12 @@ Test(spaces, a_child_shares_its_parents_mappings_until_either_changes_them)
 	map(10, 100, 200, 1);
 	spawn(10, 11, 11);
 	cr_expect_eq(spaces_find(spaces, 11).version, spaces_find(spaces, 10).version);
-	cr_expect_str_eq(spaces_thread_name(spaces, 11), "parent");
+	expect_text(spaces_thread_name(spaces, 11), "parent");
 	map(10, 100, 200, 2);
 	cr_expect_neq(spaces_find(spaces, 11).version, spaces_find(spaces, 10).version);
 	leave(10, 10);
 	pass(2 * NS_PER_SECOND);
-	cr_expect_str_eq(layout(11), "100-200+0:1 ");
+	expect_text(layout(11), "100-200+0:1 ");
 }
 
 Test(spaces, exec_empties_the_space_and_lasts_until_the_process_runs)
@@ -129,7 +129,7 @@ Test(spaces, exec_empties_the_space_and_lasts_until_the_process_runs)
 	map(10, 100, 200, 1);
 	uint64_t image = spaces_image(spaces, 10);
 	name(10, 10, "renamed", false);
-	cr_expect_str_eq(layout(10), "100-200+0:1 ");
+	expect_text(layout(10), "100-200+0:1 ");
 	name(10, 10, "next", true);
 	cr_expect_eq(spaces_find(spaces, 10).version, 0);
 	cr_expect_neq(spaces_image(spaces, 10), image);
@@ -145,7 +145,7 @@ Test(spaces, a_reused_pid_is_a_new_process_that_outlives_the_old_ones_grace)
 	leave(20, 20);
 	spawn(10, 20, 20);
 	pass(2 * NS_PER_SECOND);
-	cr_expect_str_eq(layout(20), "100-200+0:1 ");
+	expect_text(layout(20), "100-200+0:1 ");
 }
 
 Test(spaces, a_process_and_its_name_last_until_shortly_after_its_last_thread)
@@ -157,10 +157,10 @@ Test(spaces, a_process_and_its_name_last_until_shortly_after_its_last_thread)
 	pass(5 * NS_PER_SECOND);
 	leave(10, 11);
 	pass(NS_PER_SECOND / 2);
-	cr_expect_str_eq(layout(10), "100-200+0:1 ");
-	cr_expect_str_eq(spaces_thread_name(spaces, 10), "main");
+	expect_text(layout(10), "100-200+0:1 ");
+	expect_text(spaces_thread_name(spaces, 10), "main");
 	pass(NS_PER_SECOND);
-	cr_expect_str_eq(layout(10), "");
+	expect_text(layout(10), "");
 	cr_expect_null(spaces_thread_name(spaces, 10));
 	cr_expect_null(spaces_thread_name(spaces, 11));
 }
@@ -171,9 +171,9 @@ Test(spaces, a_process_that_still_runs_is_kept_though_its_known_threads_are_gone
 	leave(10, 10);
 	spaces_note_running(spaces, 10);
 	pass(NS_PER_SECOND);
-	cr_expect_str_eq(layout(10), "100-200+0:1 ");
+	expect_text(layout(10), "100-200+0:1 ");
 	pass(NS_PER_SECOND);
-	cr_expect_str_eq(layout(10), "");
+	expect_text(layout(10), "");
 }
 
 Test(spaces, a_thread_that_execs_does_not_keep_its_process_for_ever)
@@ -184,7 +184,7 @@ Test(spaces, a_thread_that_execs_does_not_keep_its_process_for_ever)
 	name(10, 10, "next", true);
 	map(10, 100, 200, 1);
 	pass(2 * NS_PER_SECOND);
-	cr_expect_str_eq(layout(10), "100-200+0:1 ");
+	expect_text(layout(10), "100-200+0:1 ");
 	leave(10, 10);
 	pass(2 * NS_PER_SECOND);
 	cr_expect_eq(spaces_image(spaces, 10), 0);
@@ -196,7 +196,7 @@ Test(spaces, a_synthesized_fork_inherits_nothing)
 	apply(PERF_RECORD_FORK, 11, 11,
 	      (struct sideband){ .misc = PERF_RECORD_MISC_FORK_EXEC, .task = { 10, 10 } }, 0);
 	map(11, 300, 400, 2);
-	cr_expect_str_eq(layout(11), "300-400+0:2 ");
+	expect_text(layout(11), "300-400+0:2 ");
 }
 
 Test(spaces, exited_processes_are_released_even_without_times)
@@ -206,7 +206,7 @@ Test(spaces, exited_processes_are_released_even_without_times)
 		leave(pid, pid);
 	}
 	cr_expect_eq(spaces_image(spaces, 10), 0);
-	cr_expect_str_eq(layout(19999), "100-200+0:1 ");
+	expect_text(layout(19999), "100-200+0:1 ");
 }
 
 Test(spaces, scattered_jit_code_stays_mapped_in_bounded_room)
@@ -236,5 +236,5 @@ Test(spaces, live_threads_are_visited_with_the_main_one_first)
 	leave(10, 13);
 	const char *text = "";
 	spaces_each_thread(spaces, list_thread, &text);
-	cr_expect_str_eq(text, "10/10 10/12 ");
+	expect_text(text, "10/10 10/12 ");
 }

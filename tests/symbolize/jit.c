@@ -28,8 +28,8 @@ Test(perf_map, names_code_and_skips_lines_that_make_no_sense)
 	for (uint64_t offset = 0; offset <= 0x30; offset += 0x10)
 		synth_sample(&s, .pid = PID, .ip = CODE + offset);
 	struct symbolized out = symbolize(&s, "--symfs .");
-	cr_expect_str_eq(out.stacks, "old\nJS:*new file.js:1\nold\n[jit]+0x7f0000000030\n");
-	cr_expect_str_eq(out.addresses, "7f0000000000\n7f0000000010\n7f0000000020\n7f0000000030\n");
+	expect_text(out.stacks, "old\nJS:*new file.js:1\nold\n[jit]+0x7f0000000030\n");
+	expect_text(out.addresses, "7f0000000000\n7f0000000010\n7f0000000020\n7f0000000030\n");
 }
 
 Test(perf_map, without_one_the_problem_names_the_remedy)
@@ -48,7 +48,7 @@ Test(perf_map, a_link_or_fifo_in_its_place_is_ignored)
 	for (size_t i = 0; i < COUNT_OF(makers); i++) {
 		run_ok("rm -f " MAP "; %s " MAP, makers[i]);
 		struct symbolized out = symbolize(&s, "--symfs .");
-		cr_expect_str_eq(out.stacks, "[jit]+0x7f0000000000\n");
+		expect_text(out.stacks, "[jit]+0x7f0000000000\n");
 		expect_contains(out.problems, "it is not a regular file");
 	}
 }
@@ -78,7 +78,7 @@ Test(perf_map, is_trusted_only_if_the_processs_user_or_root_owns_it)
 	synth_mmap(&s, PID, "//anon", CODE);
 	synth_sample(&s, .pid = PID, .ip = CODE);
 	struct symbolized out = symbolize(&s, "--symfs .");
-	cr_expect_str_eq(out.stacks, "[jit]+0x7f0000000000\ntrusted\n");
+	expect_text(out.stacks, "[jit]+0x7f0000000000\ntrusted\n");
 	expect_contains(out.problems,
 			text_of("its owner, uid %u, is neither root nor the process's user", owner));
 }
@@ -103,8 +103,8 @@ Test(perf_map, is_followed_as_it_grows_or_is_written_afresh)
 	       "  echo 7f0000000000 10 rewritten_and_longer_than_both_of_those >" MAP "; tail -c +%zu in;"
 	       "} | unspool-symbolize --symfs . >>out",
 	       ends[0], ends[1], ends[0] + 1, ends[1] + 1);
-	cr_expect_str_eq(read_symbolized("out").stacks,
-			 "first\nappended\nrewritten_and_longer_than_both_of_those\n");
+	expect_text(read_symbolized("out").stacks,
+		    "first\nappended\nrewritten_and_longer_than_both_of_those\n");
 }
 
 static struct buffer dump_start(void)
@@ -147,10 +147,10 @@ Test(jitdump, reused_and_moved_code_has_the_name_of_its_time)
 	for (int second = 0; second <= 3; second++)
 		synth_sample(&s, .pid = PID, .chain = CHAIN(USER, CODE + 0x108, CODE + 9),
 			     .time = SECOND(second) + 5000);
-	cr_expect_str_eq(symbolize(&s, "").stacks, "[jit]+0x7f0000000008;[jit]+0x7f0000000108\n"
-						   "old;[jit]+0x7f0000000108\n"
-						   "new;[jit]+0x7f0000000108\n"
-						   "[jit]+0x7f0000000008;new\n");
+	expect_text(symbolize(&s, "").stacks, "[jit]+0x7f0000000008;[jit]+0x7f0000000108\n"
+					      "old;[jit]+0x7f0000000108\n"
+					      "new;[jit]+0x7f0000000108\n"
+					      "[jit]+0x7f0000000008;new\n");
 }
 
 Test(jitdump, another_clock_is_converted_by_snapshots_or_else_reported)
@@ -164,7 +164,7 @@ Test(jitdump, another_clock_is_converted_by_snapshots_or_else_reported)
 	size_t before_sample = s.records.size;
 	synth_sample(&s, .pid = PID, .ip = CODE, .time = SECOND(1) + 1500);
 	struct symbolized out = symbolize(&s, "");
-	cr_expect_str_eq(out.stacks, "new\n");
+	expect_text(out.stacks, "new\n");
 	expect_contains(out.problems, "record with -k monotonic");
 
 	s.records.size = before_sample;
@@ -176,7 +176,7 @@ Test(jitdump, another_clock_is_converted_by_snapshots_or_else_reported)
 	note.time = SECOND(1);
 	synth_note(&s, &note);
 	synth_sample(&s, .pid = PID, .ip = CODE, .time = SECOND(1) + 1500);
-	cr_expect_str_eq(symbolize(&s, "").stacks, "old\n");
+	expect_text(symbolize(&s, "").stacks, "old\n");
 }
 
 Test(jitdump, gives_files_and_lines)
@@ -189,7 +189,7 @@ Test(jitdump, gives_files_and_lines)
 	map_dump(&s, &dump);
 	for (uint64_t offset = 0; offset <= 0x10; offset += 8)
 		synth_sample(&s, .pid = PID, .ip = CODE + offset);
-	cr_expect_str_eq(symbolize(&s, "").leaves, ":0\nlong.js:7\nlong.js:9\n");
+	expect_text(symbolize(&s, "").leaves, ":0\nlong.js:7\nlong.js:9\n");
 }
 
 Test(jitdump, damage_costs_only_the_code_behind_it)
@@ -203,6 +203,6 @@ Test(jitdump, damage_costs_only_the_code_behind_it)
 	map_dump(&s, &dump);
 	synth_sample(&s, .pid = PID, .chain = CHAIN(USER, CODE + 0x100, CODE + 1));
 	struct symbolized out = symbolize(&s, "");
-	cr_expect_str_eq(out.stacks, "before;[jit]+0x7f0000000100\n");
+	expect_text(out.stacks, "before;[jit]+0x7f0000000100\n");
 	expect_contains(out.problems, text_of("the file is damaged at byte %zu", damage));
 }

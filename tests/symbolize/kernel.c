@@ -40,11 +40,11 @@ Test(kernel, functions_of_the_image_and_of_modules_are_named_and_nothing_between
 	synth_sample(&s, .pid = 10, .chain = CHAIN(KERNEL, TEXT + 0x200, TEXT + 0x200, USER, 0x1000));
 	synth_sample(&s, .pid = 10, .chain = CHAIN(KERNEL, MODULE + 0x100010, MODULE + 0x90, MODULE + 0x10));
 	synth_sample(&s, .pid = 10, .chain = CHAIN(KERNEL, TEXT + 0x310, TEXT + 0x411, MODULE + 0x80001));
-	cr_expect_str_eq(symbolize(&s, "--kallsyms kallsyms").stacks,
-			 "[unknown];__x64_sys_nap;schedule\n"
-			 "disk_read;disk_write;net_send\n"
-			 "disk.ko+0xffffffffc0080000;[kernel.kallsyms]+0xffffffff81000410;"
-			 "[kernel.kallsyms]+0xffffffff81000310\n");
+	expect_text(symbolize(&s, "--kallsyms kallsyms").stacks,
+		    "[unknown];__x64_sys_nap;schedule\n"
+		    "disk_read;disk_write;net_send\n"
+		    "disk.ko+0xffffffffc0080000;[kernel.kallsyms]+0xffffffff81000410;"
+		    "[kernel.kallsyms]+0xffffffff81000310\n");
 }
 
 Test(kernel, symbols_of_another_boot_are_moved_for_the_image_and_not_used_for_modules)
@@ -53,7 +53,7 @@ Test(kernel, symbols_of_another_boot_are_moved_for_the_image_and_not_used_for_mo
 	synth_sample(&s, .pid = 10, .ip = TEXT + 0x200210);
 	synth_sample(&s, .pid = 10, .ip = MODULE + 0x200010);
 	struct symbolized out = symbolize(&s, "--kallsyms kallsyms");
-	cr_expect_str_eq(out.stacks, "schedule\n[kernel.kallsyms]+0xffffffffc0200010\n");
+	expect_text(out.stacks, "schedule\n[kernel.kallsyms]+0xffffffffc0200010\n");
 	expect_contains(out.problems, "its modules lay elsewhere");
 }
 
@@ -63,7 +63,7 @@ Test(kernel, hidden_addresses_give_no_names)
 	synth_sample(&s, .pid = 10, .ip = TEXT + 0x210);
 	run_ok("sed -i 's/^ffffffff......../0000000000000000/' kallsyms");
 	struct symbolized out = symbolize(&s, "--kallsyms kallsyms");
-	cr_expect_str_eq(out.stacks, "[kernel.kallsyms]+0xffffffff81000210\n");
+	expect_text(out.stacks, "[kernel.kallsyms]+0xffffffff81000210\n");
 	expect_contains(out.problems, "holds no addresses");
 }
 
@@ -74,10 +74,10 @@ Test(kernel, another_kernel_is_named_only_from_perfs_cache)
 			       true);
 	synth_sample(&s, .pid = 10, .ip = TEXT + 0x210);
 	struct symbolized out = symbolize(&s, "");
-	cr_expect_str_eq(out.stacks, "[kernel.kallsyms]+0xffffffff81000210\n");
+	expect_text(out.stacks, "[kernel.kallsyms]+0xffffffff81000210\n");
 	expect_contains(out.problems, "recorded under another kernel");
 	run_ok("install -D kallsyms cache/.build-id/ab/cd/kallsyms; PERF_BUILDID_DIR=cache unspool-symbolize -i in -o out");
-	cr_expect_str_eq(read_symbolized("out").stacks, "schedule\n");
+	expect_text(read_symbolized("out").stacks, "schedule\n");
 }
 
 static void announce(struct synth *s, uint64_t address, const char *name, bool is_removal)
@@ -110,8 +110,8 @@ Test(kernel, a_bpf_program_is_named_while_it_is_loaded)
 	synth_sample(&s, .pid = 10, .ip = program + 8);
 	announce(&s, program, "bpf_prog_new", false);
 	synth_sample(&s, .pid = 10, .ip = program + 8);
-	cr_expect_str_eq(symbolize(&s, "--kallsyms kallsyms").stacks,
-			 "bpf_prog_old\n[kernel.kallsyms]+0xffffffffc0500008\nbpf_prog_new\n");
+	expect_text(symbolize(&s, "--kallsyms kallsyms").stacks,
+		    "bpf_prog_old\n[kernel.kallsyms]+0xffffffffc0500008\nbpf_prog_new\n");
 }
 
 static uint64_t running_address(const char *name)
@@ -132,7 +132,7 @@ Test(kernel, the_running_kernel_names_a_recording_of_itself_from_any_boot)
 		synth_sample(&s, .pid = 10, .ip = (schedule ?: TEXT) + slide + 1);
 		struct symbolized out = symbolize(&s, "");
 		if (text)
-			cr_expect_str_eq(out.stacks, "schedule\n");
+			expect_text(out.stacks, "schedule\n");
 		else
 			expect_contains(out.problems, "/proc/kallsyms hides its addresses");
 	}

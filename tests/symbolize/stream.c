@@ -15,12 +15,12 @@ Test(stream, a_return_address_is_named_for_its_call_and_can_be_recovered)
 	synth_sample(&s, .pid = 10, .chain = CHAIN(USER, second, second),
 		     .tail = &(struct sample_tail){ .flags = TAIL_USER_REDUCED });
 	struct symbolized out = symbolize(&s, "");
-	cr_expect_str_eq(out.stacks, "a_first;a_second\na_second;a_second\n");
+	expect_text(out.stacks, "a_first;a_second\na_second;a_second\n");
 	const char *chain = text_of("%" PRIx64 " %" PRIx64 "\n", second, second);
-	cr_expect_str_eq(out.addresses, text_of("%s%s", chain, chain));
+	expect_text(out.addresses, text_of("%s%s", chain, chain));
 
 	s.recording.chain_style = CHAINS_USER_REDUCED;
-	cr_expect_str_eq(symbolize(&s, "").stacks, "a_second;a_second\na_second;a_second\n");
+	expect_text(symbolize(&s, "").stacks, "a_second;a_second\na_second;a_second\n");
 }
 
 Test(stream, a_leaf_is_not_taken_for_the_same_address_as_a_caller)
@@ -31,7 +31,7 @@ Test(stream, a_leaf_is_not_taken_for_the_same_address_as_a_caller)
 	synth_sample(&s, .pid = 10, .chain = CHAIN(USER, second + 1, second));
 	synth_sample(&s, .pid = 10, .chain = CHAIN(USER, second));
 	synth_sample(&s, .pid = 10, .chain = CHAIN(USER, second + 1, second));
-	cr_expect_str_eq(symbolize(&s, "").stacks, "a_first;a_second\na_second\na_first;a_second\n");
+	expect_text(symbolize(&s, "").stacks, "a_first;a_second\na_second\na_first;a_second\n");
 }
 
 Test(stream, an_address_means_what_was_mapped_there_at_the_time)
@@ -47,7 +47,7 @@ Test(stream, an_address_means_what_was_mapped_there_at_the_time)
 	synth_sample(&s, .pid = 11, .ip = first);
 	synth_exec(&s, 11, "other");
 	synth_sample(&s, .pid = 11, .ip = first);
-	cr_expect_str_eq(symbolize(&s, "").stacks, "a_first\nb_first\na_first\n[unknown]\n");
+	expect_text(symbolize(&s, "").stacks, "a_first\nb_first\na_first\n[unknown]\n");
 }
 
 Test(stream, a_polled_sample_has_no_frame)
@@ -55,7 +55,7 @@ Test(stream, a_polled_sample_has_no_frame)
 	SCOPED_SYNTH struct synth s = unwound_stream();
 	synth_event(&s, "polled", 0)->role = ROLE_POLLED;
 	synth_sample(&s, .event = 1, .pid = 10, .ip = BASE);
-	cr_expect_str_eq(symbolize(&s, "").stacks, "\n");
+	expect_text(symbolize(&s, "").stacks, "\n");
 }
 
 Test(stream, a_waker_is_named_in_its_own_process)
@@ -76,7 +76,7 @@ Test(stream, a_waker_is_named_in_its_own_process)
 	sample.waker_chain = CHAIN(USER, first + 16);
 	sample.off_cpu = (struct off_cpu){ .waker_pid = 20, .waker_tid = 20, .waker_depth = 2 };
 	sample_encode(&sample, sample.event->attr.sample_type, &s.records);
-	cr_expect_str_eq(symbolize(&s, "").stacks, "a_first <- b_second\n");
+	expect_text(symbolize(&s, "").stacks, "a_first <- b_second\n");
 }
 
 Test(stream, a_missing_or_replaced_module_gets_offsets_for_names)
@@ -89,7 +89,7 @@ Test(stream, a_missing_or_replaced_module_gets_offsets_for_names)
 	synth_mmap_by_build_id(&s, 10, scratch_path("a.so"), BASE);
 	synth_sample(&s, .pid = 10, .ip = BASE + offset);
 	run_ok("mv b.so a.so");
-	cr_expect_str_eq(symbolize(&s, "").stacks, text_of("gone.so+0x123\na.so+0x%" PRIx64 "\n", offset));
+	expect_text(symbolize(&s, "").stacks, text_of("gone.so+0x123\na.so+0x%" PRIx64 "\n", offset));
 }
 
 // Appends samples with stacks that are all different, and what their names should be.
@@ -138,7 +138,7 @@ Test(stream, the_tables_restart_after_a_boundary)
 	synth_note(&s, &note);
 	synth_sample(&s, .pid = 10, .ip = first);
 	struct symbolized out = symbolize(&s, "");
-	cr_expect_str_eq(out.stacks, "a_second\na_first\na_first\n");
+	expect_text(out.stacks, "a_second\na_first\na_first\n");
 	cr_expect_eq(out.restarts, 1);
 }
 
@@ -165,7 +165,7 @@ Test(stream, a_stream_without_an_end_is_written_as_far_as_it_goes)
 	struct outcome outcome = run("unspool-symbolize -i in -o out");
 	cr_expect_eq(outcome.status, 3);
 	cr_expect_eq(count_lines(outcome.err), 1);
-	cr_expect_str_eq(read_symbolized("out").stacks, "a_first\n");
+	expect_text(read_symbolized("out").stacks, "a_first\n");
 }
 
 Test(stream, a_round_flows_while_the_producer_runs_and_the_stage_ends_with_its_reader)
@@ -175,8 +175,8 @@ Test(stream, a_round_flows_while_the_producer_runs_and_the_stage_ends_with_its_r
 				     "unspool-symbolize -i feed 3>&- | { while read -rd '' text; do"
 				     "  [[ $text == *a_first ]] && echo seen && break; done; }");
 	cr_expect_eq(outcome.status, 0);
-	cr_expect_str_eq(outcome.out, "seen\n");
-	cr_expect_str_eq(outcome.err, "");
+	expect_text(outcome.out, "seen\n");
+	expect_text(outcome.err, "");
 }
 
 Test(stream, a_stream_that_is_not_unwound_is_refused_and_costs_no_file)
@@ -187,5 +187,5 @@ Test(stream, a_stream_that_is_not_unwound_is_refused_and_costs_no_file)
 	struct outcome outcome = run("echo older >out; unspool-symbolize -i in -o out");
 	cr_expect_eq(outcome.status, 1);
 	expect_contains(outcome.err, "in has not been unwound; pass it through unspool-unwind first\n");
-	cr_expect_str_eq(run_ok("cat out*"), "older\n");
+	expect_text(run_ok("cat out*"), "older\n");
 }
