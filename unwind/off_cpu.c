@@ -169,8 +169,11 @@ static bool consume(struct off_cpu_filter *self, const struct record *record)
 		return sample.event->role == ROLE_OFF_CPU || sample.event->role == ROLE_WAKING;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (sideband_parse(self->recording, record, &sideband, &unused))
-			note_switch(self, &sideband);
+		if (!sideband_parse(self->recording, record, &sideband, &unused))
+			return true;
+		if (sideband.event && sideband.event->role == ROLE_SCHED_TRACE)
+			return false;
+		note_switch(self, &sideband);
 		return true;
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:

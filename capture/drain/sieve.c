@@ -100,6 +100,8 @@ enum sieve_result sieve_sample(struct sieve *sieve, const struct sample *sample)
 
 bool sieve_wants_companion(struct sieve *sieve, const struct sideband *record)
 {
+	if (record->event && record->event->role == ROLE_SCHED_TRACE)
+		return !(record->misc & PERF_RECORD_MISC_SWITCH_OUT);
 	const struct image *image = tasks_image_at(&sieve->tracker->tasks, record->pid, record->time);
 	return record->pid != 0 && !(image && is_own(sieve, image));
 }

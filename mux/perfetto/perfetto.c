@@ -68,6 +68,7 @@ static void perfetto_write(void *writer, const struct profile_item *item)
 		break;
 	case ITEM_SIDEBAND:
 		tasks_follow_sideband(&perfetto->tasks, &item->sideband);
+		scheduling_follow_sideband(perfetto->scheduling, &item->sideband);
 		write_new_losses(perfetto, item->sideband.event, item->sideband.cpu);
 		break;
 	case ITEM_NOTE:

@@ -1,11 +1,16 @@
 #include "mux/perfetto/scheduling.h"
 
+#include <stdio.h>
+
 #include "common/perf/tracepoints.h"
 
 enum {
 	CPU_LIMIT = 1024, // An event on a higher CPU would make Perfetto refuse the whole trace.
 	MAX_FIELDS = 8,   // Of any message for an event.
 	TEXT_BYTES = 512,
+	NAME_BYTES = 48, // A task's 15 bytes, each perhaps replaced by U+FFFD.
+	STATE_RUNNING = 0,
+	STATE_SLEEPING = 1,
 };
 
 // How to fill the message for one event.
@@ -14,9 +19,18 @@ struct layout {
 	struct tracepoint_field running_tid, flags, fields[MAX_FIELDS];
 };
 
+// What the trace says is running on one CPU.
+struct occupant {
+	bool is_known;
+	int32_t tid, priority;
+	char name[NAME_BYTES];
+	uint64_t latest_switch_in; // Of this task or, if its leaving went unreported, of a later one.
+};
+
 struct scheduling {
 	struct trace *trace;
 	struct table layouts; // By event.
+	struct occupant occupants[CPU_LIMIT];
 };
 
 static struct layout *layout_create(struct tracepoints *tracepoints, const struct event *event)
@@ -94,8 +108,6 @@ static ProtobufCMessage *payload_create(const struct layout *layout, const struc
 // Without an event, the bundle reports a loss.
 static void write_bundle(struct scheduling *scheduling, uint32_t cpu, Perfetto__FtraceEvent *event)
 {
-	if (cpu >= CPU_LIMIT)
-		return;
 	Perfetto__FtraceEventBundle bundle = PERFETTO__FTRACE_EVENT_BUNDLE__INIT;
 	SET(&bundle, cpu, cpu);
 	bundle.event = &event;
@@ -107,10 +119,47 @@ static void write_bundle(struct scheduling *scheduling, uint32_t cpu, Perfetto__
 	trace_write(scheduling->trace, SHARED_SEQUENCE, &packet);
 }
 
+// Writes the switch that must have led from the CPU's occupant to the task that `next` switches out.
+static void write_missing_switch(struct scheduling *scheduling, uint32_t cpu,
+				 const Perfetto__SchedSwitch *next)
+{
+	struct occupant *occupant = &scheduling->occupants[cpu];
+	Perfetto__SchedSwitch change = PERFETTO__SCHED_SWITCH__INIT;
+	change.prev_comm = occupant->name;
+	SET(&change, prev_pid, occupant->tid);
+	SET(&change, prev_prio, occupant->priority);
+	SET(&change, prev_state, occupant->tid ? STATE_SLEEPING : STATE_RUNNING);
+	change.next_comm = next->prev_comm;
+	SET(&change, next_pid, next->prev_pid);
+	SET(&change, next_prio, next->prev_prio);
+	Perfetto__FtraceEvent event = PERFETTO__FTRACE_EVENT__INIT;
+	uint64_t now = scheduling->trace->now;
+	SET(&event, timestamp, occupant->latest_switch_in ? MIN(occupant->latest_switch_in, now) : now);
+	SET(&event, pid, (uint32_t)occupant->tid);
+	event.sched_switch = &change;
+	write_bundle(scheduling, cpu, &event);
+}
+
+static void follow_switch(struct scheduling *scheduling, uint32_t cpu, const Perfetto__SchedSwitch *change)
+{
+	struct occupant *occupant = &scheduling->occupants[cpu];
+	if (occupant->is_known && occupant->tid != change->prev_pid)
+		write_missing_switch(scheduling, cpu, change);
+	*occupant = (struct occupant){ true, change->next_pid, change->next_prio };
+	snprintf(occupant->name, sizeof(occupant->name), "%s", change->next_comm ? change->next_comm : "");
+}
+
+void scheduling_follow_sideband(struct scheduling *scheduling, const struct sideband *sideband)
+{
+	if (sideband->type == PERF_RECORD_SWITCH_CPU_WIDE &&
+	    !(sideband->misc & PERF_RECORD_MISC_SWITCH_OUT) && sideband->cpu < CPU_LIMIT)
+		scheduling->occupants[sideband->cpu].latest_switch_in = scheduling->trace->now;
+}
+
 void scheduling_write_sample(struct scheduling *scheduling, const struct sample *sample)
 {
 	const struct layout *layout = table_pointer(&scheduling->layouts, sample->event->index);
-	if (!layout || !sample->raw_size)
+	if (!layout || !sample->raw_size || sample->cpu >= CPU_LIMIT)
 		return;
 	Perfetto__FtraceEvent event = PERFETTO__FTRACE_EVENT__INIT;
 	SET(&event, timestamp, scheduling->trace->now);
@@ -118,11 +167,14 @@ void scheduling_write_sample(struct scheduling *scheduling, const struct sample 
 	SET(&event, common_flags, (uint32_t)tracepoint_number(sample, layout->flags));
 	ProtobufCMessage *payload = payload_create(layout, sample);
 	memcpy((char *)&event + layout->slot->offset, &payload, sizeof(payload));
+	if (event.sched_switch)
+		follow_switch(scheduling, sample->cpu, event.sched_switch);
 	write_bundle(scheduling, sample->cpu, &event);
 	protobuf_c_message_free_unpacked(payload, NULL);
 }
 
 void scheduling_write_loss(struct scheduling *scheduling, uint32_t cpu)
 {
-	write_bundle(scheduling, cpu, NULL);
+	if (cpu < CPU_LIMIT)
+		write_bundle(scheduling, cpu, NULL);
 }

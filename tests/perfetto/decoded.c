@@ -140,11 +140,13 @@ static void read_clocks(struct buffer *out, const Perfetto__ClockSnapshot *snaps
 
 static void read_switches(struct buffer *out, const Perfetto__FtraceEventBundle *bundle)
 {
+	if (bundle->lost_events)
+		buffer_printf(out, "cpu%u lost\n", bundle->cpu);
 	FIELD_EACH (event, bundle, event) {
 		const Perfetto__SchedSwitch *change = (*event)->sched_switch;
 		if (change)
-			buffer_printf(out, "cpu%u %d>%d %s\n", bundle->cpu, change->prev_pid,
-				      change->next_pid, change->next_comm);
+			buffer_printf(out, "cpu%u %d>%d %" PRIu64 " %s\n", bundle->cpu, change->prev_pid,
+				      change->next_pid, (*event)->timestamp, change->next_comm);
 	}
 }
 

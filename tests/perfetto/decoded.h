@@ -14,7 +14,7 @@ struct decoded {
 	const char *tasks;    // "process PID of PPID: ARGUMENT|ARGUMENT" and "thread PID/TID NAME".
 	const char *clocks;   // Each snapshot: "ID=NS...".
 	const char *system;   // "SYSNAME RELEASE MACHINE".
-	const char *switches; // "cpuN PREVIOUS_TID>NEXT_TID NEXT_NAME".
+	const char *switches; // "cpuN PREVIOUS_TID>NEXT_TID TIME NEXT_NAME", or "cpuN lost".
 };
 
 // The file is in the scratch folder.
