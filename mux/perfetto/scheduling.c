@@ -16,7 +16,7 @@ enum {
 // How to fill the message for one event.
 struct layout {
 	const ProtobufCFieldDescriptor *slot; // In FtraceEvent.
-	struct tracepoint_field running_tid, flags, fields[MAX_FIELDS];
+	struct tracepoint_field running_tid, fields[MAX_FIELDS];
 };
 
 // What the trace says is running on one CPU.
@@ -40,7 +40,6 @@ static struct layout *layout_create(struct tracepoints *tracepoints, const struc
 		.slot = protobuf_c_message_descriptor_get_field_by_name(&perfetto__ftrace_event__descriptor,
 									colon ? colon + 1 : event->name),
 		.running_tid = tracepoints_field(tracepoints, event, "common_pid"),
-		.flags = tracepoints_field(tracepoints, event, "common_flags"),
 	};
 	if (!layout.slot || layout.slot->type != PROTOBUF_C_TYPE_MESSAGE || !layout.running_tid.size)
 		return NULL;
@@ -164,7 +163,6 @@ void scheduling_write_sample(struct scheduling *scheduling, const struct sample 
 	Perfetto__FtraceEvent event = PERFETTO__FTRACE_EVENT__INIT;
 	SET(&event, timestamp, scheduling->trace->now);
 	SET(&event, pid, (uint32_t)tracepoint_number(sample, layout->running_tid));
-	SET(&event, common_flags, (uint32_t)tracepoint_number(sample, layout->flags));
 	ProtobufCMessage *payload = payload_create(layout, sample);
 	memcpy((char *)&event + layout->slot->offset, &payload, sizeof(payload));
 	if (event.sched_switch)

@@ -124,10 +124,12 @@ Test(perfetto, scheduling_tracks_are_whole_and_the_manuals_queries_work)
 		query(text_of("select count(*) > 0 from sched join thread using (utid)"
 			      " where name = 'truth' and end_state = 'S';\n"
 			      "select count(*) > 0 from thread_state join thread using (utid)"
-			      " where name = 'truth' and waker_utid is not null;\n%sselect 'end';\n",
+			      " where name = 'truth' and waker_utid is not null;\n%s"
+			      "select count(*) || ' unnamed' from ftrace_event where name is null;\n",
 			      manual));
 	scratch_write("rows", rows, strlen(rows));
-	expect_text(run_ok("head -n 4 rows | cut -d '|' -f 1; tail -n 1 rows"), "1\n1\ncpu\nswitches\nend\n");
+	expect_text(run_ok("head -n 4 rows | cut -d '|' -f 1; tail -n 1 rows"),
+		    "1\n1\ncpu\nswitches\n0 unnamed\n");
 	expect_contains(rows, "\nspin|");
 }
 
