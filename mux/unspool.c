@@ -1,5 +1,5 @@
 // The .unspool format: the symbolized stream in checksummed zstd frames, each of whole records and of at
-// most a second of record time, so that a file cut anywhere is good up to its last whole frame.
+// most half a second of record time, so that a file cut anywhere is good up to its last whole frame.
 //
 // Definitions are not copied from the input. A frame starts with one record of the rows that its samples are
 // the first to need, which compresses far better and does not depend on how the input was batched.
@@ -9,7 +9,8 @@
 #include "common/base/units.h"
 #include "mux/writer.h"
 
-enum { COMPRESSION_LEVEL = 3, FRAME_BYTES = 1024 * 1024 };
+enum { COMPRESSION_LEVEL = 1, FRAME_BYTES = 1024 * 1024 };
+#define FRAME_NS (500 * NS_PER_MS) // With the delay of the earlier stages, a killed run loses under a second.
 
 struct unspool {
 	const struct writer_context *context;
@@ -107,7 +108,7 @@ static void unspool_write(void *writer, const struct profile_item *item)
 	    !unspool->compressor)
 		return;
 	if (unspool->frame_time && item->time > unspool->frame_time &&
-	    item->time - unspool->frame_time >= NS_PER_SECOND)
+	    item->time - unspool->frame_time >= FRAME_NS)
 		end_frame(unspool);
 	if (!unspool->frame_time)
 		unspool->frame_time = item->time;
