@@ -1,5 +1,5 @@
 // libtraceevent evaluates a tracepoint's "print fmt" as the kernel's own, without guarding against a
-// hostile one. This screens the text before the library sees it.
+// hostile one. This screens out those that would fail only for some payloads, which no trial finds.
 #pragma once
 
 #include <stdbool.h>

@@ -8,6 +8,7 @@
 #include "common/base/units.h"
 #include "common/perf/print_format.h"
 #include "common/perf/tracing_data.h"
+#include "common/perf/trial.h"
 
 #define PRINT_FORMAT_LABEL "print fmt:"
 
@@ -37,22 +38,59 @@ static bool has_sane_fields(const struct tep_format_field *field)
 	return true;
 }
 
-static struct known_format parse_format(struct tep_handle *library, const struct tracepoint_format *format)
+// Returns NULL unless the format can be used. Without its print format, only its fields are known.
+static struct tep_event *parse_format(struct tep_handle *library, const struct tracepoint_format *format,
+				      bool with_print_format)
 {
 	SCOPED_FREE char *whole = xstrndup(format->text.bytes, format->text.size);
-	char *label = strstr(whole, "\n" PRINT_FORMAT_LABEL);
-	if (!label)
-		return (struct known_format){ 0 };
-	bool is_harmless = print_format_is_harmless(label);
-	SCOPED_FREE char *text =
-		is_harmless ? xstrdup(whole)
-			    : xasprintf("%.*s\n" PRINT_FORMAT_LABEL " \"\"\n", (int)(label - whole), whole);
+	const char *label = strstr(whole, "\n" PRINT_FORMAT_LABEL);
+	if (!label || (with_print_format && !print_format_is_harmless(label)))
+		return NULL;
+	SCOPED_FREE char *text = xasprintf("%.*s%s", (int)(label - whole), whole,
+					   with_print_format ? label : "\n" PRINT_FORMAT_LABEL " \"\"\n");
 	struct tep_event *parsed = NULL;
-	tep_parse_format(library, &parsed, text, strlen(text), format->system);
-	if (!parsed || !has_sane_fields(parsed->format.common_fields) ||
-	    !has_sane_fields(parsed->format.fields))
-		return (struct known_format){ 0 };
-	return (struct known_format){ parsed, is_harmless && !(parsed->flags & TEP_EVENT_FL_FAILED) };
+	if (tep_parse_format(library, &parsed, text, strlen(text), format->system) || !parsed)
+		return NULL;
+	return has_sane_fields(parsed->format.common_fields) && has_sane_fields(parsed->format.fields)
+		       ? parsed
+		       : NULL;
+}
+
+static struct tep_handle *open_library(const struct tracing_data *data)
+{
+	struct tep_handle *library = tep_alloc();
+	if (library) {
+		tep_set_loglevel(TEP_LOG_NONE);
+		tep_set_long_size(library, data->long_size);
+		tep_set_file_bigendian(library, TEP_LITTLE_ENDIAN);
+	}
+	return library;
+}
+
+// Prints a payload that holds nothing but its type.
+static void print_blank(struct tep_handle *library, const struct tep_event *format)
+{
+	SCOPED_FREE uint8_t *payload = xcalloc(PAYLOAD_ROOM_BYTES, 1);
+	memcpy(payload, &format->id, sizeof(uint16_t));
+	struct trace_seq text;
+	trace_seq_init(&text);
+	tep_print_event(library, &text, &(struct tep_record){ .data = payload, .size = RECORD_MAX_BYTES },
+			"%s", TEP_PRINT_INFO);
+	trace_seq_destroy(&text);
+}
+
+// The library crashes on some damaged formats. Each has two trials: without its print format, then with it.
+static bool try_format(void *context, size_t trial)
+{
+	const struct tracing_data *data = context;
+	struct tep_handle *library = open_library(data);
+	struct tep_event *format =
+		library ? parse_format(library, &data->formats.items[trial / 2], trial % 2) : NULL;
+	bool is_usable = format != NULL;
+	if (is_usable)
+		print_blank(library, format);
+	tep_free(library);
+	return is_usable;
 }
 
 // Lets a %s find the kernel's constant strings by their address.
@@ -69,25 +107,35 @@ static void register_strings(struct tep_handle *library, struct tracing_text pri
 	}
 }
 
+static struct known_format *parse_formats(struct tep_handle *library, struct tracing_data *data)
+{
+	size_t count = data->formats.count;
+	SCOPED_FREE bool *passed = xcalloc(2 * count, sizeof(*passed));
+	trials_run(try_format, data, 2 * count, passed);
+	struct known_format *parsed = xcalloc(count, sizeof(*parsed));
+	for (size_t i = 0; i < count; i++) {
+		parsed[i].has_print_format = passed[2 * i + 1];
+		if (passed[2 * i])
+			parsed[i].format =
+				parse_format(library, &data->formats.items[i], parsed[i].has_print_format);
+	}
+	return parsed;
+}
+
 struct tracepoints *tracepoints_create(const struct recording *recording)
 {
 	struct tracepoints *tracepoints = xcalloc(1, sizeof(*tracepoints));
 	SCOPED_TRACING_DATA struct tracing_data data;
 	tracing_data_init(&data, recording);
-	if (!data.formats.count || !(tracepoints->library = tep_alloc()))
+	if (!data.formats.count || !(tracepoints->library = open_library(&data)))
 		return tracepoints;
-	tep_set_loglevel(TEP_LOG_NONE);
-	tep_set_long_size(tracepoints->library, data.long_size);
-	tep_set_file_bigendian(tracepoints->library, TEP_LITTLE_ENDIAN);
 	register_strings(tracepoints->library, data.printk_formats);
 	trace_seq_init(&tracepoints->text);
 	tracepoints->payload = xcalloc(PAYLOAD_ROOM_BYTES, 1);
 	tracepoints->event_count = recording->events.count;
 	tracepoints->formats = xcalloc(recording->events.count, sizeof(*tracepoints->formats));
 
-	SCOPED_FREE struct known_format *parsed = xcalloc(data.formats.count, sizeof(*parsed));
-	for (size_t i = 0; i < data.formats.count; i++)
-		parsed[i] = parse_format(tracepoints->library, &data.formats.items[i]);
+	SCOPED_FREE struct known_format *parsed = parse_formats(tracepoints->library, &data);
 	ARRAY_EACH (event, &recording->events) {
 		const struct tracepoint_format *format = tracing_data_format(&data, event);
 		if (format)

@@ -88,6 +88,8 @@ Test(tracepoints, a_hostile_format_is_not_evaluated_but_its_fields_are_shown)
 		"\"%d\", REC->comm[REC->delta]",
 		text_of("\"%%d\", %s", run_ok("printf '(%%.0s' {1..30000}")),
 		"\"unterminated",
+		"\"%s\", __print_flags(REC->absent & 3, \"|\", { 1, \"S\" })", // Crashes the library's
+									       // parser.
 	};
 	for (size_t i = 0; i < COUNT_OF(hostile); i++)
 		cr_expect_str_eq(printed(hostile[i], usual), "comm=12345678 delta=-3 path=/tmp zero=0");
