@@ -1,0 +1,16 @@
+// A TraceConfig in text format.
+#include "capture/config/config.h"
+
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct plan plan = { 0 };
+	struct remarks remarks = { 0 };
+	struct error err;
+	if (!config_parse("fuzz.txtpb", (const char *)data, size, &plan, &remarks, &err))
+		REQUIRE(err.message[0] && err.status == EXIT_MISUSE);
+	remarks_deinit(&remarks);
+	plan_deinit(&plan);
+	return 0;
+}
