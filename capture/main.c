@@ -99,8 +99,8 @@ static bool prepare(struct capture *capture, struct error *err)
 
 static void capture_deinit(struct capture *capture)
 {
+	command_finish(&capture->command); // First: until its exec, the child holds the outlet open.
 	outlet_close(capture->outlet);
-	command_finish(&capture->command);
 	session_close(&capture->session);
 	target_deinit(&capture->target);
 	plan_deinit(&capture->plan);

@@ -112,11 +112,11 @@ bool source_resolve(struct source *source, struct catalog *catalog, const struct
 
 bool source_accepts_clock(const struct source *source, clockid_t clock)
 {
+	// Events that can fire in a non-maskable interrupt, tracepoints among them, take only these.
+	if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW)
+		return true;
 	int cpu = (int)source->cpus.items[0];
 	ARRAY_EACH (member, &source->members) {
-		// Only events that may fire in a non-maskable interrupt are particular, as a tracepoint may.
-		if (member->attr.type == PERF_TYPE_SOFTWARE)
-			continue;
 		struct perf_event_attr plain = probe_for(member), stamped = plain;
 		stamped.use_clockid = true;
 		stamped.clockid = clock;
