@@ -141,7 +141,8 @@ static void forward_other(struct drain *drain, const struct feed *feed, struct r
 	bool is_companion = record->type == PERF_RECORD_SWITCH ||
 			    record->type == PERF_RECORD_SWITCH_CPU_WIDE ||
 			    record->type == RECORD_CALLCHAIN_DEFERRED;
-	if (is_companion && !sieve_wants_companion(&drain->sieve, sideband))
+	if (record->type == PERF_RECORD_BPF_EVENT ||
+	    (is_companion && !sieve_wants_companion(&drain->sieve, sideband)))
 		return;
 	if (record->type == PERF_RECORD_LOST)
 		ring->told_losses += sideband->lost.count;

@@ -10,6 +10,7 @@ static void drop_deferral(struct perf_event_attr *attr)
 {
 	attr_set_flag(attr, ATTR_DEFER_CALLCHAIN, false);
 	attr_set_flag(attr, ATTR_DEFER_OUTPUT, false);
+	attr->bpf_event = false; // It is asked for only to get deferred chains.
 }
 
 static void drop_inherited_reads(struct perf_event_attr *attr)

@@ -67,6 +67,9 @@ static void make_attrs(struct feed *feed, const struct feed_context *context)
 		attr->enable_on_exec = i == 0 && feed->starts_at_exec;
 		if (needs_deferred_output && attr_flag(attr, ATTR_DEFER_CALLCHAIN)) {
 			attr_set_flag(attr, ATTR_DEFER_OUTPUT, true);
+			// The kernel offers deferred chains only to those CPU-wide events that ask for some
+			// other sideband too. This kind is rare, and is dropped on reading.
+			attr->bpf_event = context->target->is_system_wide;
 			needs_deferred_output = false;
 		}
 	}
@@ -91,6 +94,9 @@ static bool explain_refusal(const struct feed *feed, const struct member *member
 		fail(err, "its max-stack is above kernel.perf_event_max_stack");
 	else if (cause == EINVAL && !source_accepts_clock(feed->source, clock))
 		fail(err, "it cannot use the clock of -k; try monotonic");
+	else if (cause == EINVAL && member->pmu && member_triggers(member))
+		fail(err, "its PMU refuses to sample it; it may count in a group, as in {cpu-clock,%s}",
+		     member->name);
 	else
 		fail(err, "the kernel refuses it on CPU %d (perf_event_open: %s)", place.cpu,
 		     strerror(cause));
