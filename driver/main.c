@@ -14,6 +14,7 @@ static const struct subcommand {
 	{ "record", record_main, "profile a command, running processes or the whole system" },
 	{ "convert", convert_main, "turn a perf.data or .unspool file into other formats" },
 	{ "report", report_main, "list the hottest functions of a profile, their callers, and losses" },
+	{ "doctor", doctor_main, "show what this machine allows, and how to allow more" },
 };
 
 static void print_usage(FILE *out)

@@ -4,3 +4,4 @@
 int record_main(char **argv);
 int convert_main(char **argv);
 int report_main(char **argv);
+int doctor_main(char **argv);
