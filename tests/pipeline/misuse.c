@@ -40,9 +40,9 @@ Test(misuse, a_command_that_does_not_exist_gets_one_line)
 
 Test(misuse, every_program_has_help_with_examples_and_a_version)
 {
-	const char *const programs[] = { "unspool",           "unspool record",  "unspool convert",
-					 "unspool report",    "unspool-capture", "unspool-unwind",
-					 "unspool-symbolize", "unspool-mux" };
+	const char *const programs[] = { "unspool",        "unspool record",    "unspool convert",
+					 "unspool report", "unspool doctor",    "unspool-capture",
+					 "unspool-unwind", "unspool-symbolize", "unspool-mux" };
 	for (size_t i = 0; i < sizeof(programs) / sizeof(*programs); i++) {
 		expect_contains(run_ok("%s --help", programs[i]), "Examples:\n  ");
 		expect_contains(run_ok("%s --version", programs[i]), " " UNSPOOL_VERSION "\n");
