@@ -3,6 +3,8 @@
 # make test        install what is missing, build, and run the tests (TESTS=ipc picks folders of tests/)
 # make test-peers  check against perf, other toolchains and ../shared
 # make lint        check formatting and run the static analysers; make format mends the former
+# make bench       compare speed with perf and samply; make soak and make fuzz are the long stress runs
+# make install     install under PREFIX (and DESTDIR); also make uninstall, make dist and make deb
 # Add SANITIZE=1 to build with ASan and UBSan into build/sanitize, and WERROR=1 to make warnings errors.
 
 VERSION := 0.1.0
@@ -72,7 +74,7 @@ endef
 $(foreach folder,$(FOLDERS),$(eval $(call program_rule,$(folder))))
 
 # Each folder of tests/ is one Criterion program. Fixtures are compiled by the tests that use them.
-TEST_FOLDERS := $(filter-out support fixtures fuzz,$(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tests/*/*.c))))))
+TEST_FOLDERS := $(filter-out support fixtures fuzz bench,$(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tests/*/*.c))))))
 TESTS ?= $(filter-out peers,$(TEST_FOLDERS))
 
 $(BUILD)/lib/support.a: $(call objects,$(call sources,tests/support))

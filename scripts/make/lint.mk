@@ -1,7 +1,7 @@
 # Static checks. clang-tidy leaves a stamp for each file, so a second run checks only what changed.
 
 C_FILES = $(shell find common $(FOLDERS) tests $(wildcard examples) -name '*.[ch]')
-SHELL_FILES = .ci/run $(shell find scripts tests $(wildcard contrib) -name '*.sh')
+SHELL_FILES = .ci/run $(shell find scripts tests contrib packaging -name '*.sh' -o -name '*.bash')
 HEADERS := $(shell find common $(FOLDERS) tests -name '*.h')
 TIDY_FILES ?= $(filter %.c,$(C_FILES))
 
