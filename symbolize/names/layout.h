@@ -2,14 +2,13 @@
 // Neither needs symbols or section headers.
 #pragma once
 
-#include "common/module/elf_file.h"
+#include "common/module/fde_index.h"
 #include "symbolize/names/range_map.h"
 
 struct layout {
 	const struct elf_file *file;
 	struct range_map code; // Executable sections or, without section headers, segments.
-	struct range_map functions;
-	bool functions_are_read;
+	struct fde_index functions;
 };
 
 // The file must outlive the layout.
@@ -19,5 +18,5 @@ void layout_deinit(struct layout *layout);
 // Debug info for functions that the linker dropped points at or near address 0, so it fails this test.
 bool layout_is_code(const struct layout *layout, uint64_t address);
 
-// One range for each FDE. Read on first use.
-const struct range_map *layout_functions(struct layout *layout);
+// Built on first use.
+const struct fde_index *layout_functions(struct layout *layout);

@@ -217,11 +217,12 @@ static struct owner find_owner(struct resolver *resolver, uint64_t address)
 		struct resolved_line spelled = spell(resolver, symbol->name);
 		return (struct owner){ symbol->address, spelled.name, spelled.linkage_name };
 	}
-	const struct range *function = range_map_find(layout_functions(&resolver->layout), address);
+	struct fde function;
+	bool has_fde = fde_index_find(layout_functions(&resolver->layout), address, &function);
 	if (!resolver->plt.has_section_headers && plt_find(&resolver->plt, address, &target) &&
-	    (!function || function->start <= target.stub_start))
+	    (!has_fde || function.start <= target.stub_start))
 		return stub_owner(resolver, &target);
-	return (struct owner){ function ? function->start : address };
+	return (struct owner){ has_fde ? function.start : address };
 }
 
 static struct resolved_line line_of(struct resolver *resolver, const struct source_frame *frame)

@@ -117,8 +117,10 @@ static bool label_reaches(const struct symbols *symbols, struct layout *layout, 
 	const struct range *symbol = range_map_find_from(&symbols->sized, label);
 	if (symbol && symbol->start <= address)
 		return false;
-	const struct range *function = range_map_find_from(layout_functions(layout), label);
-	return !function || address < (function->start <= label ? function->end : function->start);
+	const struct fde_index *functions = layout_functions(layout);
+	struct fde own;
+	return address <
+	       (fde_index_find(functions, label, &own) ? own.end : fde_index_next_start(functions, label));
 }
 
 const struct elf_symbol *symbols_find(const struct symbols *symbols, struct layout *layout, uint64_t address)
