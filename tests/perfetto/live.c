@@ -48,7 +48,11 @@ Test(live, a_source_that_cannot_start_is_named_while_the_others_record)
 	cr_expect_eq(count_matches(outcome.err, "warning: .*no:such"), 1, "%s", outcome.err);
 	expect_contains(outcome.err, "c: skipped what unspool does not use: buffers\n");
 	cr_expect_eq(count_matches(decode_trace("t.pftrace").samples, "^faults=.*;touch_pages$"), 100);
-	cr_expect_eq(record(absent, "-- true").status, 2);
+
+	outcome = record(absent, "-- touch ran");
+	cr_expect_neq(outcome.status, 0); // 2, or 1 if this user may not read tracefs.
+	expect_contains(outcome.err, "unspool: c:1: no:such cannot start: ");
+	run_ok("[ ! -e ran ]");
 }
 
 Test(live, scope_is_judged_again_at_exec_and_holds_for_a_process_that_has_gone)
