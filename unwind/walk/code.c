@@ -114,8 +114,8 @@ static bool rule_at_end_of(const struct path *path, const struct architecture *a
 	// run on into the next function.
 	bool has_strayed = !arch->link && is_same(value_plus(path->sp_at_call, arch->word_size), cfa);
 	*out = (struct rule){ .kind = cfa.base == FRAME_SP ? RULE_FROM_SP : RULE_FROM_FP,
-			      .cfa_offset = (int16_t)cfa.offset };
-	return cfa.kind == VALUE_SUM && cfa.offset >= 0 && cfa.offset <= INT16_MAX && !has_strayed &&
+			      .cfa_offset = (int)cfa.offset };
+	return cfa.kind == VALUE_SUM && cfa.offset >= 0 && cfa.offset <= LARGEST_CFA_OFFSET && !has_strayed &&
 	       offset_from_cfa(path, FRAME_LINK, &out->return_offset) &&
 	       offset_from_cfa(path, FRAME_FP, &out->fp_offset);
 }

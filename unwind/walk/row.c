@@ -69,7 +69,7 @@ struct rule row_to_rule(Dwarf_Frame *row, const struct architecture *arch)
 
 	struct expression cfa;
 	bool cfa_fits = !dwarf_frame_cfa(row, &cfa.ops, &cfa.count) && cfa.count == 1 &&
-			cfa.ops->atom == DW_OP_bregx && cfa.ops->number2 <= INT16_MAX &&
+			cfa.ops->atom == DW_OP_bregx && cfa.ops->number2 <= LARGEST_CFA_OFFSET &&
 			(cfa.ops->number == arch->sp || cfa.ops->number == arch->fp);
 	bool is_in_link = arch->link && return_number == arch->link && pc.whereabouts == UNCHANGED;
 	if (is_signal || !cfa_fits || !(is_near_slot(&pc) || is_in_link) ||
@@ -77,7 +77,7 @@ struct rule row_to_rule(Dwarf_Frame *row, const struct architecture *arch)
 		return (struct rule){ .kind = RULE_GENERAL, .follows_no_call = is_signal };
 	return (struct rule){
 		.kind = cfa.ops->number == arch->sp ? RULE_FROM_SP : RULE_FROM_FP,
-		.cfa_offset = (int16_t)cfa.ops->number2,
+		.cfa_offset = (int)cfa.ops->number2,
 		.return_offset = (int16_t)pc.cfa_offset,
 		.fp_offset = (int16_t)fp.cfa_offset,
 	};

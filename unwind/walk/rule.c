@@ -23,7 +23,7 @@ static bool find_landmark(const struct image *image, uint64_t pc, struct rule *o
 		*out = (struct rule){
 			.kind = landmark->kind == LANDMARK_SIGNAL_RETURN ? RULE_SIGNAL_RETURN : RULE_ROOT,
 			.follows_no_call = landmark->kind != LANDMARK_THREAD_ENTRY,
-			.cfa_offset = (int16_t)landmark->context_offset,
+			.cfa_offset = landmark->context_offset,
 		};
 		return true;
 	}

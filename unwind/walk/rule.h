@@ -19,14 +19,16 @@ enum rule_kind {
 	RULE_KILLS_WORKERS,
 };
 
+enum { LARGEST_CFA_OFFSET = (1 << 25) - 1 };
+
 struct rule {
-	uint8_t kind; // enum rule_kind
+	unsigned kind : 4; // enum rule_kind
 	// As a return address it was planted, so it names itself and not the byte before.
 	bool follows_no_call : 1;
 	// It was read from code that ends in an indirect jump, which need not be a tail call.
 	bool is_doubtful : 1;
 	// before.
-	int16_t cfa_offset;
+	int cfa_offset : 26;
 	int16_t return_offset; // From the CFA; 0 if the address is in the link register.
 	int16_t fp_offset;     // From the CFA; 0 if the register is unchanged.
 };

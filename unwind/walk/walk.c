@@ -35,7 +35,7 @@ static bool step_slowly(struct walk *walk, struct rule rule, struct place place,
 			enum stack_end *end)
 {
 	enum step status;
-	switch ((enum rule_kind)rule.kind) {
+	switch (rule.kind) {
 	case RULE_ROOT:
 		*end = END_ROOT;
 		return false;
