@@ -1,0 +1,92 @@
+// Made-up requests: what a walk does with missing parts, and with registers that differ from the sample's IP.
+#include "common/base/error.h"
+#include "common/base/files.h"
+#include "tests/support/shell.h"
+#include "tests/support/synth.h"
+#include "unwind/walk/unwinder.h"
+
+enum { CODE = 0x400000, STACK = 0x7000, FP_SP_AND_IP = 0x1c0 };
+
+struct walked {
+	struct unwind_result result;
+	uint64_t addresses[8];
+};
+
+// Starts in a module without a file, with the frame pointer at the top of the stack.
+static struct walked walk_in(enum module_kind kind, bool kills_workers, uint64_t pc, const uint64_t *stack,
+			     size_t words)
+{
+	const struct pool_options options = { 0 };
+	struct unwinder *unwinder = unwinder_create(&options);
+	unwinder_add_module(unwinder, &(struct module){ .number = 1, .kind = kind }, -1, kills_workers);
+	const uint64_t registers[] = { STACK, STACK, pc };
+	const struct mapping mapping = { CODE, CODE + 0x1000, .module = 1 };
+	const struct unwind_request request = { ARCH_X86_64,
+						FP_SP_AND_IP,
+						(const uint8_t *)registers,
+						(const uint8_t *)stack,
+						words * sizeof(*stack),
+						{ &mapping, 1 } };
+	struct walked walked;
+	walked.result = unwinder_walk(unwinder, &request, walked.addresses, COUNT_OF(walked.addresses));
+	unwinder_destroy(unwinder);
+	return walked;
+}
+
+static void expect_end(struct walked walked, size_t depth, enum stack_end end)
+{
+	cr_expect_eq(walked.result.depth, depth);
+	expect_text(stack_end_name(walked.result.end), stack_end_name(end));
+}
+
+Test(requests, code_that_cannot_be_read_keeps_its_frame_and_says_why)
+{
+	expect_end(walk_in(MODULE_FILE, false, 0x1234, NULL, 0), 1, END_NO_MODULE);
+	expect_end(walk_in(MODULE_FILE, false, CODE, NULL, 0), 1, END_NO_MODULE);
+	expect_end(walk_in(MODULE_FILE, true, CODE, NULL, 0), 1, END_WORKER_FAILED);
+}
+
+Test(requests, a_chain_of_frame_pointers_must_rise_and_return_into_code)
+{
+	const uint64_t rising[] = { STACK + 16, CODE + 0x11, STACK + 32, CODE + 0x21 };
+	struct walked walked = walk_in(MODULE_JIT, false, CODE, rising, 4);
+	expect_end(walked, 3, END_DUMP_EXHAUSTED);
+	cr_expect_arr_eq(walked.addresses, ((uint64_t[]){ CODE, CODE + 0x10, CODE + 0x20 }),
+			 3 * sizeof(uint64_t));
+	cr_expect(walked.result.is_guessed);
+	expect_end(walk_in(MODULE_JIT, false, CODE, (uint64_t[]){ STACK, CODE + 0x11 }, 2), 2,
+		   END_NO_UNWIND_INFO);
+	expect_end(walk_in(MODULE_JIT, false, CODE, (uint64_t[]){ STACK + 16, 0x1234 }, 2), 1,
+		   END_NO_UNWIND_INFO);
+}
+
+#ifdef __x86_64__
+Test(requests, libunwind_refuses_a_foreign_architecture_by_name)
+{
+	struct error err;
+	cr_expect(unwinder_supports(UNWINDER_FAST, ARCH_ARM64, &err));
+	cr_expect(unwinder_supports(UNWINDER_LIBUNWIND, ARCH_X86_64, &err));
+	cr_assert_not(unwinder_supports(UNWINDER_LIBUNWIND, ARCH_ARM64, &err));
+	expect_text(err.message,
+		    "--unwinder libunwind cannot unwind arm64 stacks on this machine; --unwinder fast can");
+}
+
+// A precise event reports the instruction that caused it, while the registers have moved on.
+Test(requests, a_precise_sample_is_unwound_from_its_registers)
+{
+	run_ok("gcc -nostdlib -static -Wl,-Ttext-segment=%#x $SOURCE/tests/fixtures/walk/skid.s -o skid",
+	       CODE);
+	uint64_t leaf = (uint64_t)run_number("echo 0x$(nm skid | awk '/ leaf$/ { print $1 }')");
+	SCOPED_SYNTH struct synth synth = synth_start(STREAM_FOREIGN);
+	synth_event(&synth, "cycles:pp",
+		    PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+		->attr.sample_regs_user = FP_SP_AND_IP;
+	synth_exec(&synth, 10, "skid");
+	synth_mmap(&synth, 10, scratch_path("skid"), CODE);
+	const uint64_t registers[] = { 0, STACK, leaf + 1 }, stack[] = { 0, leaf };
+	synth_sample(&synth, .pid = 10, .ip = leaf, .registers = registers, .dump = stack,
+		     .dump_size = sizeof(stack));
+	synth_save_pipe(&synth, "raw");
+	expect_text(run_ok("unspool convert -q -i raw -o -"), "skid;_start;leaf 1\n");
+}
+#endif
