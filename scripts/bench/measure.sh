@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# Shared by the benchmarks: a scratch folder to work in, and named series of figures.
+set -euo pipefail
+export LC_ALL=C
+
+source_dir=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+mkdir figures
+export PERF_BUILDID_DIR=$scratch/perf-cache
+unset DEBUGINFOD_URLS
+
+build_truth() {
+	gcc -O2 -g -fomit-frame-pointer -pthread "$source_dir/tests/fixtures/truth.c" -o truth
+}
+
+# calculate FORMAT EXPRESSION
+calculate() {
+	awk "BEGIN { printf \"$1\", ($2) }"
+}
+
+# note SERIES VALUE
+note() {
+	echo "$2" >>"figures/$1"
+}
+
+# median SERIES
+median() {
+	sort -g "figures/$1" | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'
+}
+
+# timed SERIES COMMAND...: notes its wall time in seconds.
+timed() {
+	local series=$1 start=$EPOCHREALTIME
+	shift
+	"$@" >/dev/null 2>log || { cat log >&2 && exit 1; }
+	note "$series" "$(calculate %.4f "$EPOCHREALTIME - $start")"
+}
+
+# note_stat SERIES JQ_EXPRESSION: notes a figure of the file "stats".
+note_stat() {
+	note "$1" "$(jq "$2" stats)"
+}
+
+note_peak_mb() {
+	note_stat "$1" '[.processes[].peak_private_kb] | add / 1024'
+}
+
+# row MEASURE RESULT TARGET CONDITION: prints a line of the table; the condition is an awk expression.
+row() {
+	local met
+	met=$(calculate %s "($4) ? \"yes\" : \"**no**\"")
+	echo "| $1 | $2 | $3 | $met |"
+}
+
+table_head() {
+	printf '| Measure | Result | Target | Met |\n|---|---|---|---|\n'
+}

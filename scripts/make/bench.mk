@@ -1,0 +1,20 @@
+# Benchmarks and the soak run. They want an idle machine and root, and are not part of CI.
+# BENCH='convert live' picks parts of scripts/bench/speed.sh.
+
+WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$(abspath $(BUILD))/bench:$$PATH"
+
+.PHONY: bench soak bench-programs
+bench: bench-programs
+	@$(WITH_PROGRAMS) scripts/bench/speed.sh $(BENCH)
+	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/completeness.sh)
+
+soak: bench-programs
+	@$(WITH_PROGRAMS) scripts/bench/soak.sh
+
+bench-programs:
+	@scripts/setup.sh build test bench
+	@$(MAKE) all $(BUILD)/bench/replay
+
+$(BUILD)/bench/replay: $(BUILD)/obj/tests/bench/replay.o $(SHARED_ARCHIVES)
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBRARIES) -o $@
