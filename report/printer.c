@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-enum { TERMINAL_ROWS = 25, COLUMN_GAP = 2, WIDEST_PADDING = 40 };
+enum { TERMINAL_ROWS = 25, COLUMN_GAP = 2, WIDEST_PADDING = 40, NARROWEST_TEXT = 12 };
 
 void printer_init(struct printer *printer, struct output_file *file, uint64_t top)
 {
@@ -121,14 +121,28 @@ static void trim_line(struct buffer *line, size_t most)
 	buffer_append_text(line, "\u2026");
 }
 
+// On a terminal, a text before the last column gives up its start so as to leave room for that column.
+static void append_cell(struct buffer *line, const struct printer *printer, const struct column *column,
+			const char *text)
+{
+	bool is_last = column == &printer->columns.items[printer->columns.count - 1];
+	size_t most = column->is_left_aligned && !is_last ? MAX(printer->most_columns / 5, NARROWEST_TEXT)
+							  : SIZE_MAX;
+	size_t width = width_of(text), room = MIN(column->width, most);
+	int padding = (int)(room - MIN(width, room));
+	const char *ellipsis = width > most ? "\u2026" : "";
+	while (*ellipsis && (width >= most || !starts_character(*text)))
+		width -= starts_character(*text++);
+	buffer_printf(line, "%*s%s%s%*s", COLUMN_GAP + (column->is_left_aligned ? 0 : padding), "", ellipsis,
+		      text, column->is_left_aligned ? padding : 0, "");
+}
+
 // Returns the first cell of the next row.
 static const char *write_row(struct printer *printer, const char *cell)
 {
 	SCOPED_BUFFER struct buffer line = { 0 };
 	ARRAY_EACH (column, &printer->columns) {
-		int padding = (int)(column->width - MIN(width_of(cell), column->width));
-		buffer_printf(&line, "%*s%s%*s", COLUMN_GAP + (column->is_left_aligned ? 0 : padding), "",
-			      cell, column->is_left_aligned ? padding : 0, "");
+		append_cell(&line, printer, column, cell);
 		cell += strlen(cell) + 1;
 	}
 	trim_line(&line, printer->most_columns);
