@@ -150,14 +150,15 @@ static void print_group_by_row(struct view *view, struct group *group)
 			   counters, i);
 	standings list = { 0 };
 	for (uint32_t i = 0; i < by_row.keys.count; i++)
-		ARRAY_PUSH(&list, { i, sums_row(&by_row, i)[0], sums_row(&by_row, i)[by_row.width > 1] });
+		ARRAY_PUSH(&list, { (uint32_t)by_row.keys.items[i], sums_row(&by_row, i)[0],
+				    sums_row(&by_row, i)[by_row.width > 1] });
 	standings_sort(&list);
 	print_counter_columns(&view->printer, group);
 	rows_print_columns(&view->rows, &view->printer);
 	for (size_t i = 0; i < printer_rows_to_fill(&view->printer, list.count); i++) {
-		print_counter_cells(&view->printer, group, sums_row(&by_row, list.items[i].number));
-		rows_print_cells(&view->rows, (uint32_t)by_row.keys.items[list.items[i].number],
-				 &view->printer);
+		uint32_t row = list.items[i].number;
+		print_counter_cells(&view->printer, group, sums_for(&by_row, row));
+		rows_print_cells(&view->rows, row, &view->printer);
 	}
 	print_table(&view->printer, list.count);
 	ARRAY_DEINIT(&list);

@@ -157,6 +157,9 @@ static void add_counters(struct digest *digest, const struct profile_sample *sam
 {
 	uint32_t leader = sample->fields.event->leader;
 	uint64_t *sums = sums_for(&digest->events.items[leader].counters, key_of(digest, sample, time));
+	if (!sample->fields.counter_count) // Each member of this group samples for itself.
+		sums[digest->events.items[sample->fields.event->index].place_in_group] +=
+			sample->fields.period;
 	for (size_t i = 0; i < sample->fields.counter_count; i++) {
 		const struct profile_counter *counter = &sample->counters[i];
 		if (counter->event && counter->event->leader == leader)
@@ -175,8 +178,9 @@ static void add_sample(struct digest *digest, const struct profile_sample *sampl
 	uint64_t time = fields->time - MIN(fields->time, digest->profile.first_time);
 	if (digest->events.items[fields->event->index].is_shown)
 		add_amount(digest, sample, window, time);
-	if (fields->counter_count && digest->events.items[fields->event->leader].shows_counters &&
-	    time >= window.from && time < window.until)
+	if ((fields->counter_count || event_is_profiled(fields->event)) &&
+	    digest->events.items[fields->event->leader].shows_counters && time >= window.from &&
+	    time < window.until)
 		add_counters(digest, sample, time);
 }
 

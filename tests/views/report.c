@@ -210,6 +210,26 @@ Test(report, a_count_over_a_clock_is_a_rate_whichever_member_fired)
 	expect_contains(tables(""), "cpu-clock page-faults page-faults/s\n2.00 ms 9 4500\n");
 }
 
+Test(report, members_that_sample_without_reading_the_group_are_counted_by_their_periods)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add_event(stacks, "page-faults", PERF_COUNT_SW_PAGE_FAULTS)->leader = 0;
+	stacks_add(stacks, (struct stack_sample){ FRAMES("f"), 0, 1, .repeat = 4 });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("f"), 1, 1, .period = 20 });
+	stacks_save(stacks, "in");
+	expect_contains(tables(""), "\n4.00 ms 20 5000 app f\n");
+}
+
+Test(report, tables_keep_to_the_width_of_a_terminal)
+{
+	require_command("script");
+	struct stacks *stacks = stacks_create();
+	stacks_add(stacks, (struct stack_sample){ FRAMES("kernel:a_function_with_a_long_name"), .tid = 1 });
+	stacks_save(stacks, "in");
+	expect_contains(run_ok("script -qec 'stty cols 60; unspool-report -i in' /dev/null"),
+			"\n  100.0%     1  100.0%      1  \u2026l.kallsyms]  a_function_wit\u2026\r\n");
+}
+
 static void save_run(const char *name, unsigned in_parse, unsigned in_copy, const char *extra)
 {
 	struct stacks *stacks = stacks_create();
