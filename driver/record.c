@@ -13,6 +13,22 @@ struct record_arguments {
 	struct pool_arguments pools;
 };
 
+// Capture and mux both know --event. Here it selects what is written, and also what is sampled if nothing
+// else says so.
+static const struct option_spec event_spec = { 0,    "event",     "NAME",
+					       NULL, OPTION_TEXT, offsetof(struct output_options, event) };
+static const struct option_group event_option = { "", &event_spec, 1 };
+
+static void sample_selected_event(struct record_arguments *arguments)
+{
+	const struct capture_options *capture = &arguments->capture_values;
+	const char *event = arguments->output_values.event;
+	if (!event || capture->events.count || capture->config || capture->off_cpu)
+		return;
+	ARRAY_PUSH(&arguments->capture, "-e");
+	ARRAY_PUSH(&arguments->capture, event);
+}
+
 static bool writes_to_stdout(const struct output_options *options)
 {
 	ARRAY_EACH (path, &options->paths)
@@ -26,6 +42,7 @@ static bool writes_to_stdout(const struct output_options *options)
 static bool start_stages(struct pipeline *pipeline, struct record_arguments *arguments, struct error *err)
 {
 	board()->is_live = true;
+	sample_selected_event(arguments);
 	ARRAY_PUSH(&arguments->capture, "--");
 	if (!arguments->output_values.paths.count && !arguments->output_values.format) {
 		ARRAY_PUSH(&arguments->output, "--output=profile.unspool");
@@ -50,6 +67,7 @@ int record_main(char **argv)
 {
 	static struct record_arguments arguments;
 	const struct option_binding bindings[] = {
+		{ &event_option, &arguments.output_values, &arguments.output },
 		{ &capture_options, &arguments.capture_values, &arguments.capture },
 		{ &output_options, &arguments.output_values, &arguments.output },
 		POOL_ARGUMENT_BINDINGS(&arguments.pools),
