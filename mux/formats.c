@@ -24,12 +24,20 @@ static const struct format *format_named(const char *name, struct error *err)
 	return NULL;
 }
 
-static const struct format *format_by_extension(const char *path)
+static bool find_by_extension(const char *path, const struct format **out)
 {
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (ends_with(path, formats[i]->extension))
-			return formats[i];
-	return NULL;
+	for (size_t i = 0; i < COUNT_OF(formats); i++) {
+		if (ends_with(path, formats[i]->extension)) {
+			*out = formats[i];
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool is_nameless(const char *path)
+{
+	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/null");
 }
 
 static bool fail_for_extension(const char *path, struct error *err)
@@ -49,13 +57,9 @@ bool formats_choose(const text_list *paths, const char *name, const struct forma
 	bool is_given_used = false;
 	for (size_t i = 0; i < paths->count; i++) {
 		const char *path = paths->items[i];
-		out[i] = format_by_extension(path);
-		if (given && (!out[i] || paths->count == 1))
-			out[i] = given;
-		if (!out[i] &&
-		    (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/null")))
-			out[i] = &folded_format;
-		if (!out[i])
+		out[i] = given ? given : &folded_format;
+		bool is_decided = given && paths->count == 1;
+		if (!is_decided && !find_by_extension(path, &out[i]) && !given && !is_nameless(path))
 			return fail_for_extension(path, err);
 		is_given_used |= out[i] == given;
 	}

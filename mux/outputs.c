@@ -163,7 +163,7 @@ static bool end_output(struct outputs *outputs, struct output *output, const str
 		       struct error *err)
 {
 	close_writer(output, closing->ending);
-	if (outputs->options->rotate_ns)
+	if (outputs->options->rotate_ns && !outputs->has_ended_before)
 		correct_name(output, closing->start_realtime);
 	bool is_written = closing->spares_older_files ? output_file_salvage(&output->file, err)
 						      : output_file_commit(&output->file, err);
@@ -193,6 +193,7 @@ bool outputs_end(struct outputs *outputs, const struct closing *closing, struct 
 		*err = cause;
 		has_failed = true;
 	}
+	outputs->has_ended_before = true;
 	prune(outputs);
 	return !has_failed;
 }

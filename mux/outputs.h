@@ -21,7 +21,7 @@ struct outputs {
 	const struct output_options *options;
 	ARRAY(struct output) list;
 	struct hooks hooks;
-	bool has_lost_a_reader;
+	bool has_ended_before, has_lost_a_reader;
 	uint64_t finished_count;
 	struct buffer
 		finished_names; // With sizes, of the files that ended last: "a.txt (1.5 KB), b.html (2 MB)".
@@ -49,7 +49,7 @@ void outputs_wait(struct outputs *outputs, int input_fd, int timeout_ms);
 struct closing {
 	const struct ending *ending;
 	bool spares_older_files;
-	uint64_t start_realtime; // Names rotated files.
+	uint64_t start_realtime; // Names the first of the rotated files.
 };
 
 // Ends every output, even after one has failed, and reports the first failure.

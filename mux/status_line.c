@@ -25,14 +25,25 @@ void status_line_init(struct status_line *line)
 	};
 }
 
-static void describe_recording(const struct status_line *line, const struct tally *tally, uint64_t now,
-			       struct buffer *text)
+// By record time, since samples reach this stage in bursts.
+static void measure_rate(struct status_line *line, const struct profile *profile)
 {
-	uint64_t seconds = (now - line->start_ns) / NS_PER_SECOND;
-	double rate = (double)(tally->samples - line->drawn_samples) * NS_PER_SECOND /
-		      (double)(now - line->drawn_ns);
+	uint64_t span = profile->last_time - MAX(line->rate_time, profile->first_time);
+	if (span < REDRAW_NS)
+		return;
+	line->rate = (uint64_t)((double)(profile->tally.samples - line->rate_samples) * NS_PER_SECOND /
+				(double)span);
+	line->rate_time = profile->last_time;
+	line->rate_samples = profile->tally.samples;
+}
+
+static void describe_recording(struct status_line *line, const struct profile *profile, struct buffer *text)
+{
+	const struct tally *tally = &profile->tally;
+	uint64_t seconds = (line->drawn_ns - line->start_ns) / NS_PER_SECOND;
+	measure_rate(line, profile);
 	buffer_printf(text, "%" PRIu64 ":%02" PRIu64 "  %s samples/s", seconds / 60, seconds % 60,
-		      format_count((uint64_t)rate).text);
+		      format_count(line->rate).text);
 	double share;
 	if (tally_complete_share(tally, &share))
 		buffer_printf(text, "  %.1f%% complete", 100 * share);
@@ -75,15 +86,14 @@ void status_line_update(struct status_line *line, const struct profile *profile)
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 	if (now - line->drawn_ns < REDRAW_NS)
 		return;
+	line->drawn_ns = now;
 	SCOPED_BUFFER struct buffer text = { 0 };
 	if (board()->is_live)
-		describe_recording(line, &profile->tally, now, &text);
+		describe_recording(line, profile, &text);
 	else
 		describe_conversion(profile, &text);
 	if (text.size)
 		draw(line, &text, tally_lost_samples(&profile->tally) > 0);
-	line->drawn_ns = now;
-	line->drawn_samples = profile->tally.samples;
 }
 
 void status_line_clear(struct status_line *line)

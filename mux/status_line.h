@@ -7,7 +7,8 @@
 struct status_line {
 	bool is_enabled, has_color, is_shown;
 	uint64_t start_ns, drawn_ns;
-	uint64_t drawn_samples;
+	uint64_t rate, rate_time,
+		rate_samples; // Samples a second, and where in the stream that was measured.
 };
 
 // Enables it if standard error is a terminal that can redraw a line and -q was not given.

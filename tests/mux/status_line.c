@@ -18,6 +18,8 @@ static void draw_on(int fd, bool is_live)
 	profile.tally = (struct tally){ .samples = 4,
 					.lost_ring = 2,
 					.stack_ends = { [END_ROOT] = 3, [END_SHED] = 1 } };
+	profile.first_time = NS_PER_SECOND;
+	profile.last_time = 3 * NS_PER_SECOND;
 	board()->is_live = is_live;
 	board()->input_done = MIB;
 	board()->input_total = 2 * MIB;
@@ -60,7 +62,7 @@ Test(status_line, a_recording_gets_its_figures_and_losses_stand_out)
 	unsetenv("NO_COLOR");
 	const char *drawn = drawn_on_a_terminal(true);
 	expect_contains(drawn, "\r\033[K\033[33m0:");
-	expect_contains(drawn, " samples/s  75.0% complete  2 lost  ");
+	expect_contains(drawn, "  2 samples/s  75.0% complete  2 lost  ");
 }
 
 Test(status_line, nothing_is_drawn_in_a_file_or_with_q)
