@@ -64,14 +64,31 @@ static char *cache_directory(void)
 				 : xasprintf("%s/.cache/debuginfod_client", home);
 }
 
-static int open_cached(enum debuginfod_file which, const struct build_id *id)
+static char *cache_path(enum debuginfod_file which, const struct build_id *id)
 {
 	SCOPED_FREE char *directory = cache_directory();
-	SCOPED_FREE char *path = xasprintf("%s/%s/%s", directory, build_id_hex(id).text, file_word(which));
-	SCOPED_FD int fd = open_regular(path);
+	return xasprintf("%s/%s/%s", directory, build_id_hex(id).text, file_word(which));
+}
+
+// An empty file is the library's note that no server had it, which it believes for ten minutes.
+static bool is_cached_miss(const char *path)
+{
 	struct stat status;
-	// An empty file is the library's note of a miss, and only the library knows when that expires.
-	return fd >= 0 && fstat(fd, &status) == 0 && status.st_size > 0 ? fd_take(&fd) : -1;
+	return stat(path, &status) == 0 && status.st_size == 0;
+}
+
+static int open_cached(enum debuginfod_file which, const struct build_id *id)
+{
+	SCOPED_FREE char *path = cache_path(which, id);
+	return is_cached_miss(path) ? -1 : open_regular(path);
+}
+
+// The library notes a download that we stopped as a miss, which would hide the file from the next run.
+static void forget_miss(enum debuginfod_file which, const struct build_id *id)
+{
+	SCOPED_FREE char *path = cache_path(which, id);
+	if (is_cached_miss(path))
+		unlink(path);
 }
 
 static unsigned silence_seconds(void)
@@ -147,6 +164,8 @@ static _Noreturn void run_child(enum debuginfod_file which, const struct build_i
 	prctl(PR_SET_NAME, "unspool-fetch");
 	keep_only_reply_descriptor(reply_fd);
 	struct reply reply = ask_library(which, id);
+	if (reply.error == ETIME)
+		forget_miss(which, id);
 	_exit(write_all(STDOUT_FILENO, &reply, sizeof(reply)) ? EXIT_OK : EXIT_FAILED);
 }
 

@@ -161,6 +161,7 @@ Test(debug_files, a_silent_server_costs_one_deadline_in_all)
 	setenv("DEBUGINFOD_TIMEOUT", "1", true);
 	const char *timed_out = unnamed("debuginfod timed out (DEBUGINFOD_TIMEOUT allows more time)");
 	cr_expect_str_eq(describe_address((struct naming){ "chain" }, mark), timed_out);
+	cr_expect_str_empty(run_ok("find . -name debuginfo"), "a timeout must not be cached as a miss");
 	count_connections(server);
 	cr_expect_str_eq(describe_address((struct naming){ "chain" }, mark), timed_out);
 	cr_expect_eq(count_connections(server), 0);
