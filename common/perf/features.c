@@ -193,7 +193,8 @@ void feature_encode(const struct recording *recording, enum feature feature, str
 		break;
 	case FEATURE_BUILD_ID:
 		ARRAY_EACH (entry, &recording->build_ids)
-			build_id_record_encode(entry, out);
+			if (entry->id.size)
+				build_id_record_encode(entry, out);
 		break;
 	case FEATURE_EVENT_DESC:
 		encode_names(recording, out);

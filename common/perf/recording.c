@@ -67,6 +67,8 @@ void recording_add_build_id(struct recording *recording, const char *path, const
 		ARRAY_PUSH(&recording->build_ids,
 			   (struct recorded_build_id){ intern_at(&recording->build_id_paths, number), *id,
 						       is_kernel });
+	else if (!is_kernel && !build_id_equal(&recording->build_ids.items[number].id, id))
+		recording->build_ids.items[number].id = (struct build_id){ 0 };
 }
 
 // Padded as in a pipe, so that a recording is the same after any number of trips through one.
@@ -142,7 +144,8 @@ const char *recording_text(const struct recording *recording, enum feature featu
 const struct build_id *recording_build_id(const struct recording *recording, const char *path)
 {
 	uint32_t number;
-	if (!intern_find(&recording->build_id_paths, path, strlen(path), &number))
+	if (!intern_find(&recording->build_id_paths, path, strlen(path), &number) ||
+	    !recording->build_ids.items[number].id.size)
 		return NULL;
 	return &recording->build_ids.items[number].id;
 }

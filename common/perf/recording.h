@@ -86,7 +86,7 @@ void recording_copy(struct recording *out, const struct recording *recording);
 struct event *recording_add_event(struct recording *recording, const struct perf_event_attr *attr,
 				  const char *name);
 
-// Of two equal ids, and of two build ids for one path, the first counts.
+// Of two equal ids the first counts. A path with two build ids, as in two containers, counts as having none.
 void recording_add_id(struct recording *recording, uint32_t event_index, uint64_t id);
 void recording_add_build_id(struct recording *recording, const char *path, const struct build_id *id,
 			    bool is_kernel);
