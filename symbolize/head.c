@@ -91,11 +91,8 @@ static bool close_output(struct head *head, const struct ending *ending, struct 
 	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
 	counts.skipped_records = stream_reader_skipped(head->reader);
 	counts.has_skipped_records = true;
-	Note note = UNSPOOL__NOTE__INIT;
-	note.body_case = UNSPOOL__NOTE__BODY_COUNTS;
-	note.counts = &counts;
 	if (counts.skipped_records)
-		note_encode(head->recording, &note, &encoded);
+		note_encode_counts(head->recording, &counts, &encoded);
 	note_encode_end(head->recording, ending->outcome, ending->reason[0] ? ending->reason : NULL,
 			&encoded);
 	board_post(true);

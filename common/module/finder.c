@@ -14,6 +14,7 @@
 
 #include "common/base/error.h"
 #include "common/base/files.h"
+#include "common/base/table.h"
 #include "common/module/debuginfod.h"
 
 enum { MAX_DESCRIPTORS_SEARCHED = 1024 };
@@ -104,18 +105,45 @@ static bool consider_open_files(uint32_t tid, const struct wanted_file *wanted, 
 
 static bool consider_process(const struct wanted_file *wanted, struct found_file *found)
 {
-	if (wanted->hint_pid &&
-	    consider(open_at_path("/proc/%u/fd/%u", wanted->hint_pid, wanted->hint_fd), wanted, found))
+	if (wanted->hint.pid &&
+	    consider(open_at_path("/proc/%u/fd/%u", wanted->hint.pid, wanted->hint.fd), wanted, found))
 		return true;
-	uint32_t tid = find_live_thread(wanted->pid, wanted->tid);
+	uint32_t tid = find_live_thread(wanted->process.pid, wanted->process.tid);
 	if (!tid)
 		return false;
-	return consider(open_at_path("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, wanted->start,
-				     wanted->end),
+	return consider(open_at_path("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, wanted->process.start,
+				     wanted->process.end),
 			wanted, found) ||
 	       consider(open_at_path("/proc/%u/root%s", tid, wanted->path), wanted, found) ||
 	       consider(open_at_path("/proc/%u/exe", tid), wanted, found) ||
 	       (wanted->is_deleted && consider_open_files(tid, wanted, found));
+}
+
+static bool stat_in_proc(uint32_t tid, const char *name, struct stat *status)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%u/%s", tid, name);
+	return stat(path, status) == 0;
+}
+
+// A short-lived process is gone before we hear of it, but others in its container see the same files.
+static bool consider_other_roots(const struct wanted_file *wanted, struct found_file *found)
+{
+	DIR *processes = wanted->process.pid && !wanted->is_deleted ? opendir("/proc") : NULL;
+	if (!processes)
+		return false;
+	SCOPED(table_deinit) struct table tried = { 0 };
+	for (const struct dirent *entry; found->fd < 0 && (entry = readdir(processes));) {
+		uint32_t pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
+		struct stat mounts, root;
+		if (!pid || !stat_in_proc(pid, "ns/mnt", &mounts) || !stat_in_proc(pid, "root", &root) ||
+		    table_put(&tried, hash_u64(mounts.st_ino) ^ root.st_ino)->number++)
+			continue;
+		if (consider(open_at_path("/proc/%u/root%s", pid, wanted->path), wanted, found))
+			found->viewer = pid;
+	}
+	closedir(processes);
+	return found->fd >= 0;
 }
 
 static bool consider_symfs(const char *symfs, const struct wanted_file *wanted, struct found_file *found)
@@ -142,10 +170,12 @@ struct found_file find_file(const struct wanted_file *wanted, const struct searc
 	if (can_be_checked(wanted) && (consider_process(wanted, &found) ||
 				       consider_namesake(open_regular(wanted->path), wanted, &found)))
 		return found;
-	if (consider_symfs(search->symfs, wanted, &found) || !wanted->build_id.size)
+	if (consider_symfs(search->symfs, wanted, &found) || !can_be_checked(wanted) ||
+	    consider(open_in_perf_cache(&wanted->build_id, "elf"), wanted, &found) ||
+	    consider_other_roots(wanted, &found))
 		return found;
 	struct error ignored; // The module is reported as missing.
-	if (!consider(open_in_perf_cache(&wanted->build_id, "elf"), wanted, &found) && may_download)
+	if (may_download && wanted->build_id.size)
 		consider(debuginfod_fetch(DEBUGINFOD_EXECUTABLE, &wanted->build_id, &ignored), wanted,
 			 &found);
 	return found;
@@ -161,13 +191,6 @@ int open_in_perf_cache(const struct build_id *id, const char *name)
 					    folder ? "" : "/.debug", hex.text, hex.text + 2);
 	int fd = open_at_path("%s/%s", entry, name);
 	return fd >= 0 ? fd : open_regular(entry); // Before perf 4.8 the entry was the file itself.
-}
-
-static bool stat_in_proc(uint32_t tid, const char *name, struct stat *status)
-{
-	char path[64];
-	snprintf(path, sizeof(path), "/proc/%u/%s", tid, name);
-	return stat(path, status) == 0;
 }
 
 uint32_t find_live_thread(uint32_t pid, uint32_t tid)
@@ -195,8 +218,9 @@ uint32_t find_live_thread(uint32_t pid, uint32_t tid)
 
 static bool differs_from_ours(uint32_t tid, const char *name)
 {
+	SCOPED_FREE char *our_path = xasprintf("/proc/self/%s", name);
 	struct stat theirs, ours;
-	return stat_in_proc(tid, name, &theirs) && stat_in_proc((uint32_t)getpid(), name, &ours) &&
+	return stat_in_proc(tid, name, &theirs) && stat(our_path, &ours) == 0 &&
 	       (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
 }
 

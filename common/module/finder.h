@@ -7,28 +7,40 @@
 #include "common/module/module.h"
 #include "common/module/search_paths.h"
 
-// What the recording tells of a mapped file, and of the latest process to map it.
+// The latest process to map a file, and where it did.
+struct mapper {
+	uint32_t pid; // 0 if the process cannot be on this machine.
+	uint32_t tid;
+	uint64_t start, end;
+};
+
+// Where another stage holds a file open; pid 0 if none does.
+struct file_hint {
+	uint32_t pid, fd;
+};
+
+// What the recording tells of a mapped file.
 struct wanted_file {
 	const char *path;
 	struct build_id build_id;
 	dev_t device;
 	uint64_t inode, inode_generation; // 0 if unknown.
 	bool is_deleted;
-	uint32_t pid, tid; // 0 if the process cannot be on this machine.
-	uint64_t start, end;
-	uint32_t hint_pid, hint_fd; // Where another stage holds it open; pid 0 if none does.
+	struct mapper process;
+	struct file_hint hint;
 };
 
 struct found_file {
 	int fd; // The caller's to close; -1 if the state is MISSING or MISMATCHED.
 	enum module_state state;
+	uint32_t viewer; // Another process through whose root it was found, or 0.
 };
 
 // Looks only where the answer can change from one mapping to the next: the hint and the process's view.
 int find_file_in_process(const struct wanted_file *wanted);
 
-// Looks there, at the file's own path, under --symfs, in perf's build-id cache and, if allowed, on
-// debuginfod.
+// Looks there, at the file's own path, under --symfs, in perf's build-id cache, in the roots of other
+// processes and, if allowed, on debuginfod.
 struct found_file find_file(const struct wanted_file *wanted, const struct search_paths *search,
 			    bool may_download);
 

@@ -40,7 +40,7 @@ struct module_table {
 	ARRAY(struct entry *) open_files; // Those that may be closed: not the vDSO.
 	uint64_t uses;
 	struct buffer vdso_images[2]; // By is_32_bit.
-	uint32_t hint_pid, hint_fd;   // For the next MMAP.
+	struct file_hint hint;        // For the next MMAP.
 	struct buffer key;
 };
 
@@ -93,8 +93,7 @@ void module_table_destroy(struct module_table *table)
 void module_table_apply_note(struct module_table *table, const Note *note)
 {
 	if (note->body_case == UNSPOOL__NOTE__BODY_MODULE_HINT) {
-		table->hint_pid = note->module_hint->pid;
-		table->hint_fd = note->module_hint->fd;
+		table->hint = (struct file_hint){ note->module_hint->pid, note->module_hint->fd };
 	} else if (note->body_case == UNSPOOL__NOTE__BODY_MODULE_IMAGE) {
 		struct buffer *image = &table->vdso_images[note->module_image->is_32_bit != 0];
 		image->size = 0;
@@ -159,7 +158,7 @@ static struct entry *add_file(struct module_table *table, const struct wanted_fi
 	// From now on a file that is opened again can be checked by its contents.
 	if (!wanted->build_id.size && build_id_read(found.fd, &entry->module.build_id))
 		entry->wanted.build_id = entry->module.build_id;
-	uint32_t viewer = find_live_thread(wanted->pid, wanted->tid);
+	uint32_t viewer = found.viewer ?: find_live_thread(wanted->process.pid, wanted->process.tid);
 	if (viewer && thread_has_own_root(viewer))
 		entry->module.viewer_pid = viewer;
 	return entry;
@@ -183,7 +182,7 @@ static bool is_vdso(const char *path)
 
 static bool is_32_bit_vdso(const struct wanted_file *wanted)
 {
-	return is_vdso(wanted->path) && wanted->start <= UINT32_MAX;
+	return is_vdso(wanted->path) && wanted->process.start <= UINT32_MAX;
 }
 
 static int open_vdso(const struct module_table *table, const struct wanted_file *wanted)
@@ -194,13 +193,21 @@ static int open_vdso(const struct module_table *table, const struct wanted_file 
 			   : vdso_find(wanted, is_32_bit, table->is_this_kernel);
 }
 
+// The list goes by path, and what it has under a deleted file's plain path is that file's successor.
+static const struct build_id *listed_build_id(const struct recording *recording,
+					      const struct wanted_file *wanted)
+{
+	if (is_32_bit_vdso(wanted) && recording_arch(recording) != ARCH_I386)
+		return recording_build_id(recording, "[vdso32]");
+	SCOPED_FREE char *path = xasprintf("%s%s", wanted->path, wanted->is_deleted ? DELETED_SUFFIX : "");
+	return recording_build_id(recording, path);
+}
+
 static struct entry *add_module(struct module_table *table, struct wanted_file *wanted)
 {
 	if (module_path_is_anonymous(wanted->path))
 		return add_entry(table, wanted, MODULE_JIT);
-	bool is_compat_vdso = is_32_bit_vdso(wanted) && recording_arch(table->recording) != ARCH_I386;
-	const struct build_id *listed =
-		recording_build_id(table->recording, is_compat_vdso ? "[vdso32]" : wanted->path);
+	const struct build_id *listed = listed_build_id(table->recording, wanted);
 	if (!wanted->build_id.size && listed)
 		wanted->build_id = *listed;
 	if (is_vdso(wanted->path))
@@ -213,10 +220,10 @@ static struct entry *add_module(struct module_table *table, struct wanted_file *
 static struct entry *revisit(struct module_table *table, struct entry *entry, const struct wanted_file *again)
 {
 	struct wanted_file *wanted = &entry->wanted;
-	struct build_id known_id = wanted->build_id;
-	*wanted = *again;
-	wanted->path = entry->module.path;
-	wanted->build_id = known_id;
+	wanted->is_deleted = again->is_deleted;
+	wanted->process = again->process;
+	if (again->hint.pid)
+		wanted->hint = again->hint;
 	if (entry->module.state != MODULE_MISSING && entry->module.state != MODULE_MISMATCHED)
 		return entry;
 	if (entry->module.kind == MODULE_VDSO) {
@@ -224,7 +231,7 @@ static struct entry *revisit(struct module_table *table, struct entry *entry, co
 		int fd = has_chance ? open_vdso(table, wanted) : -1;
 		return fd < 0 ? entry : add_vdso(table, wanted, fd);
 	}
-	int fd = table->is_live || wanted->hint_pid ? find_file_in_process(wanted) : -1;
+	int fd = table->is_live || again->hint.pid ? find_file_in_process(wanted) : -1;
 	return fd < 0 ? entry : add_file(table, wanted, (struct found_file){ fd, MODULE_VERIFIED });
 }
 
@@ -244,12 +251,9 @@ static struct wanted_file wanted_by(struct module_table *table, const struct sid
 		.inode = mmap->mmap.inode,
 		.inode_generation = mmap->mmap.inode_generation,
 		.is_deleted = is_deleted,
-		.pid = may_be_running ? mmap->pid : 0,
-		.tid = may_be_running ? mmap->tid : 0,
-		.start = mmap->mmap.start,
-		.end = mmap->mmap.start + mmap->mmap.size,
-		.hint_pid = table->hint_pid,
-		.hint_fd = table->hint_fd,
+		.process = { may_be_running ? mmap->pid : 0, mmap->tid, mmap->mmap.start,
+			     mmap->mmap.start + mmap->mmap.size },
+		.hint = table->hint,
 	};
 }
 
@@ -269,11 +273,11 @@ static uint32_t identify(struct module_table *table, const struct wanted_file *w
 uint32_t module_table_add(struct module_table *table, const struct sideband *mmap)
 {
 	if (!mmap->mmap.is_executable || !mmap_is_user_space(mmap)) {
-		table->hint_pid = 0;
+		table->hint.pid = 0;
 		return 0;
 	}
 	struct wanted_file wanted = wanted_by(table, mmap);
-	table->hint_pid = 0;
+	table->hint.pid = 0;
 	uint32_t identity = identify(table, &wanted);
 	struct entry *entry;
 	if (identity < table->module_by_identity.count) {

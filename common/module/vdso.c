@@ -29,14 +29,14 @@ static int copy_own(bool is_32_bit)
 // A 64-bit program has no 32-bit vDSO of its own to copy.
 static int copy_from_process(const struct wanted_file *wanted)
 {
-	size_t size = wanted->end - wanted->start;
-	if (!wanted->pid || size < EI_NIDENT || size > MAX_VDSO_BYTES)
+	size_t size = wanted->process.end - wanted->process.start;
+	if (!wanted->process.pid || size < EI_NIDENT || size > MAX_VDSO_BYTES)
 		return -1;
 	char path[32];
-	snprintf(path, sizeof(path), "/proc/%u/mem", wanted->tid);
+	snprintf(path, sizeof(path), "/proc/%u/mem", wanted->process.tid);
 	SCOPED_FD int memory = open(path, O_RDONLY | O_CLOEXEC);
 	SCOPED_FREE uint8_t *image = xcalloc(size, 1);
-	if (memory < 0 || pread(memory, image, size, (off_t)wanted->start) != (ssize_t)size)
+	if (memory < 0 || pread(memory, image, size, (off_t)wanted->process.start) != (ssize_t)size)
 		return -1;
 	// The process may have moved on to another program, with something else at this address.
 	if (memcmp(image, ELFMAG, SELFMAG) != 0 || !memmem(image, size, "__vdso_", strlen("__vdso_")))

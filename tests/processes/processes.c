@@ -113,6 +113,18 @@ Test(processes, a_container_is_named_from_its_own_files_and_not_from_a_decoy)
 	expect_text(work_stacks(), A_WORK);
 }
 
+Test(processes, a_process_that_is_long_gone_is_named_through_another_in_its_container)
+{
+	require_namespaces();
+	build_lives("a", "");
+	build_lives("b", "");
+	run_ok("set -e; install -D b box/program; coproc unshare -m sh -c 'mount -t tmpfs none box && cp a box/program &&"
+	       "  unspool-capture -q -e page-faults -c 1 --call-graph dwarf,2048 -- box/program once >raw &&"
+	       "  echo recorded && read -r line'\n"
+	       "read -r <&${COPROC[0]}; unspool convert -i raw -o out.folded; echo >&${COPROC[1]}; wait");
+	expect_text(work_stacks(), A_WORK);
+}
+
 Test(processes, a_containers_perf_map_is_found_under_its_own_pid_in_its_own_tmp)
 {
 	require_namespaces();

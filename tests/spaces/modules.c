@@ -107,6 +107,20 @@ Test(modules, a_build_id_from_the_header_is_checked_like_the_records_own)
 	cr_expect_eq(add(by_inode("one.so"))->state, MODULE_MISMATCHED);
 }
 
+Test(modules, the_headers_build_id_is_not_taken_for_a_file_that_it_may_not_be_about)
+{
+	struct sideband deleted = by_inode("one.so"), replaced = by_inode("two.so"),
+			old = by_build_id("two.so");
+	deleted.mmap.path = text_of("%s (deleted)", deleted.mmap.path);
+	run_ok("cp one.so one.new; cp one.so two.new; mv one.new one.so; mv two.new two.so");
+	struct sideband successor = by_build_id("one.so");
+	recording_add_build_id(&recording, successor.mmap.path, &successor.mmap.build_id, false);
+	recording_add_build_id(&recording, old.mmap.path, &successor.mmap.build_id, false);
+	recording_add_build_id(&recording, old.mmap.path, &old.mmap.build_id, false);
+	cr_expect_eq(add(deleted)->state, MODULE_MISMATCHED);
+	cr_expect_eq(add(replaced)->state, MODULE_MISMATCHED);
+}
+
 Test(modules, a_file_that_is_written_over_after_being_opened_is_given_up)
 {
 	run_ok("touch -d yesterday one.so");
