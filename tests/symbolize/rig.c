@@ -92,7 +92,7 @@ uint64_t build_library(const char *name)
 	return (uint64_t)run_number(
 		"name=%s; for part in first second; do f=${name}_$part;"
 		"  printf '.globl %%s\\n.type %%s,%%%%function\\n%%s: .fill 16\\n.size %%s,16\\n' $f $f $f $f;"
-		"done | gcc -shared -nostdlib -Wl,--build-id -x assembler - -o $name.so 2>/dev/null &&"
+		"done | (cat; echo nop) | gcc -g -shared -nostdlib -Wl,--build-id -x assembler - -o $name.so 2>/dev/null &&"
 		"echo $((0x$(nm $name.so | awk '/_first$/ { print $1 }')))",
 		name);
 }
