@@ -67,14 +67,18 @@ static void add_untold_losses(const struct session *session, const struct feed *
 		if ((*feed)->ring_owner == owner)
 			read_losses(*feed, totals);
 	for (size_t i = 0; i < feed_ring_count(owner); i++) {
-		const struct ring *ring = &owner->rings[i];
-		if (totals[i] <= ring->told_losses)
+		struct ring *ring = &owner->rings[i];
+		uint64_t untold = totals[i] - MIN(totals[i], ring->told_losses);
+		// Reading a group gives no losses while it has inherited copies, so the ring is asked too.
+		bool was_full = ring_may_hide_losses(ring);
+		uint64_t hidden = was_full ? ring_take_hidden_losses(ring) : 0;
+		untold = MAX(untold, hidden);
+		if (!untold)
 			continue;
-		uint64_t untold = totals[i] - ring->told_losses;
 		Unspool__Counts *figures = counts_at(counts, owner->first_event, ring->cpu);
 		if (owner->source->role == ROLE_SIDEBAND)
 			figures->lost_sideband += untold;
-		else if (ring_may_hide_losses(ring))
+		else if (was_full)
 			figures->lost_ring += untold;
 		else
 			figures->lost_kernel += untold;

@@ -42,7 +42,7 @@ static const struct {
 	{ "defer_callchain (deferred call chains)", drop_deferral },
 	{ "inherit with PERF_SAMPLE_READ", drop_inherited_reads,
 	  "samples will carry no counts: before Linux 6.12 a group can be read only with -a, -C, -G or -t" },
-	{ "PERF_FORMAT_LOST (counting losses at the very end)", drop_loss_counter },
+	{ "PERF_FORMAT_LOST (counting losses that no ring tells of)", drop_loss_counter },
 	{ "build_id (build ids in mappings)", drop_build_ids },
 	{ "ksymbol (names of BPF programs)", drop_kernel_symbols },
 };

@@ -1,7 +1,11 @@
 #include "capture/session/ring.h"
 
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
+#include "common/base/cursor.h"
 #include "common/system/perf_access.h"
 
 enum { PUBLISH_EVERY_BYTES = 64 * 1024 };
@@ -11,6 +15,7 @@ bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, uint64_t size, 
 	struct perf_event_attr attr = perf_dummy_attr();
 	attr.use_clockid = true;
 	attr.clockid = clock;
+	attr.comm = true; // For ring_take_hidden_losses; until then the event is off.
 	attr.watermark = true;
 	attr.wakeup_watermark = wake_bytes;
 	SCOPED_FD int fd = perf_event_open(&attr, 0, (int)cpu, -1, 0);
@@ -88,4 +93,33 @@ bool ring_next(struct ring *ring, struct buffer *scratch, struct record *out)
 bool ring_may_hide_losses(const struct ring *ring)
 {
 	return ring->head_when_full && ring->head_when_full == load_head(ring);
+}
+
+// Renaming ourselves on the ring's CPU makes its own event write a COMM record.
+static void provoke_record(const struct ring *ring)
+{
+	cpu_set_t allowed, only = { 0 };
+	CPU_SET(ring->cpu, &only);
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0 ||
+	    sched_setaffinity(0, sizeof(only), &only) < 0)
+		return;
+	char name[16] = "";
+	prctl(PR_GET_NAME, name);
+	ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0);
+	prctl(PR_SET_NAME, name);
+	ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
+uint64_t ring_take_hidden_losses(struct ring *ring)
+{
+	const size_t count_offset = sizeof(struct perf_event_header) + sizeof(uint64_t); // After the id.
+	provoke_record(ring);
+	ring_note_head(ring);
+	SCOPED_BUFFER struct buffer scratch = { 0 };
+	uint64_t count = 0;
+	for (struct record record; ring_next(ring, &scratch, &record);)
+		if (record.type == PERF_RECORD_LOST)
+			count += load_u64(record.bytes + count_offset);
+	return count;
 }

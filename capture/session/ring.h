@@ -38,3 +38,7 @@ bool ring_next(struct ring *ring, struct buffer *scratch, struct record *out);
 
 // Whether it was full and nothing was written since, so that losses may be waiting for their LOST record.
 bool ring_may_hide_losses(const struct ring *ring);
+
+// Makes the kernel write that LOST record, and returns its count: 0 if we may not run on the ring's CPU.
+// The events must have been stopped, and the ring emptied.
+uint64_t ring_take_hidden_losses(struct ring *ring);
