@@ -20,7 +20,7 @@ Test(mux_record, rotated_files_hold_every_sample_once_and_each_converts_alone)
 	build_truth();
 	run_ok("unspool record -e cpu-clock --rotate 100ms -o p.unspool --stats s.json -- ./truth chain 0.35");
 	const char *folded = run_ok("for f in *.unspool; do unspool-mux -i $f || exit; done");
-	cr_expect_geq(run_number("ls *.unspool | wc -l"), 4);
+	cr_expect_geq(run_number("ls *.unspool | wc -l"), 2, "only periods without records get no file");
 	cr_expect_eq(folded_count(folded, ""), run_number("jq .samples s.json"));
 	cr_expect_eq(folded_count(folded, "^truth;.*;main;outer;middle;inner;spin$"),
 		     folded_count(folded, ";spin$"));
