@@ -3,7 +3,10 @@
 
 #define PERF_SOURCE(fields) \
 	"data_sources { config { name: \"linux.perf\" perf_event_config { " fields " } } }\n"
-#define FAULTS "timebase { counter: SW_PAGE_FAULTS period: 1 name: \"faults\" } "
+// Without stack dumps, so that even an unprivileged user's small rings hold every sample.
+#define FAULTS(scope)                                                                  \
+	PERF_SOURCE("timebase { counter: SW_PAGE_FAULTS period: 1 name: \"faults\" } " \
+		    "callstack_sampling { user_frames: UNWIND_SKIP scope { " scope " } }")
 
 static struct outcome record(const char *config, const char *rest)
 {
@@ -42,12 +45,11 @@ Test(live, a_source_that_cannot_start_is_named_while_the_others_record)
 	static const char absent[] =
 		PERF_SOURCE("timebase { tracepoint { name: \"no/such\" } } callstack_sampling {}");
 	struct outcome outcome =
-		record(text_of("buffers {} %s" PERF_SOURCE(FAULTS "callstack_sampling {}"), absent),
-		       "-- ./truth faults 1 100");
+		record(text_of("buffers {} %s" FAULTS(""), absent), "-- ./truth faults 1 100");
 	cr_assert_eq(outcome.status, 0, "%s", outcome.err);
 	cr_expect_eq(count_matches(outcome.err, "warning: .*no:such"), 1, "%s", outcome.err);
 	expect_contains(outcome.err, "c: skipped what unspool does not use: buffers\n");
-	cr_expect_eq(count_matches(decode_trace("t.pftrace").samples, "^faults=.*;touch_pages$"), 100);
+	cr_expect_eq(count_matches(decode_trace("t.pftrace").samples, "^faults=.* touch_pages$"), 100);
 
 	outcome = record(absent, "-- touch ran");
 	cr_expect_neq(outcome.status, 0); // 2, or 1 if this user may not read tracefs.
@@ -60,9 +62,9 @@ Test(live, scope_is_judged_again_at_exec_and_holds_for_a_process_that_has_gone)
 	require_perf_events();
 	build_truth();
 	struct decoded trace = record_ok(
-		PERF_SOURCE(FAULTS "callstack_sampling { scope { target_cmdline: \"tru?h\" } }"),
+		FAULTS("target_cmdline: \"tru?h\""),
 		"-- sh -c 'cp truth other; ./other faults 0 7; ./truth faults 0 20; exec ./truth faults 0 300'");
-	cr_expect_eq(count_matches(trace.samples, ";touch_pages$"), 320);
+	cr_expect_eq(count_matches(trace.samples, " touch_pages$"), 320);
 	cr_expect_eq(count_matches(trace.tasks, "^thread.* (sh|cp|other)$"), 0);
 }
 
