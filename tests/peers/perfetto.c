@@ -94,7 +94,7 @@ Test(perfetto, both_triggers_of_a_group_sample_and_no_count_goes_backwards)
 Test(perfetto, a_follower_that_names_two_events_is_pointed_out)
 {
 	const char *messages =
-		record("$SHARED/configs/mistake-follower-for-stacks.txtpb", "-- ./truth chain 0.3");
+		record("$SHARED/configs/mistake-follower-for-stacks.txtpb", "-- ./truth work 0.2");
 	expect_contains(
 		messages,
 		"mistake-follower-for-stacks.txtpb:9: in this follower the counter hides the tracepoint");
@@ -146,7 +146,7 @@ Test(perfetto, off_cpu_time_is_a_session)
 Test(perfetto, a_perf_data_file_without_clocks_or_cpus_converts)
 {
 	require_command("perf");
-	run_ok("perf record -q -N -e cpu-clock -F 499 --call-graph dwarf,4096 -o in.data ./truth chain 0.3 &&"
+	run_ok("perf record -q -N -e cpu-clock -F 499 --call-graph dwarf,4096 -o in.data ./truth work 0.1 &&"
 	       "unspool convert -q -i in.data -o t.pftrace -o t.folded");
 	expect_text(query("select count(*) from samples where thread_name = 'truth';\n"),
 		    text_of("%.0f\n", folded_count(scratch_read("t.folded", NULL), "")));

@@ -73,7 +73,7 @@ Test(live, the_three_counts_of_a_group_never_go_backwards_on_a_cpu)
 	require_perf_events();
 	build_truth();
 	const char *samples = record_ok(run_ok("cat $SOURCE/examples/group.txtpb"),
-					"-- sh -c './truth chain 0.1 2 & ./truth faults 0; wait'")
+					"-- sh -c './truth work 0.05 & ./truth faults 0; wait'")
 				      .samples;
 	cr_expect_gt(count_matches(samples, "^cpu=[0-9]+ faults=[0-9]+ migrations=[0-9]+ .*;spin$"), 0);
 	cr_expect_gt(count_matches(samples, "^faults=[0-9]+ cpu=[0-9]+ migrations=[0-9]+ .*;touch_pages$"),
