@@ -71,6 +71,54 @@ Test(requests, libunwind_refuses_a_foreign_architecture_by_name)
 		    "--unwinder libunwind cannot unwind arm64 stacks on this machine; --unwinder fast can");
 }
 
+static uint64_t plausible_word(uint64_t *seed, uint64_t code_size)
+{
+	uint64_t random = *seed = hash_u64(*seed + 1);
+	switch (random % 4) {
+	case 0:
+		return random;
+	case 1:
+		return STACK + random / 4 % 64 * 8;
+	default:
+		return CODE + random / 4 % code_size;
+	}
+}
+
+Test(requests, garbage_ends_with_a_reason_and_the_same_one_each_time)
+{
+	const char *libc = run_ok("printf %%s $(gcc -print-file-name=libc.so.6)");
+	const struct mapping mapping = { CODE, CODE + (uint64_t)run_number("stat -Lc %%s %s", libc),
+					 .module = 1 };
+	for (struct pool_options options = { 0 }; options.unwinder <= UNWINDER_LIBUNWIND;
+	     options.unwinder++) {
+		struct unwinder *unwinder = unwinder_create(&options);
+		unwinder_add_module(unwinder, &(struct module){ .number = 1, .kind = MODULE_FILE },
+				    open_regular(libc), false);
+		size_t deeper_than_leaf = 0, unsteady = 0;
+		for (uint64_t round = 0, seed = 0; round < 1000; round++) {
+			uint64_t stack[64], first[16], second[16];
+			for (size_t i = 0; i < COUNT_OF(stack); i++)
+				stack[i] = plausible_word(&seed, mapping.end - CODE);
+			const uint64_t registers[] = { stack[63], STACK, CODE + seed % (mapping.end - CODE) };
+			const struct unwind_request request = { ARCH_X86_64,
+								FP_SP_AND_IP,
+								(const uint8_t *)registers,
+								(const uint8_t *)stack,
+								sizeof(stack),
+								{ &mapping, 1 } };
+			struct unwind_result one = unwinder_walk(unwinder, &request, first, COUNT_OF(first));
+			struct unwind_result two =
+				unwinder_walk(unwinder, &request, second, COUNT_OF(second));
+			deeper_than_leaf += one.depth > 1;
+			unsteady += one.end != two.end || one.depth != two.depth ||
+				    memcmp(first, second, one.depth * sizeof(*first)) != 0;
+		}
+		cr_expect_gt(deeper_than_leaf, 100);
+		cr_expect_eq(unsteady, 0);
+		unwinder_destroy(unwinder);
+	}
+}
+
 // A precise event reports the instruction that caused it, while the registers have moved on.
 Test(requests, a_precise_sample_is_unwound_from_its_registers)
 {
