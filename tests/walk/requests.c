@@ -119,6 +119,32 @@ Test(requests, garbage_ends_with_a_reason_and_the_same_one_each_time)
 	}
 }
 
+static enum stack_end end_after_clone(uint64_t result)
+{
+	run_ok("gcc -O2 -static -pthread -Wl,-Ttext-segment=%#x $SOURCE/tests/fixtures/walk/odd_stacks.c -o threads",
+	       CODE);
+	uint64_t pc = (uint64_t)run_number(
+		"objdump -d --disassemble=__clone3 threads | "
+		"awk 'seen == 1 { print \"0x\" $1 } seen || /syscall/ { seen++ }' | tr -d :");
+	const struct pool_options options = { 0 };
+	struct unwinder *unwinder = unwinder_create(&options);
+	unwinder_add_module(unwinder, &(struct module){ .number = 1, .kind = MODULE_FILE },
+			    open_regular(scratch_path("threads")), false);
+	const struct mapping mapping = { CODE, 2 * CODE, .module = 1 };
+	const uint64_t registers[] = { result, 0, STACK, pc };
+	const struct unwind_request request = { ARCH_X86_64, FP_SP_AND_IP | 1, (const uint8_t *)registers,
+						.space = { &mapping, 1 } };
+	enum stack_end end = unwinder_walk(unwinder, &request, &pc, 1).end;
+	unwinder_destroy(unwinder);
+	return end;
+}
+
+Test(requests, a_thread_that_has_yet_to_leave_clone_is_at_its_root_and_its_parent_is_not)
+{
+	cr_expect_eq(end_after_clone(0), END_ROOT);
+	cr_expect_eq(end_after_clone(1234), END_DUMP_EXHAUSTED);
+}
+
 // A precise event reports the instruction that caused it, while the registers have moved on.
 Test(requests, a_precise_sample_is_unwound_from_its_registers)
 {

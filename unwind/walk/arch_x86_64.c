@@ -21,6 +21,8 @@ static const struct landmark landmarks[] = {
 	// first.
 	{ LANDMARK_FIBER_ENTRY, LANDMARK_CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"), .last = 17 },
 	{ LANDMARK_FIBER_ENTRY, LANDMARK_CODE("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") },
+	// glibc's clone and clone3: after syscall; test; jl, comes jz; ret; xor %ebp, %ebp
+	{ LANDMARK_CLONE_RETURN, LANDMARK_CODE("\x74\x01\xc3\x31\xed"), .first = -5 },
 	// musl's __clone: xor %ebp, %ebp; pop %rdi; call *%r9
 	{ LANDMARK_THREAD_ENTRY, LANDMARK_CODE("\x31\xed\x5f\x41\xff\xd1"), .last = 6 },
 };

@@ -19,6 +19,7 @@ struct register_place {
 enum landmark_kind {
 	LANDMARK_SIGNAL_RETURN, // The trampoline to which a signal handler returns.
 	LANDMARK_FIBER_ENTRY,   // The planted return address of a fiber's first function.
+	LANDMARK_CLONE_RETURN,  // Where a new thread and its parent both come back from the kernel.
 	LANDMARK_THREAD_ENTRY,  // The call of a thread's first function.
 };
 
@@ -28,7 +29,7 @@ struct landmark {
 	enum landmark_kind kind;
 	const char *code;
 	uint8_t size;
-	uint8_t first, last;     // The program counter may stand from here to there, counted from the start.
+	int8_t first, last;      // The program counter may stand from here to there, counted from the start.
 	uint16_t context_offset; // Of the saved registers from the stack pointer, in a signal frame.
 };
 

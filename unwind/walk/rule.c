@@ -5,7 +5,7 @@
 
 static bool landmark_is_at(const struct landmark *landmark, const struct image *image, uint64_t pc)
 {
-	for (unsigned into = landmark->first; into <= landmark->last; into++) {
+	for (int into = landmark->first; into <= landmark->last; into++) {
 		size_t size;
 		const uint8_t *code = elf_file_bytes_at(&image->file, pc - into, &size);
 		if (code && size >= landmark->size && !memcmp(code, landmark->code, landmark->size))
@@ -16,15 +16,18 @@ static bool landmark_is_at(const struct landmark *landmark, const struct image *
 
 static bool find_landmark(const struct image *image, uint64_t pc, struct rule *out)
 {
+	static const struct rule rules[] = {
+		[LANDMARK_SIGNAL_RETURN] = { RULE_SIGNAL_RETURN, .follows_no_call = true },
+		[LANDMARK_FIBER_ENTRY] = { RULE_ROOT, .follows_no_call = true },
+		[LANDMARK_CLONE_RETURN] = { RULE_CLONE_RETURN },
+		[LANDMARK_THREAD_ENTRY] = { RULE_ROOT },
+	};
 	for (size_t i = 0; i < image->arch->landmark_count; i++) {
 		const struct landmark *landmark = &image->arch->landmarks[i];
 		if (!landmark_is_at(landmark, image, pc))
 			continue;
-		*out = (struct rule){
-			.kind = landmark->kind == LANDMARK_SIGNAL_RETURN ? RULE_SIGNAL_RETURN : RULE_ROOT,
-			.follows_no_call = landmark->kind != LANDMARK_THREAD_ENTRY,
-			.cfa_offset = landmark->context_offset,
-		};
+		*out = rules[landmark->kind];
+		out->cfa_offset = landmark->context_offset;
 		return true;
 	}
 	return false;

@@ -13,6 +13,7 @@ enum rule_kind {
 	RULE_GENERAL,       // The CFI says something that does not fit here.
 	RULE_SIGNAL_RETURN, // The interrupted registers lie at the stack pointer plus `cfa_offset`.
 	RULE_ROOT,
+	RULE_CLONE_RETURN, // The root in the new thread, whose result is 0. Without CFI in the parent.
 	RULE_NO_CFI,
 	RULE_JIT,
 	RULE_NO_MODULE,

@@ -30,6 +30,13 @@ static enum step step_with_care(struct walk *walk, struct place place, struct fr
 	return status;
 }
 
+static bool is_new_thread(struct rule rule, const struct frame *frame)
+{
+	enum { RESULT_REGISTER = 0 }; // On every architecture.
+	return rule.kind == RULE_CLONE_RETURN && frame_knows(frame, RESULT_REGISTER) &&
+	       !frame->registers[RESULT_REGISTER];
+}
+
 // Every step but the commonest. Returns true if the frame is now its caller's, else sets `end`.
 static bool step_slowly(struct walk *walk, struct rule rule, struct place place, struct frame *frame,
 			enum stack_end *end)
@@ -45,9 +52,10 @@ static bool step_slowly(struct walk *walk, struct rule rule, struct place place,
 	case RULE_KILLS_WORKERS:
 		*end = END_WORKER_FAILED;
 		return false;
+	case RULE_CLONE_RETURN:
 	case RULE_NO_CFI:
-		*end = END_NO_UNWIND_INFO;
-		return guess_caller(walk, place, frame, end);
+		*end = is_new_thread(rule, frame) ? END_ROOT : END_NO_UNWIND_INFO;
+		return *end != END_ROOT && guess_caller(walk, place, frame, end);
 	case RULE_JIT:
 		*end = END_NO_UNWIND_INFO;
 		return guess_jit_caller(walk, place, frame, end);
