@@ -7,6 +7,8 @@
 enum { MAX_ITEMS = 256, MAX_ENTRIES = 4096, MAX_MAPPINGS = 16384 };
 #define MAX_DUMP_BYTES (4 * MIB)
 
+enum { PREFETCH_LEAD = 3 }; // In records.
+
 void batch_deinit(struct batch *batch)
 {
 	ARRAY_DEINIT(&batch->entries);
@@ -141,6 +143,8 @@ void batch_write(const struct batch *batch, const struct recording *input, struc
 	SCOPED_BUFFER struct buffer chain = { 0 };
 	SCOPED_BUFFER struct buffer encoded = { 0 };
 	ARRAY_EACH (entry, &batch->entries) {
+		if (batch->entries.items + batch->entries.count - entry > PREFETCH_LEAD)
+			sample_prefetch(entry[PREFETCH_LEAD].record.bytes, entry[PREFETCH_LEAD].record.size);
 		struct record record = record_view(entry->record.bytes, entry->record.size);
 		struct sample sample;
 		struct error unused;

@@ -61,6 +61,8 @@ bool order_take(struct order *order, struct pending *out)
 	order->forced -= order->forced != 0;
 	*out = *oldest;
 	remove_oldest(order);
+	if (order->heap.count)
+		sample_prefetch(oldest->record.bytes, oldest->record.size);
 	order->late += out->is_timed && out->time < order->last_released;
 	order->last_released = MAX(order->last_released, out->time);
 	return true;

@@ -62,10 +62,23 @@ static void unmap_behind(struct mapped_region *region, uint64_t offset)
 	region->unmapped_until = until;
 }
 
+static const uint8_t *record_of(const struct server *server, const struct job_item *item)
+{
+	return server->regions.items[item->region].base + item->record_offset;
+}
+
+// The registers, and the innermost frames, which follow them. The walk fetches the rest as it goes.
+static void prefetch_item(const struct server *server, const struct job_item *item)
+{
+	enum { CACHE_LINE = 64, START_BYTES = 768 };
+	for (size_t at = 0; at < START_BYTES; at += CACHE_LINE)
+		__builtin_prefetch(record_of(server, item) + item->registers_offset + at);
+}
+
 static struct unwind_result walk_item(struct server *server, const struct job_item *item,
 				      const struct mapping *mappings, uint64_t *addresses)
 {
-	const uint8_t *record = server->regions.items[item->region].base + item->record_offset;
+	const uint8_t *record = record_of(server, item);
 	const struct unwind_request request = {
 		.arch = (enum arch)item->arch,
 		.register_mask = item->register_mask,
@@ -87,6 +100,8 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 	unmap_behind(&server->regions.items[items->region], items->record_offset);
 
 	for (uint32_t i = 0; i < header->item_count; i++) {
+		if (i + 1 < header->item_count)
+			prefetch_item(server, &items[i + 1]);
 		buffer_reserve(reply, sizeof(struct job_result) + server->max_stack * sizeof(uint64_t));
 		struct job_result *result = (void *)buffer_extend(reply, sizeof(*result));
 		struct unwind_result walked = { .end = END_WORKER_FAILED };

@@ -91,6 +91,15 @@ static void skip_branches(struct cursor *in, uint64_t branch_type)
 	cursor_take(in, count, BRANCH_BYTES + (branch_type & BRANCH_COUNTERS ? WORD : 0));
 }
 
+// perf's DWARF mode samples one early field of the list, so it pays to stop there.
+static bool has_late_fields_from(uint64_t type, size_t first)
+{
+	uint64_t late = type & -(uint64_t)PERF_SAMPLE_WEIGHT & ~(uint64_t)PERF_SAMPLE_IDENTIFIER;
+	for (size_t i = 0; i < first; i++)
+		late &= ~late_fields[i];
+	return late && first < COUNT_OF(late_fields);
+}
+
 static void skip_late_field(struct cursor *in, const struct perf_event_attr *attr, uint64_t field)
 {
 	if (!(attr->sample_type & field))
@@ -146,10 +155,8 @@ static void parse_fields(struct cursor *in, const struct perf_event_attr *attr, 
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(in, attr->branch_sample_type);
 	parse_user_state(in, attr, out);
-	if ((type & ~(uint64_t)PERF_SAMPLE_IDENTIFIER) >=
-	    PERF_SAMPLE_WEIGHT) // The lowest of the late fields.
-		for (size_t i = 0; i < COUNT_OF(late_fields); i++)
-			skip_late_field(in, attr, late_fields[i]);
+	for (size_t i = 0; has_late_fields_from(type, i); i++)
+		skip_late_field(in, attr, late_fields[i]);
 	out->spare_offset = offset_of(out, in);
 }
 
@@ -295,7 +302,7 @@ static uint8_t *put_late_fields(uint8_t *next, const struct sample *sample, uint
 		return next;
 	struct cursor in = cursor_over(sample->record.bytes + sample->after_dump_offset,
 				       sample->spare_offset - sample->after_dump_offset);
-	for (size_t i = 0; i < COUNT_OF(late_fields); i++) {
+	for (size_t i = 0; has_late_fields_from(sample->event->attr.sample_type, i); i++) {
 		const uint8_t *field = in.next;
 		skip_late_field(&in, &sample->event->attr, late_fields[i]);
 		if (type & late_fields[i])

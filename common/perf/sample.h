@@ -98,6 +98,15 @@ struct sample {
 bool sample_parse(const struct recording *recording, const struct record *record, struct sample *out,
 		  struct error *err);
 
+// Starts to fetch what sample_parse will read of a record of this size: its two ends, but not the dump.
+static inline void sample_prefetch(const uint8_t *bytes, size_t size)
+{
+	enum { CACHE_LINE = 64, USUAL_FIELD_BYTES = 320 };
+	for (size_t at = 0; at < USUAL_FIELD_BYTES; at += CACHE_LINE)
+		__builtin_prefetch(bytes + at);
+	__builtin_prefetch(bytes + size - 2 * sizeof(uint64_t));
+}
+
 struct counter {
 	uint64_t value;
 	uint64_t id;         // 0 without PERF_FORMAT_ID.
