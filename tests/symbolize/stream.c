@@ -189,3 +189,17 @@ Test(stream, a_stream_that_is_not_unwound_is_refused_and_costs_no_file)
 	expect_contains(outcome.err, "in has not been unwound; pass it through unspool-unwind first\n");
 	expect_text(run_ok("cat out*"), "older\n");
 }
+
+Test(stream, an_older_file_survives_the_failure_of_an_earlier_stage)
+{
+	SCOPED_SYNTH struct synth s = unwound_stream();
+	synth_sample(&s, .pid = 10, .ip = BASE);
+	s.is_unended = true;
+	note_encode_end(&s.recording, UNSPOOL__END__OUTCOME__STAGE_FAILED, "capture died", &s.records);
+	synth_save_pipe(&s, "in");
+	struct outcome outcome = run("echo older >out; unspool-symbolize -i in -o out");
+	cr_expect_eq(outcome.status, 1);
+	expect_contains(outcome.err, "capture died");
+	expect_text(scratch_read("out", NULL), "older\n");
+	expect_text(read_symbolized("out.partial").stacks, "[unknown]\n");
+}
