@@ -68,7 +68,7 @@ static bool mux_open(struct mux *mux, const struct stage_options *stage, const s
 	mux->samples_by_event = xcalloc(mux->profile.recording->events.count + 1, sizeof(uint64_t));
 	mux->hottest.context = &mux->context;
 	mux->findings.profile = &mux->profile;
-	if (!outputs_use_a_terminal(&mux->outputs))
+	if (!outputs_may_reach_a_terminal(&mux->outputs))
 		status_line_init(&mux->status_line);
 	outputs_begin(&mux->outputs, &mux->context);
 	return true;

@@ -11,6 +11,8 @@ static bool check_paths(const struct output_options *options, const text_list *p
 {
 	if (!options->rotate_ns && (options->keep || options->on_rotate))
 		return fail_misuse(err, "%s needs --rotate", options->keep ? "--keep" : "--on-rotate");
+	if (options->on_rotate && !options->on_rotate[strspn(options->on_rotate, " \t\n")])
+		return fail_misuse(err, "the --on-rotate command is empty");
 	size_t standard_count = 0;
 	ARRAY_EACH (path, paths) {
 		bool is_standard = !strcmp(*path, "-");
@@ -112,11 +114,13 @@ bool outputs_are_wanted(const struct outputs *outputs)
 	return false;
 }
 
-bool outputs_use_a_terminal(const struct outputs *outputs)
+bool outputs_may_reach_a_terminal(const struct outputs *outputs)
 {
-	ARRAY_EACH (output, &outputs->list)
-		if (isatty(output->file.fd))
+	ARRAY_EACH (output, &outputs->list) {
+		struct stat status;
+		if (isatty(output->file.fd) || (!fstat(output->file.fd, &status) && S_ISFIFO(status.st_mode)))
 			return true;
+	}
 	return false;
 }
 

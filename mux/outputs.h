@@ -41,7 +41,9 @@ void outputs_write(struct outputs *outputs, const struct profile_item *item);
 // An output whose reader has gone is dropped, and that is no failure.
 bool outputs_flush(struct outputs *outputs, struct error *err);
 bool outputs_are_wanted(const struct outputs *outputs);
-bool outputs_use_a_terminal(const struct outputs *outputs);
+
+// Directly, or through a pipe to a program such as less.
+bool outputs_may_reach_a_terminal(const struct outputs *outputs);
 
 // Sleeps until the descriptor has input, the reader of an output goes, a signal comes or the time is up.
 void outputs_wait(struct outputs *outputs, int input_fd, int timeout_ms);

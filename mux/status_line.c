@@ -10,7 +10,13 @@
 
 #define REDRAW_NS (250 * NS_PER_MS)
 #define ERASE_LINE "\r\033[K"
-enum { BAR_COLUMNS = 30, DEFAULT_COLUMNS = 80 };
+#define SAVE_CURSOR "\0337"
+#define RESTORE_CURSOR "\0338"
+#define MAKE_ROOM_BELOW "\033D\033M" // Down and up again, which scrolls only from the last row.
+#define SCROLL_ROWS_UP_TO "\033[1;%dr"
+#define RELEASE_LAST_ROW SAVE_CURSOR "\033[r" RESTORE_CURSOR "\033[J" // Also erases what is below the cursor.
+#define GO_TO_ROW "\033[%dH"
+enum { BAR_COLUMNS = 30, DEFAULT_COLUMNS = 80, FEWEST_ROWS = 3 };
 
 void status_line_init(struct status_line *line)
 {
@@ -66,17 +72,30 @@ static void describe_conversion(const struct profile *profile, struct buffer *te
 		      format_count(profile->tally.samples).text);
 }
 
-// The cursor is left at the start of the line, where anyone else's output overwrites it.
+// The profiled command writes to the same terminal, so a recording keeps the last row out of the scrolling
+// region and draws there. Otherwise the line is drawn where the cursor is.
 static void draw(struct status_line *line, struct buffer *text, bool is_alarming)
 {
 	struct winsize size = { 0 };
-	int columns =
-		ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+	int columns = size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
+	int row = board()->is_live && size.ws_row >= FEWEST_ROWS ? size.ws_row : 0;
+	SCOPED_BUFFER struct buffer out = { 0 };
+	if (row != line->own_row) // The first time, and after a resize, which may have moved the old line.
+		buffer_append_text(&out, RELEASE_LAST_ROW MAKE_ROOM_BELOW);
+	if (row)
+		buffer_printf(&out, SAVE_CURSOR SCROLL_ROWS_UP_TO GO_TO_ROW, row - 1, row);
 	const char *color = is_alarming ? "\033[33m" : "\033[2m";
-	SCOPED_FREE char *drawing =
-		xasprintf(ERASE_LINE "%s%.*s%s\r", line->has_color ? color : "", columns - 1,
-			  buffer_text(text), line->has_color ? "\033[0m" : "");
-	line->is_shown = write_all(STDERR_FILENO, drawing, strlen(drawing));
+	buffer_printf(&out, ERASE_LINE "%s%.*s%s\r%s", line->has_color ? color : "", columns - 1,
+		      buffer_text(text), line->has_color ? "\033[0m" : "", row ? RESTORE_CURSOR : "");
+	line->own_row = row;
+	line->is_shown = write_all(STDERR_FILENO, out.bytes, out.size);
+}
+
+static bool is_in_background(void)
+{
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+	return foreground > 0 && foreground != getpgrp();
 }
 
 void status_line_update(struct status_line *line, const struct profile *profile)
@@ -87,6 +106,10 @@ void status_line_update(struct status_line *line, const struct profile *profile)
 	if (now - line->drawn_ns < REDRAW_NS)
 		return;
 	line->drawn_ns = now;
+	if (is_in_background()) {
+		status_line_clear(line);
+		return;
+	}
 	SCOPED_BUFFER struct buffer text = { 0 };
 	if (board()->is_live)
 		describe_recording(line, profile, &text);
@@ -98,7 +121,9 @@ void status_line_update(struct status_line *line, const struct profile *profile)
 
 void status_line_clear(struct status_line *line)
 {
+	const char *erasure = line->own_row ? RELEASE_LAST_ROW : ERASE_LINE;
 	if (line->is_shown)
-		write_all(STDERR_FILENO, ERASE_LINE, strlen(ERASE_LINE));
+		write_all(STDERR_FILENO, erasure, strlen(erasure));
+	line->own_row = 0;
 	line->is_shown = false;
 }

@@ -37,6 +37,7 @@ Test(outputs, a_mistake_gets_one_line_and_leaves_no_file)
 		{ "-o old.folded", 1, "another output is writing it" },
 		{ "-o nowhere/a.txt", 1, "cannot write nowhere/a.txt: No such file" },
 		{ "--stats nowhere/s.json", 1, "cannot write nowhere/s.json" },
+		{ "--rotate 1s -o a.txt --on-rotate ' '", 2, "the --on-rotate command is empty" },
 		{ "--event cycles", 2, "no event is named 'cycles'; the recording has cpu-clock" },
 		{ "--keep 2", 2, "--keep needs --rotate" },
 		{ "--rotate 1s -o -", 2, "cannot rotate standard output" },
