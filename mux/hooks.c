@@ -59,9 +59,18 @@ static int spawn_shell(char *const *argv, pid_t *pid)
 	return code;
 }
 
+// Behind a closing newline, semicolon or ampersand the file would be taken for another command.
+static char *with_argument(const char *command)
+{
+	size_t length = strlen(command);
+	while (length > 1 && strchr(" \t\n;&", command[length - 1]) && command[length - 2] != '\\')
+		length--;
+	return xasprintf("%.*s \"$1\"", (int)length, command);
+}
+
 static bool start(const char *command, struct hook_job *job)
 {
-	SCOPED_FREE char *script = xasprintf("%s%s", command, uses_its_argument(command) ? "" : " \"$1\"");
+	SCOPED_FREE char *script = uses_its_argument(command) ? xstrdup(command) : with_argument(command);
 	SCOPED_FREE char *argument = xasprintf("%s%s", job->path[0] == '-' ? "./" : "", job->path);
 	int code = spawn_shell((char *[]){ "sh", "-c", script, "on-rotate", argument, NULL }, &job->pid);
 	if (code)

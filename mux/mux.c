@@ -80,28 +80,32 @@ static uint64_t file_start_realtime(const struct mux *mux)
 	return mux->file_start_time - mux->profile.clocks.time + mux->profile.clocks.realtime;
 }
 
-// So that a saved stream still accounts for every sample that was taken.
-static void write_held_back_count(struct mux *mux)
+// Stands in for records that were held back, so that the files still account for every sample taken.
+static void write_counts(struct mux *mux, uint64_t filtered, uint64_t lost_kernel)
 {
+	if (!filtered && !lost_kernel)
+		return;
 	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
-	counts.has_filtered = true;
-	counts.filtered = mux->held_back;
+	counts.has_filtered = filtered != 0;
+	counts.filtered = filtered;
+	counts.has_lost_kernel = lost_kernel != 0;
+	counts.lost_kernel = lost_kernel;
 	Note note = UNSPOOL__NOTE__INIT;
 	note.body_case = UNSPOOL__NOTE__BODY_COUNTS;
 	note.counts = &counts;
 	SCOPED_BUFFER struct buffer record = { 0 };
 	note_encode(mux->profile.recording, &note, &record);
+	tally_add_note(&mux->file_tally, &note);
 	outputs_write(
 		&mux->outputs,
 		&(struct profile_item){ ITEM_NOTE, record_view(record.bytes, record.size), .note = &note });
-	mux->held_back = 0;
 }
 
 static bool end_files(struct mux *mux, const struct ending *ending, bool spares_older_files,
 		      struct error *err)
 {
-	if (mux->held_back)
-		write_held_back_count(mux);
+	write_counts(mux, mux->held_back, 0);
+	mux->held_back = 0;
 	return outputs_end(&mux->outputs,
 			   &(struct closing){ ending, spares_older_files, file_start_realtime(mux) }, err);
 }
@@ -150,10 +154,12 @@ static void pass_item(struct mux *mux, const struct profile_item *item)
 	if (is_held_back(mux, item)) {
 		mux->held_back++;
 		mux->tally.filtered++;
-		mux->file_tally.filtered++;
 		return;
 	}
 	count_item(&mux->tally, item);
+	// Totals of the whole run suit no single file. The last one gets what they add to the LOST records.
+	if (mux->carry_over && item->kind == ITEM_SIDEBAND && sideband_is_closing_total(&item->sideband))
+		return;
 	count_item(&mux->file_tally, item);
 	if (item->kind == ITEM_SAMPLE)
 		mux->samples_by_event[item->sample.fields.event->index]++;
@@ -235,8 +241,8 @@ static void print_summary(struct mux *mux)
 	if (mux->outputs.has_lost_a_reader && !mux->outputs.finished_count)
 		return;
 	summary_print_counts(&mux->tally);
-	findings_print(&mux->findings);
 	hottest_print(&mux->hottest);
+	findings_print(&mux->findings);
 	summary_print_files(&mux->outputs);
 }
 
@@ -253,6 +259,8 @@ static bool mux_finish(struct mux *mux, struct ending ending, struct error *err)
 {
 	status_line_clear(&mux->status_line);
 	mux->tally.skipped_records += stream_reader_skipped(mux->profile.reader);
+	if (mux->carry_over)
+		write_counts(mux, 0, mux->tally.closing_losses_unmatched);
 	bool has_failed = is_failed_run(mux, &ending);
 	bool is_written = end_files(mux, &ending, has_failed, err);
 	if (!is_written)

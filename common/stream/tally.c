@@ -22,6 +22,12 @@ static void match_losses(struct tally *tally)
 	tally->lost_kernel -= repeated;
 }
 
+bool sideband_is_closing_total(const struct sideband *sideband)
+{
+	return sideband->type == PERF_RECORD_LOST_SAMPLES && !(sideband->misc & MISC_DROPPED_BY_FILTER) &&
+	       !sideband->time; // perf's own records have none.
+}
+
 static bool is_from_sideband_ring(const struct sideband *sideband)
 {
 	return sideband->event && sideband->event->role == ROLE_SIDEBAND && !sideband->event->shares_ring;
@@ -34,7 +40,7 @@ static void add_lost_samples(struct tally *tally, const struct sideband *sideban
 		return;
 	}
 	tally->lost_kernel += sideband->lost.count;
-	if (!sideband->time) // perf's own records have none.
+	if (sideband_is_closing_total(sideband))
 		tally->closing_losses_unmatched += sideband->lost.count;
 }
 

@@ -26,6 +26,9 @@ void tally_add_sample(struct tally *tally, const struct sample *sample);
 void tally_add_sideband(struct tally *tally, const struct sideband *sideband);
 void tally_add_note(struct tally *tally, const Note *note);
 
+// Whether the record is one of perf's totals for the whole recording, which repeat what LOST records tell.
+bool sideband_is_closing_total(const struct sideband *sideband);
+
 uint64_t tally_lost_samples(const struct tally *tally);
 
 // The share, from 0 to 1, of user stacks that are not incomplete. False if there were none.

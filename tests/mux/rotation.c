@@ -98,7 +98,7 @@ Test(rotation, keep_removes_only_the_oldest_files_of_this_run)
 Test(rotation, the_command_gets_each_finished_file_as_an_argument_and_never_as_text)
 {
 	save_long_stream(2);
-	const char *commands[] = { "'wc -l >> log'", "'wc -l \"$1\" >> log'",
+	const char *commands[] = { "'wc -l >> log'", "'wc -l >> log;\n'", "'wc -l \"$1\" >> log'",
 				   "\"sh -c 'wc -l \\\"\\$1\\\" >> log' sh\"" };
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		run_ok("rm -f log ./-*; unspool-mux -i in --rotate 1s --keep 1 -o '-$(touch x); \".folded' --on-rotate %s",
@@ -145,4 +145,21 @@ Test(rotation, periods_without_records_get_no_files_even_when_their_start_is_ann
 	cr_expect_str_eq(
 		run_ok("TZ=UTC unspool-mux -i in --rotate 1s -o %%S.folded; wc -l *.folded; cat 09.folded"),
 		" 1 01.folded\n 1 09.folded\n 2 total\n:1;late 1\n");
+}
+
+Test(rotation, the_totals_with_which_perf_closes_count_no_loss_of_an_earlier_file_again)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add(stacks, (struct stack_sample){ FRAMES("early"), .tid = 1 });
+	stacks_sideband(stacks, (struct sideband){ PERF_RECORD_LOST, .lost.count = 7 });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("late"), .tid = 1, .time = 9 * NS_PER_SECOND });
+	stacks->time = 0;
+	stacks_sideband(stacks, (struct sideband){ PERF_RECORD_LOST_SAMPLES, .lost.count = 9 });
+	stacks_save(stacks, "in");
+	run_ok("unspool-mux -i in --rotate 1s -o p.unspool -o p.html");
+	expect_text(
+		run_ok("for f in in p.unspool p_0001.unspool; do\n"
+		       "unspool-mux -i $f -o /dev/null --stats - | jq -c '[.lost.ring, .lost.kernel]'; done"),
+		"[7,2]\n[7,0]\n[0,2]\n");
+	expect_contains(scratch_read("p_0001.html", NULL), "1 sample, 2 lost in the kernel");
 }
