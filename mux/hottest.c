@@ -59,7 +59,7 @@ static void print_function(const struct ranked *function, uint64_t total)
 		buffer_append_text(&text, "  in ");
 		append_printable(&text, function->detail, "");
 	}
-	log_notice("  %5.1f%%  %s", 100 * (double)function->weight / (double)total, buffer_text(&text));
+	log_more("%5.1f%%  %s", 100 * (double)function->weight / (double)total, buffer_text(&text));
 }
 
 // Returns whether there was anything to print.
@@ -73,7 +73,7 @@ static bool print_event(const struct ranking *functions, const struct event *eve
 		if (function->kind != event->index || !*function->subject || !function->weight)
 			continue;
 		if (!printed)
-			log_notice("top functions by %s:", event->name);
+			log_more("top functions by %s:", event->name);
 		print_function(function, total);
 		if (++printed == MAX_FUNCTIONS)
 			break;

@@ -7,7 +7,7 @@
 static void print_count(const char *what, uint64_t count)
 {
 	if (count)
-		log_notice("%s: %s", what, format_count(count).text);
+		log_more("%s: %s", what, format_count(count).text);
 }
 
 void summary_print_counts(const struct tally *tally)
@@ -18,12 +18,11 @@ void summary_print_counts(const struct tally *tally)
 		buffer_printf(&totals, ", %s with a guessed frame", format_count(tally->guessed_stacks).text);
 	log_notice("%s", buffer_text(&totals));
 	if (tally->lost_ring)
-		log_notice("a ring overflowed: try a larger -m, a lower rate or smaller stack dumps");
+		log_more("a ring overflowed: try a larger -m, a lower rate or smaller stack dumps");
 	if (tally->lost_kernel)
-		log_notice("the kernel lost samples though no ring was full: try a lower rate");
+		log_more("the kernel lost samples though no ring was full: try a lower rate");
 	if (tally->lost_queue)
-		log_notice(
-			"the stages after capture fell behind: raise -j or --max-queued, or lower the rate");
+		log_more("the stages after capture fell behind: raise -j or --max-queued, or lower the rate");
 	print_count("mapping and task records lost, so that frames may lack names", tally->lost_sideband);
 	print_count("times that the kernel throttled sampling (try a lower rate)", tally->throttles);
 	print_count("records that came late and are out of time order", tally->late);

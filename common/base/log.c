@@ -12,7 +12,7 @@ __attribute__((format(printf, 2, 0))) static void log_line(const char *label, co
 							   va_list args)
 {
 	char line[4096];
-	size_t length = (size_t)snprintf(line, sizeof(line), "unspool: %s", label);
+	size_t length = (size_t)snprintf(line, sizeof(line), "%s", label);
 	vsnprintf(line + length, sizeof(line) - length, format, args);
 	for (; line[length]; length++)
 		if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
@@ -32,7 +32,8 @@ __attribute__((format(printf, 2, 0))) static void log_line(const char *label, co
 		va_end(args);                         \
 	}
 
-DEFINE_LOG_FUNCTION(log_error, LOG_QUIET, "")
-DEFINE_LOG_FUNCTION(log_warning, LOG_QUIET, "warning: ")
-DEFINE_LOG_FUNCTION(log_notice, LOG_NORMAL, "")
-DEFINE_LOG_FUNCTION(log_detail, LOG_VERBOSE, "")
+DEFINE_LOG_FUNCTION(log_error, LOG_QUIET, "unspool: ")
+DEFINE_LOG_FUNCTION(log_warning, LOG_QUIET, "unspool: warning: ")
+DEFINE_LOG_FUNCTION(log_notice, LOG_NORMAL, "unspool: ")
+DEFINE_LOG_FUNCTION(log_more, LOG_NORMAL, "  ")
+DEFINE_LOG_FUNCTION(log_detail, LOG_VERBOSE, "unspool: ")

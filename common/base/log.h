@@ -9,4 +9,5 @@ extern enum log_level log_level;
 __attribute__((format(printf, 1, 2))) void log_error(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void log_warning(const char *format, ...); // Shown even with -q.
 __attribute__((format(printf, 1, 2))) void log_notice(const char *format, ...);  // Hidden by -q.
+__attribute__((format(printf, 1, 2))) void log_more(const char *format, ...);    // Indented under a notice.
 __attribute__((format(printf, 1, 2))) void log_detail(const char *format, ...);  // Shown with -v.

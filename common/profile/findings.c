@@ -1,6 +1,7 @@
 #include "common/profile/findings.h"
 
 #include "common/base/log.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 
 enum {
@@ -133,6 +134,27 @@ static void print_early_end(const struct ranked *item)
 		   stack_end_name(item->kind), explanations[item->kind]);
 }
 
+// Most of a distribution's programs lack their debug files, so of those only the first gets a line, and any
+// that half of the samples pass through.
+static void print_problems(const struct findings *findings)
+{
+	SCOPED_BUFFER struct buffer others = { 0 };
+	bool has_named_a_debug_file = false;
+	ARRAY_EACH (item, &findings->problems.items) {
+		if (!is_worth_a_line(findings, &findings->problems, item))
+			continue;
+		bool lacks_debug_file = starts_with(item->detail, "no debug file ");
+		if (lacks_debug_file && has_named_a_debug_file && item->weight <= findings->samples / 2 &&
+		    log_level < LOG_VERBOSE)
+			buffer_printf(&others, "%s%s", others.size ? ", " : "", item->subject);
+		else
+			log_notice("%s: %s", item->subject, item->detail);
+		has_named_a_debug_file |= lacks_debug_file;
+	}
+	if (others.size)
+		log_more("also without debug files (-v names them): %s", buffer_text(&others));
+}
+
 // Lists the files that were not used, or else those that were used unverified.
 static const char *list_files(const struct ranking *files, bool unverified, struct buffer *list)
 {
@@ -164,9 +186,7 @@ void findings_print(struct findings *findings)
 	ARRAY_EACH (item, &findings->early_ends.items)
 		if (is_worth_a_line(findings, &findings->early_ends, item))
 			print_early_end(item);
-	ARRAY_EACH (item, &findings->problems.items)
-		if (is_worth_a_line(findings, &findings->problems, item))
-			log_notice("%s: %s", item->subject, item->detail);
+	print_problems(findings);
 	SCOPED_BUFFER struct buffer list = { 0 };
 	if (*list_files(&findings->files, true, &list))
 		log_notice("used unverified, for want of a build id to check: %s", buffer_text(&list));

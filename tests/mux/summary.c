@@ -8,9 +8,9 @@ Test(summary, is_short_when_all_is_well_and_absent_with_q)
 	save_small_stream();
 	cr_expect_str_eq(run("unspool-mux -i in -o a.folded").err,
 			 "unspool: 4 samples, none lost, 100.0% of stacks complete\n"
-			 "unspool: top functions by cpu-clock:\n"
-			 "unspool:    75.0%  step  in app\n"
-			 "unspool:    25.0%  read  in [kernel.kallsyms]\n"
+			 "  top functions by cpu-clock:\n"
+			 "   75.0%  step  in app\n"
+			 "   25.0%  read  in [kernel.kallsyms]\n"
 			 "unspool: wrote a.folded (37 bytes)\n");
 	cr_expect_str_eq(run("unspool-mux -q -i in -o a.folded").err, "");
 }
@@ -23,7 +23,7 @@ Test(summary, gives_losses_with_a_remedy_and_keeps_hostile_names_harmless)
 		summary,
 		"4 samples, 7 lost to ring overflow, 66.7% of stacks complete, 1 with a guessed frame\n");
 	expect_contains(summary, "try a larger -m");
-	expect_contains(summary, "top functions by off-cpu:\nunspool:   100.0%  nap  in libdemo.so\n");
+	expect_contains(summary, "top functions by off-cpu:\n  100.0%  nap  in libdemo.so\n");
 	struct stacks *stacks = stacks_create();
 	stacks_add(stacks, (struct stack_sample){ FRAMES("\x1b[2J\n\x9b"), .tid = 1 });
 	stacks_save(stacks, "in");
@@ -48,6 +48,19 @@ Test(summary, says_where_and_why_stacks_ended_early_and_names_were_missing)
 	expect_contains(summary, "unspool: /lib/libbare.so: stripped; install its symbols\n");
 	expect_lacks(summary, "bad_frame");
 	expect_contains(run("unspool-mux -v -i in").err, "1 stack ended early in /bin/app (bad_frame)");
+}
+
+Test(summary, lesser_modules_without_debug_files_share_one_line)
+{
+	struct stacks *stacks = stacks_create();
+	stacks->problem = "no debug file x";
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "lib:a"), .tid = 1, .repeat = 3 });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "stripped:b"), .tid = 1 });
+	stacks_save(stacks, "in");
+	expect_contains(run("unspool-mux -i in").err,
+			"unspool: /bin/app: no debug file x\nunspool: /lib/libdemo.so: no debug file x\n"
+			"  also without debug files (-v names them): /lib/libbare.so\n");
+	expect_contains(run("unspool-mux -v -i in").err, "unspool: /lib/libbare.so: no debug file x\n");
 }
 
 Test(summary, one_warning_lists_the_modules_that_were_hit_but_not_found)

@@ -118,9 +118,10 @@ static uint32_t intern_location(struct stacks *stacks, const char *const *frames
 		return number;
 	const struct place *place = place_of(frames[0]);
 	uint64_t offset = (place->start ? 0 : kernel_start) + number * FUNCTION_BYTES + SYMBOL_OFFSET;
+	const char *problem = stacks->problem ? stacks->problem : place->problem;
 	ARRAY_PUSH(&tables->locations,
 		   { offset, offset, SYMBOL_OFFSET, place - places + 1, tables->lines.count, count,
-		     intern_text(&tables->strings, place->problem ? place->problem : "") });
+		     intern_text(&tables->strings, problem ? problem : "") });
 	for (uint32_t i = count - 1; i > 0; i--)
 		add_line(tables, frames[i] + strlen("inline:"), "app.h", 20);
 	add_line(tables, frames[0] + strlen(place->prefix), "app.c", 10);

@@ -41,6 +41,7 @@ struct stacks {
 	uint64_t time; // Of the latest record.
 	struct tables_mark sent;
 	struct intern location_keys, node_keys;
+	const char *problem; // If set, that of every new location.
 };
 
 // Starts with one event, cpu-clock with a period of one millisecond.
