@@ -13,12 +13,7 @@ struct record_arguments {
 	struct pool_arguments pools;
 };
 
-// Capture and mux both know --event. Here it selects what is written, and also what is sampled if nothing
-// else says so.
-static const struct option_spec event_spec = { 0,    "event",     "NAME",
-					       NULL, OPTION_TEXT, offsetof(struct output_options, event) };
-static const struct option_group event_option = { "", &event_spec, 1 };
-
+// In perf, --event is the long form of -e. So the event that it selects is sampled if nothing else is named.
 static void sample_selected_event(struct record_arguments *arguments)
 {
 	const struct capture_options *capture = &arguments->capture_values;
@@ -67,7 +62,6 @@ int record_main(char **argv)
 {
 	static struct record_arguments arguments;
 	const struct option_binding bindings[] = {
-		{ &event_option, &arguments.output_values, &arguments.output },
 		{ &capture_options, &arguments.capture_values, &arguments.capture },
 		{ &output_options, &arguments.output_values, &arguments.output },
 		POOL_ARGUMENT_BINDINGS(&arguments.pools),

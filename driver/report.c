@@ -15,7 +15,7 @@ struct report_arguments {
 
 static const struct option_spec input_spec = {
 	'i',         "input",
-	"FILE",      "Another way to name the profile; - is standard input",
+	"FILE",      "another way to name the profile; - is standard input",
 	OPTION_TEXT, offsetof(struct report_arguments, input)
 };
 static const struct option_group input_options = { "Input", &input_spec, 1 };

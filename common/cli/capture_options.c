@@ -139,7 +139,7 @@ static bool parse_call_graph(void *values, const char *text, struct error *err)
 #define FIELD(name) offsetof(struct capture_options, name)
 
 static const struct option_spec specs[] = {
-	{ 'e', "event", "EVENT", "what to sample, in perf's syntax; repeatable (cycles, else cpu-clock)",
+	{ 'e', NULL, "EVENT", "what to sample, in perf's syntax; repeatable (cycles, else cpu-clock)",
 	  OPTION_CUSTOM, .parse = parse_event },
 	{ 0, "filter", "EXPR", "keep only these hits of the tracepoints in the -e before it", OPTION_CUSTOM,
 	  .parse = parse_filter },

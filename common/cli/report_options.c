@@ -48,27 +48,27 @@ static bool parse_weight(void *values, const char *text, struct error *err)
 #define FIELD(name) offsetof(struct report_options, name)
 
 static const struct option_spec specs[] = {
-	{ 0, "by", "function|line|module|thread|process", "What each row stands for (default function)",
+	{ 0, "by", "function|line|module|thread|process", "what each row stands for (default: function)",
 	  OPTION_CHOICE, FIELD(by) },
-	{ 0, "sort", "self|total", "What orders the rows (default self)", OPTION_CHOICE, FIELD(sort) },
-	{ 'n', "top", "N", "Rows in each table (default 25 on a terminal, else all)", OPTION_COUNT,
+	{ 0, "sort", "self|total", "what orders the rows (default: self)", OPTION_CHOICE, FIELD(sort) },
+	{ 'n', "top", "N", "rows in each table (default: 25 on a terminal, else all)", OPTION_COUNT,
 	  FIELD(top), .least = 1 },
-	{ 0, "function", "NAME", "Show the callers, callees and lines of this function", OPTION_TEXT,
+	{ 0, "function", "NAME", "show the callers, callees and lines of this function", OPTION_TEXT,
 	  FIELD(function) },
-	{ 0, "interval", "TIME", "Show samples and counters over time, a row for each interval",
+	{ 0, "interval", "TIME", "show samples and counters over time, a row for each interval",
 	  OPTION_DURATION, FIELD(interval_ns), .least = NS_PER_US },
-	{ 0, "diff", "OLD", "Show what changed since this older profile", OPTION_TEXT, FIELD(diff) },
-	{ 0, "weight", "samples|period", "Count samples, or add up their periods", OPTION_CUSTOM,
+	{ 0, "diff", "OLD", "show what changed since this older profile", OPTION_TEXT, FIELD(diff) },
+	{ 0, "weight", "samples|period", "count samples, or add up their periods", OPTION_CUSTOM,
 	  .parse = parse_weight },
-	{ 0, "event", "NAME", "Only this event", OPTION_TEXT, FIELD(event) },
-	{ 'p', "pid", "PIDS", "Only these processes", OPTION_CUSTOM, .parse = parse_pids },
-	{ 't', "tid", "TIDS", "Only these threads", OPTION_CUSTOM, .parse = parse_tids },
-	{ 0, "comm", "NAME", "Only the threads or processes with this name", OPTION_TEXT, FIELD(comm) },
-	{ 0, "time", "START,END", "Only this time, counted from the start; either may be left out",
+	{ 0, "event", "NAME", "only this event", OPTION_TEXT, FIELD(event) },
+	{ 'p', "pid", "PIDS", "only these processes", OPTION_CUSTOM, .parse = parse_pids },
+	{ 't', "tid", "TIDS", "only these threads", OPTION_CUSTOM, .parse = parse_tids },
+	{ 0, "comm", "NAME", "only the threads or processes with this name", OPTION_TEXT, FIELD(comm) },
+	{ 0, "time", "START,END", "only this time, counted from the start; either may be left out",
 	  OPTION_CUSTOM, .parse = parse_time_range },
 };
 
-const struct option_group report_options = { "Report", specs, COUNT_OF(specs) };
+const struct option_group report_options = { "Report options", specs, COUNT_OF(specs) };
 
 bool report_options_check(const struct report_options *options, struct error *err)
 {

@@ -262,10 +262,12 @@ static bool is_variant_of(const struct event *event, const char *name)
 bool profile_find_event(const struct profile *profile, const char *name, const struct event **out,
 			struct error *err)
 {
-	const struct event *exact = NULL, *variant = NULL;
+	const struct event *exact = NULL, *variant = NULL, *counted = NULL;
 	size_t variant_count = 0;
 	SCOPED_BUFFER struct buffer names = { 0 };
 	ARRAY_EACH (event, &profile->recording->events) {
+		if (event->role == ROLE_COUNTED && (!strcmp(event->name, name) || is_variant_of(event, name)))
+			counted = event;
 		if (!event_is_profiled(event) && event->role != ROLE_POLLED)
 			continue;
 		if (!exact && !strcmp(event->name, name))
@@ -276,6 +278,9 @@ bool profile_find_event(const struct profile *profile, const char *name, const s
 		}
 		buffer_printf(&names, "%s%s", names.size ? ", " : "", event->name);
 	}
+	if (!exact && !variant && counted)
+		return fail_misuse(err, "%s takes no samples; it is counted with those of %s", counted->name,
+				   profile->recording->events.items[counted->leader].name);
 	if (!exact && variant_count != 1)
 		return fail_misuse(err, "no event is named '%s'; the recording has %s", name,
 				   names.size ? buffer_text(&names) : "none");

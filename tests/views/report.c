@@ -197,6 +197,16 @@ Test(report, a_group_is_shown_over_time_with_or_without_stacks)
 	}
 }
 
+Test(report, choosing_a_member_that_only_counts_names_the_event_that_samples_for_it)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add_event(stacks, "page-faults", PERF_COUNT_SW_PAGE_FAULTS)->role = ROLE_COUNTED;
+	stacks_group_events(stacks);
+	stacks_save(stacks, "in");
+	expect_text(run("unspool-report -i in --event page-faults").err,
+		    "unspool: page-faults takes no samples; it is counted with those of cpu-clock\n");
+}
+
 Test(report, a_count_over_a_clock_is_a_rate_whichever_member_fired)
 {
 	struct stacks *stacks = stacks_create();
