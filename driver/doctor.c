@@ -1,4 +1,5 @@
 // unspool doctor: what this machine allows. It finds out by trying, and changes nothing.
+#include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 // Holds 50 ms of full-sized stack dumps at the default rate.
 #define AMPLE_RING_BYTES (4 * MIB)
 
-// Each fills *finding, which for a pass is a plain description and otherwise ends in the remedy.
+// Each fills *finding, which for a pass is a plain description and otherwise reads "cause; remedy".
 typedef bool check_function(struct error *finding);
 
 #define pass(finding, ...) (error_set(finding, EXIT_OK, __VA_ARGS__) != NULL)
@@ -139,6 +140,15 @@ static const struct check {
 	{ "deferred call chains", check_deferral, "cheaper samples with --call-graph fp" },
 };
 
+static void print_restriction(const struct check *check, const char *finding)
+{
+	const char *remedy = strstr(finding, "; ");
+	printf("NO  %-20s  %.*s\n", check->subject, (int)(remedy ? remedy - finding : INT_MAX), finding);
+	printf("%26sThis prevents %s.\n", "", check->prevents);
+	if (remedy)
+		printf("%26sTo change that, %s\n", "", remedy + strlen("; "));
+}
+
 int doctor_main(char **argv)
 {
 	const struct command_spec command = {
@@ -153,10 +163,10 @@ int doctor_main(char **argv)
 	if (!options_parse(&command, argv, NULL, &finding))
 		return error_report(&finding);
 	for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
-		bool passes = check->run(&finding);
-		printf("%-3s  %-20s  %s\n", passes ? "ok" : "NO", check->subject, finding.message);
-		if (!passes)
-			printf("%27sThis prevents %s.\n", "", check->prevents);
+		if (check->run(&finding))
+			printf("ok  %-20s  %s\n", check->subject, finding.message);
+		else
+			print_restriction(check, finding.message);
 	}
 	return check_own_processes(&finding) && fflush(stdout) == 0 ? EXIT_OK : EXIT_FAILED;
 }

@@ -18,7 +18,7 @@ if unspool doctor >doctor.txt; then
 	unspool record -- ./word_count
 else
 	echo "Recording is not possible here:"
-	head -n 1 doctor.txt | cut -c 28-
+	head -n 3 doctor.txt | cut -c 27-
 	echo "Falling back to examples/self_sample.c, which samples its own stack from a signal handler:"
 	build_example self_sample
 	./self_sample raw.stream
@@ -27,6 +27,7 @@ else
 fi
 
 echo
-unspool report --by line --top 8
+echo "The lines that the most samples pass through (unspool report --by line --sort total):"
+unspool report --by line --sort total --top 8
 echo
 echo "The flame graph is $PWD/profile.html"

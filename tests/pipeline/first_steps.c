@@ -14,7 +14,7 @@ Test(first_steps, the_demo_finds_the_slow_line)
 {
 	require_perf_events();
 	const char *out = run_ok(DEMO, "");
-	expect_contains(out, "word_count.c:");
+	expect_contains(out, "word_count.c:26 ");
 	expect_lacks(out, "Falling back");
 	run_ok("test -s demo/profile.html");
 }
@@ -36,7 +36,8 @@ Test(first_steps, where_recording_is_denied_record_and_doctor_say_what_to_change
 	cr_expect_eq(count_lines(record.err), 1);
 	expect_contains(record.err, "--cap-add PERFMON");
 	expect_contains(doctor.out, "--cap-add PERFMON");
-	expect_contains(doctor.out, "This prevents all recording.");
+	expect_contains(doctor.out, "This prevents all recording.\n");
+	expect_contains(doctor.out, "  To change that, start the container with");
 	cr_expect_str_eq(run_ok("ls"), "denied\n");
 }
 
@@ -44,14 +45,10 @@ Test(first_steps, the_doctor_covers_every_subject)
 {
 	require_perf_events();
 	const char *out = run_ok("unspool doctor");
-	const char *const subjects[] = { "ok   own processes",
-					 "paranoid level",
-					 "capabilities",
-					 "locked memory",
-					 "tracefs",
-					 "kallsyms",
-					 "PMU",
-					 "deferred call chains" };
+	const char *const subjects[] = {
+		"ok  own processes", "paranoid level", "capabilities", "locked memory",
+		"tracefs",           "kallsyms",       "PMU",          "deferred call chains"
+	};
 	for (size_t i = 0; i < sizeof(subjects) / sizeof(*subjects); i++)
 		expect_contains(out, subjects[i]);
 }
