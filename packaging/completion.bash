@@ -9,6 +9,10 @@ _unspool() {
 	done
 	[[ ${command[0]##*/} != unspool || $COMP_CWORD == 1 ]] || command+=("${COMP_WORDS[1]}")
 
+	# Bash splits --option=value into three words.
+	[[ $current != = ]] || current=
+	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+
 	case $previous in
 	-e) words='cycles instructions cache-misses branch-misses cpu-clock task-clock page-faults context-switches' ;;
 	-f | --format) words='unspool folded perf script perfetto pprof html' ;;
@@ -24,4 +28,4 @@ _unspool() {
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }
 
-complete -o default -F _unspool unspool unspool-capture unspool-unwind unspool-symbolize unspool-mux
+complete -o default -F _unspool unspool unspool-capture unspool-unwind unspool-symbolize unspool-mux unspool-report

@@ -1,4 +1,4 @@
-#compdef unspool unspool-capture unspool-unwind unspool-symbolize unspool-mux
+#compdef unspool unspool-capture unspool-unwind unspool-symbolize unspool-mux unspool-report
 # Options and their descriptions are read from --help, so they are never out of date.
 
 local -a command specs match mbegin mend
@@ -16,8 +16,9 @@ if [[ $service == unspool ]]; then
 	((CURRENT--))
 fi
 
-for line in ${(f)"$($command --help 2>/dev/null)"}; do
-	[[ $line =~ '^  (-.|  ),? +(--[a-z-]+)( [^ ]+)? *(.*)$' ]] || continue
+# A description may start or go on in the next line.
+for line in ${(f)"$($command --help 2>/dev/null | sed -z 's/\n \{30\}\([^ ]\)/  \1/g')"}; do
+	[[ $line =~ '^  (-[^-]|  ),? *(--[a-z-]+)?( [^ ]+)?  +(.*)$' ]] || continue
 	value=${match[3]# }
 	case $value in
 	FILE | OLD) action=_files ;;
@@ -28,7 +29,7 @@ for line in ${(f)"$($command --help 2>/dev/null)"}; do
 	*\|*) action="(${value//\|/ })" ;;
 	*) action=' ' ;;
 	esac
-	specs+=(\*${^${(M)match[1,2]:#-*}}"[${match[4]//[\[\]:]/}]${value:+:$value:$action}")
+	specs+=(\*${^${(M)match[1,2]:#-*}}"[${${match[4]//[\[\]:]/}//  / }]${value:+:$value:$action}")
 done
 
 if [[ $command[-1] == *(record|capture) ]]; then

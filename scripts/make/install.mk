@@ -11,7 +11,7 @@ INSTALLED_DATA := $(call into,share/man/man1,$(MANUAL_PAGES)) $(call into,share/
 	$(call into,share/doc/unspool/docs,$(wildcard docs/*)) \
 	$(call into,share/doc/unspool/contrib,$(wildcard contrib/*)) \
 	$(call into,share/doc/unspool/examples,$(wildcard examples/*)) \
-	packaging/completion.bash:share/bash-completion/completions/unspool \
+	$(addprefix packaging/completion.bash:share/bash-completion/completions/,$(notdir $(PROGRAMS))) \
 	packaging/completion.zsh:share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_unspool
 
 .PHONY: install uninstall dist deb

@@ -23,14 +23,18 @@ static void expect_manual_and_completion(void)
 		". 'my prefix'/share/bash-completion/completions/unspool; try() { COMP_WORDS=(\"$@\"); "
 		"COMP_CWORD=$(($# - 1)); _unspool; echo ${COMPREPLY[*]}; }; ";
 	cr_expect_str_eq(
-		run_ok("%s try unspool re; try unspool record --max-; try unspool-unwind --unwinder ''",
+		run_ok("%s try unspool re; try unspool record --max-; try unspool-unwind --unwinder ''; "
+		       "try unspool report --by = l",
 		       complete),
-		"record report\n--max-stack --max-memory --max-queued\nfast libunwind\n");
+		"record report\n--max-stack --max-memory --max-queued\nfast libunwind\nline\n");
 	const char *specs = run_ok(
 		"zsh -fc '_arguments() { print -rl -- $@ }; service=unspool; words=(unspool record -); "
 		"CURRENT=3; f() { . \"my prefix/share/zsh/site-functions/_unspool\" }; f'");
 	expect_contains(specs, "\n*-F[samples per second");
-	expect_contains(specs, "\n*--unwinder[]:fast|libunwind:(fast libunwind)\n");
+	expect_contains(
+		specs,
+		"\n*--unwinder[which unwinder to use (default fast)]:fast|libunwind:(fast libunwind)\n");
+	expect_contains(specs, "\n*-e[what to sample");
 }
 
 // One test, because it builds the whole project; without optimization, to be quick.
