@@ -148,12 +148,10 @@ Test(walk_programs, a_goroutine_ends_at_its_entry)
 Test(walk_programs, assembly_of_gmp_leads_back_to_its_caller)
 {
 	run_ok("gcc -O2 $SOURCE/tests/fixtures/walk/multiply.c -lgmp -o multiply");
-	const char *folded = record_folded("./multiply");
-	double guessed = run_number("jq .guessed_stacks stats");
-	cr_expect_gt(guessed, 0);
-	cr_expect_geq(folded_count(folded, "^multiply;" TO_MAIN "(square;__gmpz_mul|__gmpz_ui_pow_ui);"),
-		      0.99 * guessed, "%.3000s", folded);
-	cr_expect_eq(folded_count(folded, "incomplete"), 0, "%.3000s", folded);
+	struct step_counts counts = step_through((struct stepping){ "multiply" });
+	cr_expect_gt(counts.guessed, 1000);
+	cr_expect_eq(counts.exact, counts.steps, "%zu of %zu exact%s", counts.exact, counts.steps,
+		     counts.report);
 }
 
 // RSA's CFI dereferences the stack. With AVX2, SHA-512's reads below the stack pointer, where no dump

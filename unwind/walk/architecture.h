@@ -29,7 +29,7 @@ struct landmark {
 	enum landmark_kind kind;
 	const char *code;
 	uint8_t size;
-	int8_t first, last;      // The program counter may stand from here to there, counted from the start.
+	int16_t first, last;     // The program counter may stand from here to there, counted from the start.
 	uint16_t context_offset; // Of the saved registers from the stack pointer, in a signal frame.
 };
 

@@ -27,7 +27,8 @@ static void forget_reaches(struct atlas *atlas)
 static void forget_all(struct atlas *atlas)
 {
 	forget_reaches(atlas);
-	table_deinit(&atlas->ways_out);
+	for (size_t i = 0; i < COUNT_OF(atlas->ways_out); i++)
+		table_deinit(&atlas->ways_out[i]);
 	forget_rows(atlas);
 	table_deinit(&atlas->rules);
 }
@@ -125,18 +126,18 @@ enum step atlas_step_by_row(struct atlas *atlas, struct place place, const struc
 	return status;
 }
 
-struct rule atlas_way_out(struct atlas *atlas, struct place place)
+struct rule atlas_way_out(struct atlas *atlas, struct place place, enum jump_reading reading)
 {
-	const struct table_entry *entry = table_find(&atlas->ways_out, place_key(place));
+	const struct table_entry *entry = table_find(&atlas->ways_out[reading], place_key(place));
 	if (entry)
 		return rule_in(entry);
 	uint64_t pc;
 	const struct image *image = atlas_enter(atlas, place, &pc);
 	if (!image)
 		return (struct rule){ .kind = RULE_NO_CFI };
-	struct rule rule = code_find_way_out(image, pc, place.is_return);
+	struct rule rule = code_find_way_out(image, pc, place.is_return, reading);
 	atlas_leave();
-	remember(&atlas->ways_out, place, rule);
+	remember(&atlas->ways_out[reading], place, rule);
 	return rule;
 }
 

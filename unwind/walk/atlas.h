@@ -10,8 +10,8 @@ enum { RECENT_RULE_BITS = 12 };
 
 // All zeros is an empty one.
 struct atlas {
-	ARRAY(struct image *) images;                // By module number; NULL for one that was not added.
-	struct table rules, rows, ways_out, reaches; // By place_key.
+	ARRAY(struct image *) images; // By module number; NULL for one that was not added.
+	struct table rules, rows, ways_out[JUMP_READING_COUNT], reaches; // By place_key.
 	size_t reach_bytes;
 	// In front of `rules`, and small enough to stay in the processor's cache. Keys are complemented.
 	struct table_entry recent_rules[1 << RECENT_RULE_BITS];
@@ -75,7 +75,7 @@ enum step atlas_step_by_row(struct atlas *atlas, struct place place, const struc
 			    struct frame *frame);
 
 // See code_find_way_out.
-struct rule atlas_way_out(struct atlas *atlas, struct place place);
+struct rule atlas_way_out(struct atlas *atlas, struct place place, enum jump_reading reading);
 
 // Whether the call before a return address can lead to a place without another call.
 enum link {

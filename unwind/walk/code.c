@@ -122,6 +122,7 @@ static bool rule_at_end_of(const struct path *path, const struct architecture *a
 
 struct search {
 	const struct image *image;
+	enum jump_reading reading;
 	struct table visited;
 	ARRAY(struct path) paths;
 	struct rule found;
@@ -139,6 +140,8 @@ static void follow_path(struct search *search, struct path path)
 {
 	while (search->visited.count < LONGEST_WAY_OUT && visit(&search->visited, path.address)) {
 		struct instruction instruction = instruction_at(search->image, path.address);
+		if (instruction.flow == FLOW_INDIRECT_JUMP && search->reading == JUMP_STAYS)
+			instruction = (struct instruction){ .size = instruction.size, .flow = FLOW_NEXT };
 		if (instruction.flow == FLOW_INDIRECT_TAIL_CALL)
 			drop_linker_arguments(search->image, &path);
 		for (size_t i = 0; i < instruction.effect_count; i++)
@@ -163,14 +166,15 @@ static void follow_path(struct search *search, struct path path)
 	}
 }
 
-struct rule code_find_way_out(const struct image *image, uint64_t pc, bool is_return)
+struct rule code_find_way_out(const struct image *image, uint64_t pc, bool is_return,
+			      enum jump_reading reading)
 {
 	struct path start = { .address = pc };
 	for (enum frame_register number = 0; number < FRAME_REGISTER_COUNT; number++)
 		start.registers[number] = (struct value){ VALUE_SUM, number };
 	if (is_return)
 		pass_call(&start);
-	struct search search = { .image = image, .found.kind = RULE_NO_CFI };
+	struct search search = { .image = image, .reading = reading, .found.kind = RULE_NO_CFI };
 	ARRAY_PUSH(&search.paths, start);
 	for (size_t i = 0;
 	     i < search.paths.count && (search.found.kind == RULE_NO_CFI || search.found.is_doubtful); i++)

@@ -5,9 +5,17 @@
 #include "unwind/walk/image.h"
 #include "unwind/walk/rule.h"
 
+// What an indirect jump is taken for.
+enum jump_reading {
+	JUMP_LEAVES, // A tail call.
+	JUMP_STAYS,  // A computed jump, for which the code that follows it is as good as any of its targets.
+	JUMP_READING_COUNT,
+};
+
 // Follows the code from `pc` to a return, and works out from that where the frame ends.
 // The rule is RULE_NO_CFI if there is no way to follow.
-struct rule code_find_way_out(const struct image *image, uint64_t pc, bool is_return);
+struct rule code_find_way_out(const struct image *image, uint64_t pc, bool is_return,
+			      enum jump_reading reading);
 
 struct stretch {
 	struct address_range code;

@@ -280,15 +280,23 @@ static enum step step_by_way_out(struct walk *walk, struct rule way, struct plac
 
 bool guess_caller_by_code(struct walk *walk, struct place place, struct frame *frame)
 {
-	struct rule way = atlas_way_out(walk->atlas, place);
+	struct rule way = atlas_way_out(walk->atlas, place, JUMP_LEAVES);
 	struct frame caller = *frame;
 	return !way.is_doubtful && step_by_way_out(walk, way, place, &caller) == STEP_OK &&
 	       accept_caller(walk, frame, &caller);
 }
 
+// The last resort. Unrolled loops, such as GMP's, are entered by a computed jump.
+static void guess_past_computed_jump(struct walk *walk, struct place place, struct frame frame,
+				     enum stack_end *end)
+{
+	if (step_by_way_out(walk, atlas_way_out(walk->atlas, place, JUMP_STAYS), place, &frame) == STEP_OK)
+		settles(walk, &frame, end);
+}
+
 bool guess_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end)
 {
-	struct rule way = atlas_way_out(walk->atlas, place);
+	struct rule way = atlas_way_out(walk->atlas, place, JUMP_LEAVES);
 	struct frame caller = *frame;
 	enum step status = step_by_way_out(walk, way, place, &caller);
 	if (status == STEP_OK && !way.is_doubtful)
@@ -301,7 +309,12 @@ bool guess_caller(struct walk *walk, struct place place, struct frame *frame, en
 		*end = END_ROOT;
 		return false;
 	}
-	return guess_from_stack(walk, place, frame, end);
+	const enum stack_end unsettled = *end;
+	if (guess_from_stack(walk, place, frame, end))
+		return true;
+	if (*end == unsettled)
+		guess_past_computed_jump(walk, place, *frame, end);
+	return false;
 }
 
 bool guess_jit_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end)
