@@ -19,11 +19,12 @@ struct scheduling {
 	uint64_t runtime, deadline, period;
 };
 
-void priority_raise(bool is_urgent)
+void priority_raise(void)
 {
 	if (sched_getscheduler(0) != SCHED_OTHER)
 		return; // Someone has chosen.
-	if (is_urgent && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }) == 0)
+	// Unlike a nice value, this also counts against other cgroups and sessions.
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }) == 0)
 		return;
 	if (setpriority(PRIO_PROCESS, 0, BEST_NICE) < 0)
 		log_detail("capture is not allowed to raise its priority");

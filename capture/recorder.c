@@ -157,7 +157,7 @@ static bool run(struct recorder *recorder, const struct plan *plan, int *exit_st
 {
 	struct command *command = recorder->command;
 	uint64_t delay_ns = recorder->session->context.target->options->delay_ms * NS_PER_MS;
-	priority_raise(session_is_urgent(recorder->session));
+	priority_raise();
 	if (!delay_ns)
 		session_start_sampling(recorder->session);
 	if (command->pid && !command_release(command, err))

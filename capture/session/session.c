@@ -204,14 +204,6 @@ void session_close(struct session *session)
 	recording_deinit(&session->recording);
 }
 
-bool session_is_urgent(const struct session *session)
-{
-	ARRAY_EACH (feed, &session->feeds)
-		if ((*feed)->rings && sizing_is_tight((*feed)->source, (*feed)->ring_bytes))
-			return true;
-	return false;
-}
-
 void session_start_sideband(const struct session *session)
 {
 	if (!session_sideband(session)->starts_at_exec)

@@ -35,9 +35,6 @@ static inline uint64_t session_now(const struct session *session)
 	return clock_ns(session->context.settings.clock);
 }
 
-// Whether some ring could overflow while capture waits for its turn on a busy CPU.
-bool session_is_urgent(const struct session *session);
-
 // The first two leave alone what the command's exec will switch on.
 void session_start_sideband(const struct session *session);
 void session_start_sampling(const struct session *session);

@@ -6,7 +6,6 @@
 
 #define SIDEBAND_RING_BYTES (512 * KIB)
 #define USUAL_LEAST_RING_BYTES (256 * KIB)
-#define BURSTY_LEAST_RING_BYTES (4 * MIB)
 #define USUAL_MOST_RING_BYTES (32 * MIB) // Larger ones are slow to map and cold in the cache.
 
 enum {
@@ -74,15 +73,6 @@ static uint64_t least_ring_bytes(const struct source *source)
 	return round_up_to_ring(largest_record(source, SMALLEST_DUMP_BYTES) + USUAL_SAMPLE_BYTES);
 }
 
-// Events that are sampled at every hit can go far above any average rate.
-static bool comes_in_bursts(const struct source *source)
-{
-	ARRAY_EACH (member, &source->members)
-		if (member->period == 1)
-			return true;
-	return false;
-}
-
 static uint64_t wanted_ring_bytes(const struct source *source)
 {
 	if (source->role == ROLE_SIDEBAND)
@@ -90,8 +80,11 @@ static uint64_t wanted_ring_bytes(const struct source *source)
 	if (source->ring_bytes)
 		return MAX(source->ring_bytes, least_ring_bytes(source));
 	uint64_t bytes = round_up_to_ring(bytes_in_50_ms(source, RECORD_MAX_BYTES));
-	uint64_t least = comes_in_bursts(source) ? BURSTY_LEAST_RING_BYTES : USUAL_LEAST_RING_BYTES;
-	return MIN(MAX(bytes, least), USUAL_MOST_RING_BYTES);
+	// Events that fire at every hit come in bursts far above any average.
+	ARRAY_EACH (member, &source->members)
+		if (member->period == 1)
+			bytes = MAX(bytes, 4 * MIB);
+	return MIN(MAX(bytes, USUAL_LEAST_RING_BYTES), USUAL_MOST_RING_BYTES);
 }
 
 // The heaviest ring is halved first. Sizes that the user chose give way last, and the sideband early.
@@ -133,12 +126,6 @@ uint32_t sizing_dump_bytes(const struct source *source, uint64_t ring_bytes)
 	       MAX(bytes_in_50_ms(source, dump), 2 * largest_record(source, dump)) > ring_bytes)
 		dump /= 2;
 	return MIN(dump, RECORD_MAX_BYTES);
-}
-
-bool sizing_is_tight(const struct source *source, uint64_t ring_bytes)
-{
-	return comes_in_bursts(source) ||
-	       bytes_in_50_ms(source, sizing_dump_bytes(source, ring_bytes)) > ring_bytes;
 }
 
 uint64_t sizing_largest_record(const struct source *source, uint64_t ring_bytes)

@@ -17,8 +17,5 @@ bool sizing_share_budget(struct ring_request *requests, size_t count, uint64_t b
 // For the members that do not set their own.
 uint32_t sizing_dump_bytes(const struct source *source, uint64_t ring_bytes);
 
-// Whether such a ring may well fill within 50 ms.
-bool sizing_is_tight(const struct source *source, uint64_t ring_bytes);
-
 uint64_t sizing_largest_record(const struct source *source, uint64_t ring_bytes);
 uint32_t sizing_wake_bytes(const struct source *source, uint64_t ring_bytes);

@@ -60,7 +60,7 @@ Test(command, it_inherits_nothing_of_captures_own_state)
 {
 	static const char report[] =
 		"sh -c 'grep -E \"^Sig(Blk|Ign)\" /proc/self/status; ulimit -n; ulimit -l; "
-		"nice; ls /proc/self/fd'";
+		"nice; cut -d\" \" -f41 /proc/self/stat; ls /proc/self/fd'";
 	const char *alone = run_ok("ulimit -Sn 200 -Sl 64; %s", report);
 	cr_expect_str_eq(run_ok("ulimit -Sn 200 -Sl 64; unspool-capture -o raw -- %s", report), alone);
 }

@@ -53,16 +53,6 @@ Test(sizing, rings_fit_the_budget_of_a_user_without_locked_memory)
 	expect_sizes(sizes_for((struct member){ .frequency = 999 }, 0, 16 * KIB), 0, 0);
 }
 
-Test(sizing, a_ring_is_tight_for_bursts_or_if_it_holds_under_50_ms)
-{
-	struct member member = { .frequency = 25000, .call_graph.mode = CALL_GRAPH_DWARF };
-	struct source source = { .members = { &member, 1 } };
-	cr_expect_not(sizing_is_tight(&source, 32 * MIB));
-	cr_expect(sizing_is_tight(&source, 8 * MIB));
-	member = (struct member){ .period = 1 };
-	cr_expect(sizing_is_tight(&source, GIB));
-}
-
 Test(sizing, a_ring_too_small_for_one_sample_is_enlarged)
 {
 	const struct member with_full_dumps = { .frequency = 1, .call_graph.dump_bytes = 65528 };
