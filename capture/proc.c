@@ -96,6 +96,11 @@ bool proc_read_uid(uint32_t pid, uint32_t *uid)
 	return true;
 }
 
+char *proc_read_comm(uint32_t tid)
+{
+	return folder_read_line(AT_FDCWD, task_path(tid, "comm").text);
+}
+
 static bool read_task_file(uint32_t tid, const char *file, size_t most, struct buffer *out)
 {
 	return folder_read(AT_FDCWD, task_path(tid, file).text, most, out) && out->size;

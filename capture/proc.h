@@ -24,6 +24,9 @@ bool proc_read_status(uint32_t tid, struct proc_status *out);
 bool proc_read_pid(uint32_t tid, uint32_t *pid);
 bool proc_read_uid(uint32_t pid, uint32_t *uid);
 
+// Unlike the status, this never waits for an exec. Returns NULL or text that the caller frees.
+char *proc_read_comm(uint32_t tid);
+
 // Replaces the buffer's contents with the arguments, each ended by a NUL, and cut if they are long.
 // False if there are none, as in a kernel thread, a zombie, or the middle of an exec.
 bool proc_read_command_line(uint32_t pid, struct buffer *out);

@@ -76,3 +76,13 @@ bool signals_came_from_terminal(void)
 {
 	return came_from_terminal;
 }
+
+int signals_start_deaf_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	sigset_t all, previous;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	int cause = pthread_create(thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return cause;
+}

@@ -3,6 +3,7 @@
 // driver, so only one that comes a second or more after the first kills the process.
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 
 struct error;
@@ -17,3 +18,6 @@ bool signals_ask_to_end(void);
 
 // Whether the terminal sent SIGINT, which then reached the command as well.
 bool signals_came_from_terminal(void);
+
+// As pthread_create. The thread takes no signals, so the main one sees a signal before what it caused.
+int signals_start_deaf_thread(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/socket.h>
 
+#include "capture/signals.h"
 #include "common/base/error.h"
 #include "common/base/output_file.h"
 #include "common/ipc/queue.h"
@@ -39,17 +39,6 @@ static void *copy(void *argument)
 	return NULL;
 }
 
-// The thread takes no signals, so the main one has seen a signal before it sees what the signal caused.
-static int start_thread(struct copier *copier)
-{
-	sigset_t all, previous;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	int cause = pthread_create(&copier->thread, NULL, copy, copier);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
-	return cause;
-}
-
 static bool connect_thread(struct copier *copier, int *writer_socket, struct error *err)
 {
 	int ends[2];
@@ -57,7 +46,7 @@ static bool connect_thread(struct copier *copier, int *writer_socket, struct err
 		return fail(err, "socketpair: %s", strerror(errno));
 	SCOPED_FD int for_reader = copier->socket = ends[0];
 	SCOPED_FD int for_writer = ends[1];
-	int cause = start_thread(copier);
+	int cause = signals_start_deaf_thread(&copier->thread, copy, copier);
 	if (cause)
 		return fail(err, "cannot start a thread: %s", strerror(cause));
 	fd_take(&for_reader);

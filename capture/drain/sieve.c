@@ -54,9 +54,9 @@ static void name_waker(struct sieve *sieve, const struct sample *sample)
 	    outlet_pressure(describer->outlet) >= PRESSURE_NO_SAMPLES)
 		return;
 	table_put(&sieve->named_wakers, sample->tid);
-	struct proc_status status = { .comm = "swapper" };
-	if (!sample->tid || proc_read_status(sample->tid, &status))
-		describe_thread_name(describer, sample->pid, sample->tid, status.comm, sample->time);
+	SCOPED_FREE char *name = sample->tid ? proc_read_comm(sample->tid) : xstrdup("swapper");
+	if (name)
+		describe_thread_name(describer, sample->pid, sample->tid, name, sample->time);
 }
 
 static bool has_slept(const struct sieve *sieve, uint32_t tid)

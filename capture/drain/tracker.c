@@ -2,10 +2,11 @@
 
 #include <stdio.h>
 
+#include "capture/drain/peek.h"
 #include "capture/own_processes.h"
 #include "common/base/text.h"
 
-#define PROVISIONAL_FOR_NS (200 * NS_PER_MS)
+#define PROVISIONAL_FOR_NS (500 * NS_PER_MS)
 #define SEARCH_EVERY_NS (100 * NS_PER_MS)
 #define DESCRIBE_FOR_NS NS_PER_MS // At a stretch, since the rings fill meanwhile.
 
@@ -193,15 +194,13 @@ void tracker_apply(struct tracker *tracker, const struct sideband *sideband)
 // Returns false if it is worth trying again later.
 static bool read_command_line(uint32_t pid, struct image *image)
 {
-	SCOPED_BUFFER struct buffer command_line = { 0 };
-	bool has_arguments = proc_read_command_line(pid, &command_line);
-	struct proc_status status;
-	if (!proc_read_status(pid, &status))
-		return true;
-	if (!has_arguments || strcmp(status.comm, image->comm) != 0)
-		return status.is_zombie;
+	const struct peek *peek = peek_at(pid);
+	if (!peek || !peek->exists)
+		return peek != NULL;
+	if (!peek->has_arguments || strcmp(peek->status.comm, image->comm) != 0)
+		return peek->status.is_zombie;
 	image->command_line.size = 0;
-	buffer_append(&image->command_line, command_line.bytes, command_line.size);
+	buffer_append(&image->command_line, peek->command_line.bytes, peek->command_line.size);
 	return true;
 }
 

@@ -119,3 +119,12 @@ Test(targets, scope_is_judged_at_each_exec_and_holds_for_processes_that_are_gone
 	cr_expect_eq(excluded->samples.count, targeted->tally.filtered);
 	cr_expect_geq(excluded->samples.count, 7);
 }
+
+Test(targets, scope_goes_by_the_first_argument_of_a_process_that_is_still_there)
+{
+	// The name is in the stream once capture has read it, and in this form nowhere else.
+	static const char command[] =
+		"bash -c 'exec -a alias-$((6 * 7)) ./acts await=go calls=10' &\n"
+		"until grep -qas alias-42 raw.partial; do sleep 0.01; done; touch go; wait $!";
+	cr_expect_eq(capture_in_scope("target_cmdline: 'alias-*'", command)->samples.count, 10);
+}
