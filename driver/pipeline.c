@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/cli/stage.h"
 
@@ -24,6 +25,7 @@ static sigset_t handled_signals(void)
 
 bool pipeline_init(struct pipeline *pipeline, struct error *err)
 {
+	reserve_standard_descriptors();
 	*pipeline = (struct pipeline){ .board_fd = board_create(err) };
 	const sigset_t handled = handled_signals();
 	signal(SIGCHLD, SIG_DFL);

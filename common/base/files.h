@@ -23,3 +23,7 @@ bool read_number_file(const char *path, long long *out);
 
 // Lifts the soft limit on open descriptors to the hard one.
 void raise_descriptor_limit(void);
+
+// Fills the place of each closed standard descriptor with one that fails as a closed one would, so that
+// nothing opened later is taken for it.
+void reserve_standard_descriptors(void);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/base/files.h"
 #include "common/base/units.h"
 
 volatile sig_atomic_t stage_interrupted;
@@ -52,6 +53,7 @@ const struct option_group stage_link_options = { "Stream options", link_specs, C
 
 bool stage_begin(const struct stage_options *options, enum stage stage, struct error *err)
 {
+	reserve_standard_descriptors();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	const int inherited[] = { options->input.queue_socket, options->output.queue_socket,

@@ -74,3 +74,16 @@ Test(convert, results_flow_while_the_producer_still_runs)
 	make_raw_stream(400);
 	run_ok(SCRIPT "{ cat raw; await grep -q main out.txt; } | unspool convert -i - -f script > out.txt");
 }
+
+Test(convert, a_closed_standard_descriptor_fails_as_such_and_is_not_taken_for_another_file)
+{
+	make_raw_stream(10);
+	const char *const writers[] = { "unspool convert -q", "unspool-unwind" };
+	for (size_t i = 0; i < sizeof(writers) / sizeof(*writers); i++) {
+		struct outcome outcome = run("%s -i raw >&-", writers[i]);
+		cr_expect_eq(outcome.status, 1);
+		expect_text(outcome.err, "unspool: cannot write standard output: Bad file descriptor\n");
+	}
+	expect_contains(run("unspool convert -i - <&-").err, "Bad file descriptor");
+	run_ok("unspool convert -i raw -o a.txt && unspool convert -v -i raw -o b.txt <&- >&- 2>&- && cmp a.txt b.txt");
+}
