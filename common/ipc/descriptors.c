@@ -59,8 +59,10 @@ void *shared_memory_map(int fd, size_t offset, size_t size, bool is_writable, st
 {
 	void *memory =
 		mmap(NULL, size, PROT_READ | (is_writable ? PROT_WRITE : 0), MAP_SHARED, fd, (off_t)offset);
-	if (memory != MAP_FAILED)
-		return memory;
-	fail(err, "cannot map %s of shared memory: %s", format_size(size).text, strerror(errno));
-	return NULL;
+	if (memory == MAP_FAILED) {
+		fail(err, "cannot map %s of shared memory: %s", format_size(size).text, strerror(errno));
+		return NULL;
+	}
+	madvise(memory, size, MADV_DONTDUMP);
+	return memory;
 }

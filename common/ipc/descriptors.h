@@ -19,5 +19,5 @@ bool receive_with_fds(int socket, void *bytes, size_t size, int *fds, size_t *fd
 // Returns a descriptor of `size` zero bytes, which take no memory until written; or -1.
 int shared_memory_create(const char *name, size_t size, struct error *err);
 
-// Returns NULL on failure.
+// Returns NULL on failure. The mapping stays out of core files, since it may hold raw stacks.
 void *shared_memory_map(int fd, size_t offset, size_t size, bool is_writable, struct error *err);

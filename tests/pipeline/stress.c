@@ -114,3 +114,15 @@ Test(stress, a_full_disk_is_one_clear_error)
 	cr_expect_str_eq(outcome.err, "unspool: cannot write /dev/full: No space left on device\n");
 	cr_expect_str_eq(run("unspool-unwind -i raw -o /dev/full").err, outcome.err);
 }
+
+Test(stress, queued_stacks_would_stay_out_of_a_core_file)
+{
+	make_raw_stream(10);
+	const char *flags = run_ok(
+		SCRIPT "mkfifo feed; unspool-unwind -i feed -o out & run=$!; exec 3> feed; cat raw >&3; "
+		       "await pgrep -P $run; "
+		       "awk '/unspool-queue/ { queue = 1 } /^VmFlags/ && queue { print; queue = 0 }' "
+		       "/proc/$run/smaps; exec 3>&-; wait $run");
+	cr_expect_eq(count_lines(flags), 1);
+	expect_contains(flags, " dd");
+}
