@@ -123,6 +123,22 @@ bool pipeline_start_pools(struct pipeline *pipeline, const struct pool_arguments
 	return pipeline_start(pipeline, &symbolize, err);
 }
 
+static void signal_first_stages(const struct pipeline *pipeline, int number)
+{
+	ARRAY_EACH (child, &pipeline->children)
+		if (child->pid && child->is_first)
+			kill(child->pid, number);
+}
+
+// The others notice by their queues, except one that still waits for its input to begin.
+static void note_death(const struct pipeline *pipeline, const char *program, int signal_number)
+{
+	log_error("%s died: %s", program, strsignal(signal_number));
+	board()->has_lost_a_stage = true;
+	if (pipeline->reads_a_producer)
+		signal_first_stages(pipeline, SIGTERM);
+}
+
 // Returns how many stages still run.
 static size_t reap(struct pipeline *pipeline)
 {
@@ -131,7 +147,7 @@ static size_t reap(struct pipeline *pipeline)
 		if (child->pid && waitpid(child->pid, &child->status, WNOHANG) == child->pid) {
 			child->pid = 0;
 			if (WIFSIGNALED(child->status))
-				log_error("%s died: %s", child->program, strsignal(WTERMSIG(child->status)));
+				note_death(pipeline, child->program, WTERMSIG(child->status));
 		}
 		running += child->pid != 0;
 	}
@@ -147,13 +163,10 @@ static void pass_signal_on(struct pipeline *pipeline, const siginfo_t *info)
 		info->si_code == SI_KERNEL && info->si_signo == SIGINT; // So all have had it.
 	if (info->si_signo == SIGCHLD || is_ignored || came_from_terminal)
 		return;
-	if (info->si_signo == SIGINT && pipeline->reads_a_producer) {
-		pipeline->reads_a_producer = false; // As a stage would, outlast the first.
-		return;
-	}
-	ARRAY_EACH (child, &pipeline->children)
-		if (child->pid && child->is_first)
-			kill(child->pid, info->si_signo);
+	if (info->si_signo == SIGINT && pipeline->reads_a_producer && !pipeline->was_interrupted)
+		pipeline->was_interrupted = true; // As a stage would, outlast the first.
+	else
+		signal_first_stages(pipeline, info->si_signo);
 }
 
 // The stage that named a cause decides, the graver cause first. The command's status counts only if there is

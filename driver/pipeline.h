@@ -18,6 +18,7 @@ struct pipeline {
 	ARRAY(struct child) children;
 	sigset_t original_mask;
 	bool reads_a_producer; // Its input is a pipe, whose writer gets Ctrl-C too and will end the stream.
+	bool was_interrupted;
 };
 
 // From here on, signals wait for pipeline_finish.

@@ -63,6 +63,12 @@ struct stage_figures *board_own_stage(void)
 	return &self.board->stages[self.stage];
 }
 
+bool board_run_is_broken(void)
+{
+	pid_t driver = self.board->stages[STAGE_DRIVER].head.pid;
+	return self.board->has_lost_a_stage || (driver && getppid() != driver);
+}
+
 void board_add_shared_bytes(int64_t bytes)
 {
 	self.shared_bytes += bytes;

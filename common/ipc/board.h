@@ -31,8 +31,9 @@ struct stage_figures {
 struct board {
 	struct stage_figures stages[STAGE_COUNT];
 	_Atomic uint64_t input_done,
-		input_total;  // Bytes, from the unwind head. The total is 0 unless a file.
-	_Atomic bool is_live; // The driver has started a capture.
+		input_total;           // Bytes, from the unwind head. The total is 0 unless a file.
+	_Atomic bool is_live;          // The driver has started a capture.
+	_Atomic bool has_lost_a_stage; // The driver has seen one die.
 	// Set by capture when the recording itself succeeded; its exit status is then the command's.
 	_Atomic bool capture_succeeded;
 };
@@ -49,6 +50,9 @@ int board_fd(void); // -1 before joining.
 
 struct board *board(void);
 struct stage_figures *board_own_stage(void);
+
+// Whether the driver or one of its stages has died, so that the others should end soon.
+bool board_run_is_broken(void);
 
 // Notes shared memory that this process has filled, or with a negative amount given back.
 void board_add_shared_bytes(int64_t bytes);

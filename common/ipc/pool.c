@@ -228,6 +228,8 @@ static void check_for_hang(struct pool *pool, struct place *place, uint64_t elap
 	place->stalled_ns = is_stalled ? place->stalled_ns + elapsed_ns : 0;
 	if (place->stalled_ns >= HANG_NS)
 		bury(pool, place, true);
+	else if (is_stalled && board_run_is_broken() && worker_process_is_stopped(process))
+		replace(pool, place); // Nobody should have to wait for a run that has failed.
 }
 
 // Finds the largest worker of any stage, and the memory of all workers together.

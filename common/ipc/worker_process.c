@@ -129,6 +129,12 @@ int worker_process_end(struct worker_process *worker)
 	return status;
 }
 
+bool worker_process_is_stopped(const struct worker_process *worker)
+{
+	siginfo_t info = { 0 };
+	return waitid(P_PID, (id_t)worker->pid, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
+}
+
 struct outgoing {
 	struct buffer contents;
 	int fds[MAX_FDS_PER_MESSAGE];

@@ -37,6 +37,8 @@ bool worker_process_start(struct worker_process *worker, const struct pool_confi
 // Kills it if need be, and returns its wait status. Its jobs are forgotten.
 int worker_process_end(struct worker_process *worker);
 
+bool worker_process_is_stopped(const struct worker_process *worker); // By a signal.
+
 static inline size_t worker_process_load(const struct worker_process *worker)
 {
 	return worker->jobs_sent - worker->jobs_answered;

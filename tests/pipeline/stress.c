@@ -126,3 +126,24 @@ Test(stress, queued_stacks_would_stay_out_of_a_core_file)
 	cr_expect_eq(count_lines(flags), 1);
 	expect_contains(flags, " dd");
 }
+
+// A worker that is waited for until it counts as hung is reported as such.
+Test(stress, stopped_workers_do_not_delay_the_end_after_the_driver_is_killed)
+{
+	make_raw_stream(1200);
+	run_ok(SCRIPT
+	       "split -n 3 raw part-; mkfifo feed; unspool convert -v -i feed -j 1 -o p.txt 2> log & run=$!; "
+	       "exec 3> feed; cat part-aa >&3; await test -s p.txt.partial; ours=$(descendants $run); "
+	       "kill -STOP $(workers $run unwind) $(workers $run symbolize); cat part-ab part-ac >&3; "
+	       "exec 3>&-; kill -KILL $run; await all_gone $ours");
+	expect_lacks(scratch_read("log", NULL), "Hung");
+	expect_text(run_ok("ls p.*"), "p.txt\n");
+}
+
+Test(stress, a_killed_stage_ends_a_conversion_whose_input_has_not_begun)
+{
+	run_ok(SCRIPT "mkfifo feed; unspool convert -i feed -o p.txt 2> log & run=$!; exec 3> feed; "
+		      "kill -KILL $(stage $run symbolize); status_of $run");
+	expect_text(scratch_read("status", NULL), "1\n");
+	expect_contains(scratch_read("log", NULL), "unspool-symbolize died");
+}
