@@ -41,6 +41,7 @@ int main(int argc, char **argv)
 		return serve_unwind_jobs(&options.pool);
 	if (!stage_begin(&options.stage, STAGE_UNWIND, &err))
 		return error_report(&err);
+	options.stage.input.max_memory_bytes = options.pool.limits.max_memory_bytes;
 	stage_handle_interrupts(&options.stage);
 	return head_run(&options);
 }

@@ -105,15 +105,3 @@ bool file_header_parse(const uint8_t *bytes, size_t size, struct preamble *pream
 	out->flaw = header.data.size ? FLAW_CUT_SHORT : "was never finished and ends";
 	return true;
 }
-
-bool file_header_extent(const uint8_t *bytes, size_t size, uint64_t limit, uint64_t *extent)
-{
-	struct file_header header = { 0 };
-	memcpy(&header, bytes, MIN(size, sizeof(header)));
-	if (header.data.offset > limit || header.data.size > limit - header.data.offset)
-		return false;
-	// Features that are dropped unread do not count against MAX_FEATURE_BYTES, hence the margin.
-	uint64_t features_end = header.data.offset + header.data.size + 4 * MAX_FEATURE_BYTES;
-	*extent = header.data.size ? MIN(features_end, limit) : limit;
-	return true;
-}

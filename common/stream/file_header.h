@@ -24,7 +24,3 @@ struct file_layout {
 // Reads the attrs and features of an untrusted file. Fails only if its records cannot be read at all.
 bool file_header_parse(const uint8_t *bytes, size_t size, struct preamble *preamble, struct file_layout *out,
 		       struct error *err);
-
-// From the header alone: fails if the records reach beyond `limit`; else gives how much of the file can
-// matter.
-bool file_header_extent(const uint8_t *bytes, size_t size, uint64_t limit, uint64_t *extent);

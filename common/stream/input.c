@@ -12,6 +12,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/cli/stage.h"
+#include "common/ipc/descriptors.h"
 #include "common/ipc/queue.h"
 #include "common/perf/limits.h"
 #include "common/stream/decompress.h"
@@ -200,30 +201,92 @@ static bool fail_too_large_to_spool(const struct input *input, uint64_t limit, s
 		input->name, format_size(limit).text);
 }
 
-// The features of a file come after its records, so one that cannot be mapped is first copied into memory.
-static const struct region *spool(struct input *input, struct error *err)
+static bool fail_to_hold(const struct input *input, struct error *err)
+{
+	return fail(err, "cannot hold %s in memory: %s", input->name, strerror(errno));
+}
+
+// A file that is compressed whole can be read twice: first for its features, then for its records.
+static bool can_read_twice(const struct input *input)
+{
+	return input->total_bytes != 0;
+}
+
+// Copies all but the section `hole` to the descriptor. Fails beyond `limit` bytes.
+static bool copy_around(struct input *input, struct file_section hole, int fd, uint64_t limit,
+			struct error *err)
+{
+	for (struct window *window = first_window(input); window->left;) {
+		uint64_t at = window->offset;
+		bool is_before = at < hole.offset, is_in_hole = !is_before && at - hole.offset < hole.size;
+		size_t size = MIN(window->left, is_before    ? hole.offset - at
+						: is_in_hole ? hole.size - (at - hole.offset)
+							     : UINT64_MAX);
+		if (!is_in_hole && (input->held_bytes += size) > limit)
+			return fail_too_large_to_spool(input, limit, err);
+		if (is_in_hole ? lseek(fd, (off_t)size, SEEK_CUR) < 0 : !write_all(fd, window->next, size))
+			return fail_to_hold(input, err);
+		window_skip(window, size);
+		if (!await_bytes(input, 1, err))
+			return false;
+	}
+	return ftruncate(fd, (off_t)first_window(input)->offset) == 0 || fail_to_hold(input, err);
+}
+
+// The features of a file come after its records, so one that cannot be mapped is first copied into memory:
+// without the records, if they can be read again.
+static const struct region *spool(struct input *input, uint64_t memory_cap, struct error *err)
 {
 	struct window *window = first_window(input);
-	uint64_t extent = MAX_SPOOL_BYTES;
-	if (!await_bytes(input, sizeof(struct file_header), err))
+	struct file_header header = { 0 };
+	if (!await_bytes(input, sizeof(header), err))
 		return NULL;
-	bool fits = file_header_extent(window->next, window->left, MAX_SPOOL_BYTES, &extent);
-	int fd = memfd_create("unspool-input", MFD_CLOEXEC);
-	if (fd >= 0)
-		ARRAY_PUSH(&input->descriptors, fd);
-	while (fits && window->left && fd >= 0 && write_all(fd, window->next, window->left)) {
-		window_skip(window, window->left);
-		if (!await_bytes(input, 1, err))
-			return NULL;
-		fits = window->offset + window->left <= extent;
+	memcpy(&header, window->next, MIN(window->left, sizeof(header)));
+	const struct file_section records = { header.data.offset, header.data.size ?: UINT64_MAX };
+	const struct file_section hole = can_read_twice(input) ? records : (struct file_section){ 0 };
+	uint64_t limit = memory_cap ? MIN(memory_cap / 2, MAX_SPOOL_BYTES) : MAX_SPOOL_BYTES;
+	if (!hole.size && header.data.size >= limit) {
+		fail_too_large_to_spool(input, limit, err);
+		return NULL;
 	}
-	const struct region *region = fits && !window->left ? add_region(input, fd) : NULL;
-	if (!fits)
-		fail_too_large_to_spool(input, extent, err);
-	else if (!region)
-		fail(err, "cannot hold %s in memory: %s", input->name, strerror(errno));
+	// Features that are dropped unread do not count against MAX_FEATURE_BYTES, hence the margin.
+	limit = MIN(limit, MIN(limit, records.size - hole.size) + 4 * MAX_FEATURE_BYTES);
+
+	int fd = shared_memory_create("unspool-input", 0, err);
+	if (fd < 0)
+		return NULL;
+	ARRAY_PUSH(&input->descriptors, fd);
+	if (!copy_around(input, hole, fd, limit, err))
+		return NULL;
+	if (memory_cap)
+		board_add_shared_bytes((int64_t)input->held_bytes);
 	snprintf(input->flaw, sizeof(input->flaw), "%s", window->source->failure);
+	const struct region *region = add_region(input, fd);
+	if (!region)
+		fail_to_hold(input, err);
 	return region;
+}
+
+// Starts the first lane again, on `size` bytes of the region.
+static struct window *restart_lane(struct input *input, const struct region *region, size_t offset,
+				   size_t size)
+{
+	struct window *window = first_window(input);
+	window_deinit(window);
+	input->lanes.items[0].raw = window->source = source_of_region(region, offset, size);
+	return window;
+}
+
+static bool decompress_again(struct input *input, struct file_section records, struct error *err)
+{
+	const struct region *packed = input->regions.items;
+	struct window *window =
+		restart_lane(input, packed, packed->size - input->total_bytes, input->total_bytes);
+	if (!unwrap_compression(input, err))
+		return false;
+	struct source *slice = source_of_slice(window, records.offset, records.size);
+	window->source = slice;
+	return true;
 }
 
 static int is_data_file(const struct dirent *entry)
@@ -261,31 +324,31 @@ static bool add_data_files(struct input *input, struct error *err)
 	return is_ok;
 }
 
-static bool open_file_format(struct input *input, const char *path, struct preamble *preamble,
+static bool open_file_format(struct input *input, const struct endpoint *endpoint, struct preamble *preamble,
 			     struct error *err)
 {
 	struct window *window = first_window(input);
 	bool is_in_place = window->source->is_contiguous;
-	const struct region *region = is_in_place ? input->regions.items : spool(input, err);
+	const struct region *region =
+		is_in_place ? input->regions.items : spool(input, endpoint->max_memory_bytes, err);
 	if (!region)
 		return false;
 	size_t start = is_in_place ? (size_t)(window->next - region->base) : 0;
 	struct file_layout layout;
 	if (!file_header_parse(region->base + start, region->size - start, preamble, &layout, err))
 		return error_prefix(err, "cannot read %s", input->name);
-	window_deinit(window);
-	window->source = source_of_region(region, start + layout.data.offset, layout.data.size);
+	if (is_in_place || !can_read_twice(input))
+		restart_lane(input, region, start + layout.data.offset, layout.data.size);
+	else if (!decompress_again(input, layout.data, err))
+		return false;
 	window->offset = layout.data.offset;
-	input->lanes.items[0].raw = window->source;
-	if (input->total_bytes && !is_in_place)
-		input->total_bytes = region->size;
 	input->has_file_header = true;
 	input->flaw_offset = region->size - start;
 	if (layout.flaw && !input->flaw[0])
 		snprintf(input->flaw, sizeof(input->flaw), "%s", layout.flaw);
 	if (!layout.heads_directory)
 		return true;
-	if (!strcmp(path, "-"))
+	if (!strcmp(endpoint->path, "-"))
 		return fail(err, "%s is only one file of a perf record --threads directory: use -i DIRECTORY",
 			    input->name);
 	return add_data_files(input, err);
@@ -305,5 +368,5 @@ bool input_open(struct input *input, const struct endpoint *endpoint, struct pre
 	}
 	if (input->queue)
 		return fail(err, "%s is not in pipe format", input->name);
-	return open_file_format(input, endpoint->path, preamble, err);
+	return open_file_format(input, endpoint, preamble, err);
 }

@@ -20,6 +20,7 @@ struct input {
 	ARRAY(int) descriptors;
 	struct queue_reader *queue;
 	uint64_t total_bytes; // 0 unless it is a file or directory.
+	uint64_t held_bytes;  // Copied into memory.
 	bool is_compressed;
 	bool has_file_header; // Otherwise the preamble's records describe the events.
 	char flaw[256]; // Completes "NAME ...": what is wrong with the file even if its records are whole.

@@ -59,3 +59,45 @@ enum source_result window_refill(struct window *window, size_t size)
 	}
 	return SOURCE_BYTES;
 }
+
+struct slice_source {
+	struct source source;
+	struct window whole;
+	uint64_t start, end;
+};
+
+static enum source_result read_slice(struct source *source, const uint8_t **bytes, size_t *size)
+{
+	struct slice_source *self = (struct slice_source *)source;
+	struct window *whole = &self->whole;
+	while (whole->offset < self->end) {
+		enum source_result result = window_need(whole, 1);
+		if (result != SOURCE_BYTES) {
+			memcpy(source->failure, whole->source->failure, sizeof(source->failure));
+			return result;
+		}
+		bool has_begun = whole->offset >= self->start;
+		*bytes = whole->next;
+		*size = MIN(whole->left, (has_begun ? self->end : self->start) - whole->offset);
+		window_skip(whole, *size);
+		if (has_begun)
+			return SOURCE_BYTES;
+	}
+	return SOURCE_END;
+}
+
+static void destroy_slice(struct source *source)
+{
+	window_deinit(&((struct slice_source *)source)->whole);
+	free(source);
+}
+
+struct source *source_of_slice(struct window *whole, uint64_t offset, uint64_t size)
+{
+	struct slice_source *self = xcalloc(1, sizeof(*self));
+	*self = (struct slice_source){
+		{ read_slice, destroy_slice, whole->source->fd }, *whole, offset, offset + size
+	};
+	*whole = (struct window){ 0 };
+	return &self->source;
+}

@@ -32,3 +32,6 @@ static inline void window_skip(struct window *window, size_t size)
 	window->left -= size;
 	window->offset += size;
 }
+
+// Takes over the window, and gives the part of its stream from `offset` that has this size.
+struct source *source_of_slice(struct window *whole, uint64_t offset, uint64_t size);

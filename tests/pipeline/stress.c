@@ -1,5 +1,6 @@
 // Overload, caps, and processes that die.
 #include "tests/pipeline/pipeline.h"
+#include "tests/support/synth.h"
 
 Test(stress, with_every_worker_stopped_capture_sheds_then_drops_and_every_event_is_accounted_for)
 {
@@ -146,4 +147,20 @@ Test(stress, a_killed_stage_ends_a_conversion_whose_input_has_not_begun)
 		      "kill -KILL $(stage $run symbolize); status_of $run");
 	expect_text(scratch_read("status", NULL), "1\n");
 	expect_contains(scratch_read("log", NULL), "unspool-symbolize died");
+}
+
+Test(stress, the_file_format_is_streamed_from_a_compressed_file_and_capped_from_a_pipe)
+{
+	SCOPED_SYNTH struct synth s = synth_start(STREAM_FOREIGN);
+	synth_event(&s, "cpu-clock", PERF_SAMPLE_RAW);
+	static const uint8_t payload[60004];
+	for (int i = 0; i < 600; i++) {
+		synth_sample(&s, .pid = 1, .raw = payload, .raw_size = sizeof(payload));
+		synth_round(&s);
+	}
+	synth_save_file(&s, "big");
+	run_ok("zstd -1 big && unspool-unwind -i big.zst --max-memory 64M | cmp - <(unspool-unwind -i big)");
+	struct outcome piped = run("cat big | unspool-unwind --max-memory 64M -o out");
+	cr_expect_eq(piped.status, 1);
+	expect_contains(piped.err, "larger than the limit of 32.0 MB");
 }
