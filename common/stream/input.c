@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "common/base/files.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/cli/stage.h"
 #include "common/ipc/descriptors.h"
@@ -20,8 +21,27 @@
 
 enum { MAX_COMPRESSION_LAYERS = 2, INTERRUPT_CHECK_MS = 200 };
 
+static const struct input *mapped_input;
+
+// Records that were checked have gone from under us, so there is no going on.
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	for (size_t i = 0; mapped_input && i < mapped_input->regions.count; i++) {
+		const struct region *region = &mapped_input->regions.items[i];
+		if ((uintptr_t)info->si_addr - (uintptr_t)region->base < region->size) {
+			log_error("%s shrank or became unreadable while it was being read",
+				  mapped_input->name);
+			_exit(EXIT_FAILED);
+		}
+	}
+	raise(number);
+}
+
 void input_close(struct input *input)
 {
+	if (mapped_input == input)
+		mapped_input = NULL;
 	ARRAY_EACH (entry, &input->lanes) {
 		lane_deinit(&entry->lane);
 		free(entry->name);
@@ -79,6 +99,10 @@ static const struct region *add_region(struct input *input, int fd)
 	void *base = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
 	if (base == MAP_FAILED)
 		return NULL;
+	mapped_input = input;
+	sigaction(SIGBUS,
+		  &(struct sigaction){ .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_RESETHAND },
+		  NULL);
 	ARRAY_PUSH(&input->regions, (struct region){ fd, base, (size_t)status.st_size });
 	return &input->regions.items[input->regions.count - 1];
 }

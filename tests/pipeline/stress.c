@@ -164,3 +164,15 @@ Test(stress, the_file_format_is_streamed_from_a_compressed_file_and_capped_from_
 	cr_expect_eq(piped.status, 1);
 	expect_contains(piped.err, "larger than the limit of 32.0 MB");
 }
+
+Test(stress, an_input_that_shrinks_while_it_is_read_is_named)
+{
+	SCOPED_SYNTH struct synth s = synth_start(STREAM_FOREIGN);
+	synth_event(&s, "cpu-clock", 0);
+	for (int i = 0; i < 100000; i++) // More than a pipe holds.
+		synth_sample(&s, .pid = 1);
+	synth_save_file(&s, "in");
+	struct outcome outcome = run("unspool-unwind -i in | { head -c 1; : > in; cat; } > /dev/null");
+	cr_expect_eq(outcome.status, 1);
+	expect_text(outcome.err, "unspool: in shrank or became unreadable while it was being read\n");
+}
