@@ -239,10 +239,55 @@ static void print_fields(const struct sample *sample, const struct tep_event *fo
 	}
 }
 
+// The most that a count in a print format can come to for this payload.
+static uint64_t most_of(const struct tep_print_arg *count, struct tep_event *format,
+			const struct sample *sample)
+{
+	switch (count ? count->type : TEP_PRINT_NULL) {
+	case TEP_PRINT_ATOM:
+		return strtoull(count->atom.atom, NULL, 0);
+	case TEP_PRINT_DYNAMIC_ARRAY_LEN:
+		return UINT16_MAX;
+	case TEP_PRINT_TYPE:
+		return most_of(count->typecast.item, format, sample) <= INT8_MAX ? INT8_MAX : UINT64_MAX;
+	case TEP_PRINT_OP:
+		return strcmp(count->op.op, "/") ? UINT64_MAX : most_of(count->op.left, format, sample);
+	case TEP_PRINT_FIELD: {
+		const struct tep_format_field *field = tep_find_any_field(format, count->field.name);
+		bool is_in_payload = field && (uint32_t)(field->offset + field->size) <= sample->raw_size;
+		return is_in_payload ? (uint64_t)tracepoint_number(sample, describe_field(field))
+				     : UINT64_MAX;
+	}
+	default:
+		return UINT64_MAX;
+	}
+}
+
+// __print_hex and __print_array read as many items as they are told to.
+static bool has_sane_counts(const struct tep_print_arg *arg, struct tep_event *format,
+			    const struct sample *sample)
+{
+	switch (arg ? arg->type : TEP_PRINT_NULL) {
+	case TEP_PRINT_HEX:
+	case TEP_PRINT_HEX_STR:
+		return most_of(arg->hex.size, format, sample) <= UINT16_MAX;
+	case TEP_PRINT_INT_ARRAY:
+		return most_of(arg->int_array.count, format, sample) <= UINT16_MAX;
+	case TEP_PRINT_OP:
+		return has_sane_counts(arg->op.left, format, sample) &&
+		       has_sane_counts(arg->op.right, format, sample);
+	default:
+		return true;
+	}
+}
+
 // The library picks the format by the type at the start of the payload.
 static bool can_library_print(const struct tracepoints *tracepoints, const struct sample *sample,
 			      struct known_format known, struct tep_record *record)
 {
+	for (const struct tep_print_arg *arg = known.format->print_fmt.args; arg; arg = arg->next)
+		if (!has_sane_counts(arg, known.format, sample))
+			return false;
 	return known.has_print_format && sample->raw_size >= sizeof(uint16_t) &&
 	       tep_find_event_by_record(tracepoints->library, record) == known.format;
 }
