@@ -249,7 +249,7 @@ static uint64_t most_of(const struct tep_print_arg *count, struct tep_event *for
 	case TEP_PRINT_DYNAMIC_ARRAY_LEN:
 		return UINT16_MAX;
 	case TEP_PRINT_TYPE:
-		return most_of(count->typecast.item, format, sample) <= INT8_MAX ? INT8_MAX : UINT64_MAX;
+		return most_of(count->typecast.item, format, sample);
 	case TEP_PRINT_OP:
 		return strcmp(count->op.op, "/") ? UINT64_MAX : most_of(count->op.left, format, sample);
 	case TEP_PRINT_FIELD: {

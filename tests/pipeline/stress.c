@@ -118,7 +118,7 @@ Test(stress, a_full_disk_is_one_clear_error)
 
 Test(stress, queued_stacks_would_stay_out_of_a_core_file)
 {
-	make_raw_stream(10);
+	make_raw_stream(400);
 	const char *flags = run_ok(
 		SCRIPT "mkfifo feed; unspool-unwind -i feed -o out & run=$!; exec 3> feed; cat raw >&3; "
 		       "await pgrep -P $run; "
