@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "common/base/array.h"
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
 #include "common/base/error.h"
@@ -19,7 +18,6 @@ static struct {
 	struct worker_status *status;
 	int socket;
 	int fds[SETUP_FD_COUNT];
-	ARRAY(int) attachment_fds;
 	struct buffer job, reply;
 	const uint32_t *abandoned;
 	size_t abandoned_count;
@@ -80,25 +78,9 @@ static bool set_up(struct error *err)
 	return fd_count == SETUP_FD_BOARD || board_observe(self.fds[SETUP_FD_BOARD], err);
 }
 
-static bool receive_job(int slot, struct job_message *message)
+static void attach_all(const struct worker_handlers *handlers, struct cursor *in, const int *next_fd)
 {
-	self.attachment_fds.count = 0;
-	do {
-		size_t fd_count = MAX_FDS_PER_MESSAGE;
-		ARRAY_RESERVE(&self.attachment_fds, self.attachment_fds.count + fd_count);
-		if (!receive_with_fds(self.socket, message, sizeof(*message),
-				      self.attachment_fds.items + self.attachment_fds.count, &fd_count))
-			return false;
-		self.attachment_fds.count += fd_count;
-	} while (!message->size);
-	self.job.size = 0;
-	return pread(slot, buffer_extend(&self.job, message->size), message->size, 0) ==
-	       (ssize_t)message->size;
-}
-
-static void attach_all(const struct worker_handlers *handlers, struct cursor *in, uint32_t count)
-{
-	for (const int *next_fd = self.attachment_fds.items; count--;) {
+	while (in->left) {
 		struct attachment_header header;
 		const uint8_t *header_bytes = cursor_take(in, 1, sizeof(header));
 		if (!header_bytes)
@@ -118,16 +100,37 @@ static void attach_all(const struct worker_handlers *handlers, struct cursor *in
 	worker_enter_attachment(NO_ATTACHMENT);
 }
 
+static bool receive_job(const struct worker_handlers *handlers, int slot, struct job_message *message)
+{
+	self.job.size = 0;
+	do {
+		int fds[MAX_FDS_PER_MESSAGE];
+		size_t fd_count = COUNT_OF(fds), start = self.job.size;
+		if (!receive_with_fds(self.socket, message, sizeof(*message), fds, &fd_count))
+			return false;
+		size_t size = message->size - start;
+		if (pread(slot, buffer_extend(&self.job, size), size, (off_t)start) != (ssize_t)size)
+			return false;
+		struct cursor in = cursor_over(self.job.bytes, self.job.size);
+		cursor_take(&in,
+			    start
+				    ?: ALIGN_UP(message->request_size, 8) +
+					       message->abandoned_count * sizeof(uint32_t),
+			    1);
+		attach_all(handlers, &in, fds);
+	} while (!message->is_last);
+	return true;
+}
+
 static bool serve_job(const struct worker_handlers *handlers, int slot)
 {
 	struct job_message message;
-	if (!receive_job(slot, &message))
+	if (!receive_job(handlers, slot, &message))
 		return false;
 	struct cursor in = cursor_over(self.job.bytes, self.job.size);
 	const uint8_t *request = cursor_take(&in, ALIGN_UP(message.request_size, 8), 1);
 	self.abandoned = (const uint32_t *)cursor_take(&in, message.abandoned_count, sizeof(uint32_t));
 	self.abandoned_count = message.abandoned_count;
-	attach_all(handlers, &in, message.attachment_count);
 
 	self.reply.size = 0;
 	handlers->serve(handlers->context, request, message.request_size, &self.reply);

@@ -136,6 +136,7 @@ bool worker_process_is_stopped(const struct worker_process *worker)
 }
 
 struct outgoing {
+	struct job_message message; // Its size is what has been put in the slot.
 	struct buffer contents;
 	int fds[MAX_FDS_PER_MESSAGE];
 	size_t fd_count;
@@ -148,10 +149,14 @@ static void outgoing_deinit(struct outgoing *out)
 	buffer_deinit(&out->contents);
 }
 
-static bool send_message(const struct worker_process *worker, const struct job_message *message,
-			 struct outgoing *out)
+static bool send_message(const struct worker_process *worker, size_t slot, struct outgoing *out)
 {
-	bool sent = send_with_fds(worker->socket, message, sizeof(*message), out->fds, out->fd_count);
+	size_t start = out->message.size, size = out->contents.size - start;
+	out->message.size = out->contents.size;
+	bool sent =
+		(!size || pwrite(worker->slots[slot], out->contents.bytes + start, size, (off_t)start) ==
+				  (ssize_t)size) &&
+		send_with_fds(worker->socket, &out->message, sizeof(out->message), out->fds, out->fd_count);
 	while (out->fd_count)
 		close(out->fds[--out->fd_count]);
 	return sent;
@@ -182,9 +187,9 @@ bool worker_process_send(struct worker_process *worker, const struct pool_config
 {
 	size_t slot = worker->jobs_sent++ % WORKER_SLOTS;
 	worker->jobs[slot] = job;
-	struct job_message message = { .request_size = job->request.size,
-				       .abandoned_count = (uint32_t)job->abandoned_items.count };
-	SCOPED(outgoing_deinit) struct outgoing out = { .fd_count = 0 };
+	SCOPED(outgoing_deinit)
+	struct outgoing out = { .message.request_size = job->request.size,
+				.message.abandoned_count = (uint32_t)job->abandoned_items.count };
 	buffer_append(&out.contents, job->request.bytes, job->request.size);
 	buffer_pad(&out.contents, 8);
 	buffer_append(&out.contents, job->abandoned_items.items,
@@ -193,16 +198,13 @@ bool worker_process_send(struct worker_process *worker, const struct pool_config
 		if (table_find(&worker->attachments, *number))
 			continue;
 		table_put(&worker->attachments, *number);
-		message.attachment_count++;
 		if (!add_attachment(&out, config, *number, verdicts) ||
-		    (out.fd_count == MAX_FDS_PER_MESSAGE && !send_message(worker, &message, &out)))
+		    (out.fd_count == MAX_FDS_PER_MESSAGE && !send_message(worker, slot, &out)))
 			return false;
 	}
-	buffer_append_u8(&out.contents, 0); // So that the size is never 0.
-	message.size = out.contents.size;
-	worker->slot_bytes[slot] = MAX(worker->slot_bytes[slot], message.size);
-	return pwrite(worker->slots[slot], out.contents.bytes, message.size, 0) == (ssize_t)message.size &&
-	       send_message(worker, &message, &out);
+	worker->slot_bytes[slot] = MAX(worker->slot_bytes[slot], out.contents.size);
+	out.message.is_last = true;
+	return send_message(worker, slot, &out);
 }
 
 bool worker_process_collect(struct worker_process *worker)

@@ -22,12 +22,13 @@ struct setup_message {
 };
 
 // In the slot: the request, padded to 8; the abandoned items as u32; then for each new attachment a header
-// and its description. The attachments' descriptors come with this message and with those before it that
-// have no `size`.
+// and its description. A job with many descriptors takes several messages, each of which adds attachments
+// to the slot and brings theirs, so that a worker never holds more than one message's.
 struct job_message {
-	uint64_t size;
+	uint64_t size; // So far.
 	uint64_t request_size;
-	uint32_t abandoned_count, attachment_count;
+	uint32_t abandoned_count;
+	uint32_t is_last;
 };
 
 struct attachment_header {
