@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "common/base/error.h"
@@ -30,6 +31,18 @@ static char **prepend(char *first, char *const *rest)
 	return list;
 }
 
+// A process is at first named after the path that it was started by, and capture knows ours by their names.
+// So the link is only for when the program has been removed or replaced.
+static char *own_program(void)
+{
+	static const char link[] = "/proc/self/exe";
+	SCOPED_FREE char *path = realpath(link, NULL);
+	struct stat running, named;
+	bool is_there = path && stat(link, &running) == 0 && stat(path, &named) == 0 &&
+			running.st_dev == named.st_dev && running.st_ino == named.st_ino;
+	return xstrdup(is_there ? path : link);
+}
+
 // A fresh image, not a fork, so that the worker holds none of the head's memory or descriptors.
 static bool spawn(pid_t *pid, char *name, char **head_argv, int socket, struct error *err)
 {
@@ -50,7 +63,8 @@ static bool spawn(pid_t *pid, char *name, char **head_argv, int socket, struct e
 	SCOPED_FREE char *variable = xasprintf("%s=%d", WORKER_SOCKET_VARIABLE, SOCKET_IN_WORKER);
 	SCOPED_FREE char **argv = prepend(name, head_argv + 1);
 	SCOPED_FREE char **environment = prepend(variable, environ);
-	int cause = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, argv, environment);
+	SCOPED_FREE char *program = own_program();
+	int cause = posix_spawn(pid, program, &actions, &attributes, argv, environment);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	return !cause || fail(err, "%s", strerror(cause));

@@ -176,3 +176,20 @@ Test(stress, an_input_that_shrinks_while_it_is_read_is_named)
 	cr_expect_eq(outcome.status, 1);
 	expect_text(outcome.err, "unspool: in shrank or became unreadable while it was being read\n");
 }
+
+Test(stress, a_worker_bears_our_name_from_its_first_instruction)
+{
+	make_raw_stream(10);
+	run_ok("gcc -shared -fPIC $SOURCE/tests/fixtures/first_name.c -o preload.so");
+	expect_text(run("ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/preload.so "
+			"unspool-unwind -q -j 1 -i raw -o out")
+			    .err,
+		    "unspool-unwind\nunspool-unwind\n");
+}
+
+Test(stress, workers_still_start_once_their_program_has_been_removed)
+{
+	make_raw_stream(10);
+	run_ok("cp $(command -v unspool-unwind) .; mkfifo feed; ./unspool-unwind -i feed -o a & "
+	       "{ rm unspool-unwind; cat raw; } > feed; wait $! && unspool-unwind -i raw -o b && cmp a b");
+}
