@@ -16,7 +16,6 @@
 struct resolver {
 	struct module module;
 	struct resolver_options options;
-	int fd; // Until the file is mapped.
 	bool is_loaded;
 
 	struct elf_file mapped, debug, shared_part;
@@ -49,7 +48,10 @@ struct resolver *resolver_create(const struct module *module, int fd, const stru
 	resolver->module = *module;
 	resolver->module.path = xstrdup(module->path);
 	resolver->options = *options;
-	resolver->fd = fd;
+	struct error err;
+	if (!elf_file_open(&resolver->mapped, fd, &err))
+		resolver->problem = xasprintf("%s: pass a good copy with --symfs", err.message);
+	fd_release(&fd);
 	return resolver;
 }
 
@@ -70,7 +72,6 @@ void resolver_destroy(struct resolver *resolver)
 	buffer_deinit(&resolver->scratch);
 	ARRAY_DEINIT(&resolver->chain);
 	ARRAY_DEINIT(&resolver->lines);
-	fd_release(&resolver->fd);
 	free(resolver->problem);
 	free(resolver->nameless_problem);
 	free(resolver->module.path);
@@ -134,12 +135,8 @@ static void load_debug_info(struct resolver *resolver, const struct elf_file *fi
 static void load(struct resolver *resolver)
 {
 	resolver->is_loaded = true;
-	SCOPED_FD int fd = fd_take(&resolver->fd);
-	struct error err;
-	if (!elf_file_open(&resolver->mapped, fd, &err)) {
-		resolver->problem = xasprintf("%s: pass a good copy with --symfs", err.message);
+	if (!resolver->mapped.bytes)
 		return;
-	}
 	layout_init(&resolver->layout, &resolver->mapped);
 	plt_init(&resolver->plt, &resolver->mapped);
 	SCOPED_FREE char *debug_path = has_dwarf(&resolver->mapped) ? NULL : find_debug_file(resolver);
