@@ -1,5 +1,6 @@
 // Input that is cut short, damaged, too large, or no recording at all.
 #include <fcntl.h>
+#include <stdio.h>
 #include <zstd.h>
 
 #include "common/perf/limits.h"
@@ -180,6 +181,42 @@ Test(damage, claims_beyond_the_limits_are_refused_before_they_are_read)
 	run_ok("cat whole | zstd -q --long=28 >wide.zst");
 	SCOPED_DRAINED struct drained wide = drain("wide.zst");
 	expect_contains(wide.message, "needs a zstd window above the limit");
+}
+
+Test(damage, an_attr_beyond_the_limit_is_refused)
+{
+	struct sample_file file = sample_file();
+	file.header->attr_entry_size = MAX_ATTR_BYTES + 8 + sizeof(struct file_section);
+	SCOPED_DRAINED struct drained got =
+		drain_with_section(file, offsetof(struct file_header, attrs), file.header->attr_entry_size);
+	cr_expect_eq(got.status, EXIT_DAMAGED);
+	expect_contains(got.message, "4096");
+}
+
+Test(damage, build_ids_beyond_the_limit_are_refused)
+{
+	SCOPED_SYNTH struct synth synth = some_samples(STREAM_FOREIGN, 1);
+	for (size_t i = 0; i <= MAX_BUILD_IDS; i++) {
+		char path[16];
+		snprintf(path, sizeof(path), "/%zu", i);
+		recording_add_build_id(&synth.recording, path, &(struct build_id){ .size = 20 }, false);
+	}
+	synth_save_file(&synth, "in");
+	SCOPED_DRAINED struct drained got = drain("in");
+	expect_contains(got.message, "more build ids than the limit of 262,144");
+}
+
+Test(damage, a_compressed_record_may_not_expand_without_end)
+{
+	SCOPED_BUFFER struct buffer plain = { 0 }, frame = { 0 }, frames = { 0 };
+	memset(buffer_extend(&plain, 8 * MIB), 0x80, 8 * MIB); // Records of an unknown type.
+	append_frame(&frame, plain.bytes, plain.size);
+	for (size_t size = 0; size <= MAX_INFLATED_RECORD_BYTES; size += plain.size)
+		buffer_append(&frames, frame.bytes, frame.size);
+	SCOPED_BUFFER struct buffer record = { 0 };
+	append_record(&record, RECORD_COMPRESSED, frames.bytes, frames.size);
+	expect_damage_after_two_samples(record.bytes, record.size,
+					"a compressed record expands beyond the limit of 1.0 GB");
 }
 
 Test(damage, what_is_no_recording_is_refused_by_name)

@@ -238,3 +238,12 @@ Test(reading, an_interrupt_ends_the_wait_for_a_preamble)
 	SCOPED_DRAINED struct drained got = drain("-");
 	cr_expect_str_eq(got.message, "interrupted while waiting for standard input");
 }
+
+Test(reading, a_directory_of_more_files_than_the_limit_is_refused)
+{
+	SCOPED_SYNTH struct synth head = some_samples(STREAM_FOREIGN, 0);
+	run_ok("mkdir many && touch many/data.{0..4096}");
+	save_directory_head(&head, "many/data");
+	SCOPED_DRAINED struct drained got = drain("many");
+	expect_text(got.message, "many has more files than the limit of 4096");
+}
