@@ -28,8 +28,8 @@ struct resolved {
 	const char *problem; // Why a name or debug info that should be here is not, and the remedy; or NULL.
 };
 
-// Copies the module and options, and takes over the descriptor. Nothing is parsed until it is needed,
-// and a file that cannot be parsed still gives answers, with a problem.
+// Copies the module and options, and takes over the descriptor. The file is only mapped until it is needed,
+// and one that cannot be parsed still gives answers, with a problem.
 struct resolver *resolver_create(const struct module *module, int fd, const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
 
