@@ -131,12 +131,13 @@ Test(stress, queued_stacks_would_stay_out_of_a_core_file)
 // A worker that is waited for until it counts as hung is reported as such.
 Test(stress, stopped_workers_do_not_delay_the_end_after_the_driver_is_killed)
 {
-	make_raw_stream(1200);
+	require_perf_events();
+	build_truth();
 	run_ok(SCRIPT
-	       "split -n 3 raw part-; mkfifo feed; unspool convert -v -i feed -j 1 -o p.txt 2> log & run=$!; "
-	       "exec 3> feed; cat part-aa >&3; await test -s p.txt.partial; ours=$(descendants $run); "
-	       "kill -STOP $(workers $run unwind) $(workers $run symbolize); cat part-ab part-ac >&3; "
-	       "exec 3>&-; kill -KILL $run; await all_gone $ours");
+	       "unspool record -v -j 1 -o p.txt -- ./truth chain 100 2> log & run=$!; "
+	       "await grep -q spin p.txt.partial; app=$(pgrep -P $(stage $run capture) -x truth); "
+	       "ours=$(descendants $run | grep -vx $app); kill -STOP $(workers $run unwind) $(workers $run symbolize); "
+	       "kill -KILL $run; await all_gone $ours; all_gone $app || kill -KILL $app");
 	expect_lacks(scratch_read("log", NULL), "Hung");
 	expect_text(run_ok("ls p.*"), "p.txt\n");
 }
