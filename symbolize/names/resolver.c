@@ -201,6 +201,12 @@ static struct owner stub_owner(struct resolver *resolver, const struct plt_targe
 			       with_plt_suffix(resolver, spelled.linkage_name) };
 }
 
+static struct owner symbol_owner(struct resolver *resolver, const char *name, uint64_t start)
+{
+	struct resolved_line spelled = spell(resolver, name);
+	return (struct owner){ start, spelled.name, spelled.linkage_name };
+}
+
 static struct owner find_owner(struct resolver *resolver, uint64_t address)
 {
 	const struct elf_symbol *symbol = symbols_find(&resolver->symbols, &resolver->layout, address);
@@ -210,15 +216,17 @@ static struct owner find_owner(struct resolver *resolver, uint64_t address)
 		return stub_owner(resolver, &target);
 	if (plt_section) // The code that all stubs share.
 		return (struct owner){ plt_section->start, ".plt" };
-	if (symbol) {
-		struct resolved_line spelled = spell(resolver, symbol->name);
-		return (struct owner){ symbol->address, spelled.name, spelled.linkage_name };
-	}
+	if (symbol)
+		return symbol_owner(resolver, symbol->name, symbol->address);
 	struct fde function;
 	bool has_fde = fde_index_find(layout_functions(&resolver->layout), address, &function);
 	if (!resolver->plt.has_section_headers && plt_find(&resolver->plt, address, &target) &&
 	    (!has_fde || function.start <= target.stub_start))
 		return stub_owner(resolver, &target);
+	// A signal trampoline's CFI starts with an instruction of padding, which is where callers point.
+	bool is_padding = has_fde && address - function.start < 4 && address + 1 < function.end;
+	if (is_padding && (symbol = symbols_find(&resolver->symbols, &resolver->layout, address + 1)))
+		return symbol_owner(resolver, symbol->name, address);
 	return (struct owner){ has_fde ? function.start : address };
 }
 

@@ -59,23 +59,33 @@ Test(pipelines, record_into_perf_report)
 
 Test(pipelines, perf_prints_the_same_frames_as_when_it_unwinds_by_itself)
 {
+	// Static, because in some runs perf 6.1 cannot get through a shared libc.
+	run_ok("gcc -O2 -g -static -Wl,--eh-frame-hdr -pthread $SOURCE/tests/fixtures/truth.c -o truth");
 	run_ok(PERF_RECORD
 	       "-o raw.data -- sh -c './truth chain 0.2 1; ./truth signal 0.2; ./truth deep 0.1 20'");
 	run_ok("unspool-unwind -i raw.data -o unwound.data && unspool convert -i raw.data -o converted.data");
-	run_ok(PERF_STACKS " | grep -E ' (_start|clone3?) [^ ]*$' | grep -w truth | sort > expected",
+	run_ok(PERF_STACKS " | grep -E ' (_start|clone3?) [^ ]*$' | grep -w spin | sort > expected",
 	       "raw.data");
-	cr_assert_gt(count_lines(scratch_read("expected", NULL)), 50);
-	cr_expect_str_eq(run_ok(PERF_STACKS " | sort | comm -13 - expected | sed -n 1,3p", "unwound.data"), "");
-	cr_expect_str_eq(run_ok(PERF_STACKS " | sort | comm -13 - expected | sed -n 1,3p", "converted.data"), "");
+	expect_contains(scratch_read("expected", NULL), " handler ");
+	expect_contains(scratch_read("expected", NULL), " descend ");
+	cr_expect_str_eq(run_ok(PERF_STACKS " | sort | comm -13 - expected | sed -n 1,3p", "unwound.data"),
+			 "");
+	cr_expect_str_eq(run_ok(PERF_STACKS " | sort | comm -13 - expected | sed -n 1,3p", "converted.data"),
+			 "");
 }
 
 Test(pipelines, tracepoints_keep_their_payloads_beside_events_with_dumps)
 {
 	run_ok("perf record -q -N -m 8M -e cpu-clock/call-graph=dwarf/ -e syscalls:sys_enter_clock_nanosleep -o - -- "
 	       "./truth sleep 0.2 | tee raw | unspool-unwind > stream; unspool-unwind -i raw -o file.data");
-	const char *expected = run_ok("perf script -F time,event,trace -i raw | grep -o '.*rmtp: 0x[0-9a-f]*'");
-	cr_expect_str_eq(run_ok("cat stream | perf script -F time,event,trace -i - | grep -o '.*rmtp: 0x[0-9a-f]*'"), expected);
-	cr_expect_str_eq(run_ok("perf script -F time,event,trace -i file.data | grep -o '.*rmtp: 0x[0-9a-f]*'"), expected);
+	const char *expected =
+		run_ok("perf script -F time,event,trace -i raw | grep -o '.*rmtp: 0x[0-9a-f]*'");
+	cr_expect_str_eq(
+		run_ok("cat stream | perf script -F time,event,trace -i - | grep -o '.*rmtp: 0x[0-9a-f]*'"),
+		expected);
+	cr_expect_str_eq(
+		run_ok("perf script -F time,event,trace -i file.data | grep -o '.*rmtp: 0x[0-9a-f]*'"),
+		expected);
 }
 
 Test(pipelines, frame_pointer_chains_are_joined_for_a_perf_that_cannot_read_deferred_records)

@@ -47,7 +47,12 @@ struct rule rule_compile(struct image *image, uint64_t pc, bool is_return)
 		return (struct rule){ .kind = RULE_ROOT };
 	SCOPED_FREE Dwarf_Frame *row = image_eh_frame_row(image, address);
 	struct rule rule = row ? row_to_rule(row, image->arch) : (struct rule){ .kind = RULE_NO_CFI };
-	if ((may_be_landmark(rule, image->arch) && find_landmark(image, pc, &rule)) || row)
+	if (may_be_landmark(rule, image->arch) && find_landmark(image, pc, &rule)) {
+		// CFI starts a signal trampoline a byte early, for unwinders that subtract, as perf does.
+		rule.names_itself = rule.follows_no_call && !(row && rule.kind == RULE_SIGNAL_RETURN);
+		return rule;
+	}
+	if (row)
 		return rule;
 	if (image_is_runtime_entry(image, address))
 		return (struct rule){ .kind = RULE_ROOT };

@@ -20,16 +20,15 @@ enum rule_kind {
 	RULE_KILLS_WORKERS,
 };
 
-enum { LARGEST_CFA_OFFSET = (1 << 25) - 1 };
+enum { LARGEST_CFA_OFFSET = (1 << 24) - 1 };
 
 struct rule {
-	unsigned kind : 4; // enum rule_kind
-	// As a return address it was planted, so it names itself and not the byte before.
-	bool follows_no_call : 1;
+	unsigned kind : 4;        // enum rule_kind
+	bool follows_no_call : 1; // As a return address it was planted.
+	bool names_itself : 1; // So the chain holds it as it is, since the byte before is not its function's.
 	// It was read from code that ends in an indirect jump, which need not be a tail call.
 	bool is_doubtful : 1;
-	// before.
-	int cfa_offset : 26;
+	int cfa_offset : 25;
 	int16_t return_offset; // From the CFA; 0 if the address is in the link register.
 	int16_t fp_offset;     // From the CFA; 0 if the register is unchanged.
 };

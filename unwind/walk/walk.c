@@ -112,7 +112,7 @@ enum stack_end walk_from(struct walk *walk, struct frame *frame)
 			return END_BAD_FRAME;
 		if (walk->checks_calls_below && walk->depth > first && is_stale(walk, frame, rule, callee))
 			return END_BAD_FRAME;
-		walk->addresses[walk->depth++] = pc - (frame->is_return && !rule.follows_no_call);
+		walk->addresses[walk->depth++] = pc - (frame->is_return && !rule.names_itself);
 
 		if (rule.kind <= RULE_FROM_FP && !walk->is_careful &&
 		    rule_step(rule, &dump, frame) == STEP_OK)
