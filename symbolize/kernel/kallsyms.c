@@ -1,5 +1,7 @@
 #include "symbolize/kernel/kallsyms.h"
 
+#include <ctype.h>
+
 #include "common/base/array.h"
 #include "common/base/buffer.h"
 #include "common/base/units.h"
@@ -44,10 +46,19 @@ static uint16_t owner_number(struct kallsyms *symbols, const char *module)
 	return symbols->module_count;
 }
 
+// Several times quicker than strtoull, which was a fifth of the cost of reading the list.
+static uint64_t parse_address(char *text, char **rest)
+{
+	uint64_t address = 0;
+	for (*rest = text; isxdigit((unsigned char)**rest); ++*rest)
+		address = address << 4 | ((**rest & 0xf) + (**rest > '9' ? 9 : 0));
+	return address;
+}
+
 static void parse_line(struct kallsyms *symbols, char *line)
 {
 	char *rest;
-	uint64_t address = strtoull(line, &rest, 16);
+	uint64_t address = parse_address(line, &rest);
 	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return;
 	bool is_code = strchr("tTwW", rest[1]);
