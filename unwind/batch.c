@@ -57,6 +57,7 @@ void batch_add_walk(struct batch *batch, const struct store *store, const struct
 	const struct job_item item = {
 		.register_mask = sample->event->attr.sample_regs_user,
 		.record_offset = (uint64_t)(record->bytes - store->regions.items[record->region].base),
+		.space_version = space->version,
 		.first_mapping = copy_space(batch, space),
 		.mapping_count = (uint32_t)space->count,
 		.registers_offset = (uint16_t)(sample->registers - record->bytes),

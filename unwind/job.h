@@ -23,6 +23,7 @@ struct job_header {
 struct job_item {
 	uint64_t register_mask;
 	uint64_t record_offset; // In the region.
+	uint64_t space_version;
 	uint32_t first_mapping, mapping_count;
 	uint16_t registers_offset, dump_offset, dump_size; // In the record.
 	uint16_t region;

@@ -85,7 +85,7 @@ static struct unwind_result walk_item(struct server *server, const struct job_it
 		.registers = record + item->registers_offset,
 		.dump = record + item->dump_offset,
 		.dump_size = item->dump_size,
-		.space = { mappings + item->first_mapping, item->mapping_count },
+		.space = { mappings + item->first_mapping, item->mapping_count, item->space_version },
 	};
 	return unwinder_walk(server->unwinder, &request, addresses, server->max_stack);
 }

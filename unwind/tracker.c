@@ -33,7 +33,8 @@ bool tracker_admit(struct tracker *tracker, const struct record *record, struct 
 	     is_from_kernel = record->type < RECORD_FIRST_USER_TYPE;
 	*out = (struct pending){ 0 };
 	if (is_sample) {
-		// Dumps put records pages apart, where the processor does not look ahead. Most are of one size.
+		// Dumps put records pages apart, where the processor does not look ahead. Most are of one
+		// size.
 		sample_prefetch(record->bytes + 2 * record->size, record->size);
 		if (!sample_parse(tracker->recording, record, &sample, err))
 			return false;

@@ -51,6 +51,7 @@ void atlas_add(struct atlas *atlas, struct image *image)
 	image_destroy(*slot);
 	*slot = image;
 	memset(atlas->recent_rules, 0, sizeof(atlas->recent_rules));
+	memset(atlas->footprints, 0, sizeof(atlas->footprints));
 }
 
 static struct image *image_of(const struct atlas *atlas, struct place place)

@@ -6,7 +6,13 @@
 #include "common/space/spaces.h"
 #include "unwind/walk/code.h"
 
-enum { RECENT_RULE_BITS = 12 };
+enum { RECENT_RULE_BITS = 12, FOOTPRINTS = 1024 };
+
+// The return address last met at some stack address, with its rule.
+struct footprint {
+	uint64_t pc, space_version;
+	struct rule rule;
+};
 
 // All zeros is an empty one.
 struct atlas {
@@ -15,6 +21,7 @@ struct atlas {
 	size_t reach_bytes;
 	// In front of `rules`, and small enough to stay in the processor's cache. Keys are complemented.
 	struct table_entry recent_rules[1 << RECENT_RULE_BITS];
+	struct footprint footprints[FOOTPRINTS];
 };
 
 // An address in a module.

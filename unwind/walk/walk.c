@@ -92,11 +92,33 @@ static size_t prefetch_stack(const struct dump *dump, size_t done, uint64_t sp)
 	return done;
 }
 
+static struct footprint *footprint_at(const struct walk *walk, uint64_t sp)
+{
+	return &walk->atlas->footprints[sp / 16 % FOOTPRINTS];
+}
+
+// The outer part of a stack is mostly that of an earlier one. Finding a rule by the stack pointer, and only
+// checking the return address, lets the processor run ahead instead of waiting for each address in turn.
+static void follow_footprints(struct walk *walk, const struct dump *dump, struct frame *frame)
+{
+	size_t depth = walk->depth;
+	for (; depth < walk->most; depth++) {
+		const struct footprint *footprint = footprint_at(walk, frame->registers[dump->arch->sp]);
+		if (footprint->pc != frame->registers[dump->arch->pc] ||
+		    footprint->space_version != walk->space.version ||
+		    rule_step(footprint->rule, dump, frame) != STEP_OK)
+			break;
+		walk->addresses[depth] = footprint->pc - 1;
+	}
+	walk->depth = depth;
+}
+
 enum stack_end walk_from(struct walk *walk, struct frame *frame)
 {
 	const size_t first = walk->depth;
 	struct place place = { 0 };
 	const struct dump dump = walk->dump; // A copy that no store can alias.
+	const bool uses_footprints = walk->space.version && !walk->checks_calls_below;
 	for (size_t prefetched = 0;;) {
 		prefetched = prefetch_stack(&dump, prefetched, frame->registers[dump.arch->sp]);
 		uint64_t pc = frame->registers[walk->dump.arch->pc];
@@ -114,9 +136,15 @@ enum stack_end walk_from(struct walk *walk, struct frame *frame)
 			return END_BAD_FRAME;
 		walk->addresses[walk->depth++] = pc - (frame->is_return && !rule.names_itself);
 
-		if (rule.kind <= RULE_FROM_FP && !walk->is_careful &&
-		    rule_step(rule, &dump, frame) == STEP_OK)
+		bool is_plain = rule.kind <= RULE_FROM_FP && !walk->is_careful;
+		if (is_plain && uses_footprints && frame->is_return)
+			*footprint_at(walk, frame->registers[dump.arch->sp]) =
+				(struct footprint){ pc, walk->space.version, rule };
+		if (is_plain && rule_step(rule, &dump, frame) == STEP_OK) {
+			if (uses_footprints)
+				follow_footprints(walk, &dump, frame);
 			continue;
+		}
 		enum stack_end end;
 		if (!step_slowly(walk, rule, place, frame, &end))
 			return end;
