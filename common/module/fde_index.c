@@ -28,12 +28,6 @@ static uint64_t reader_address(const struct reader *reader)
 	return reader->end_address - reader->in.left;
 }
 
-static void skip_leb128(struct cursor *in)
-{
-	while (cursor_u8(in) & 0x80)
-		;
-}
-
 static uint64_t read_number(struct reader *reader, uint8_t encoding)
 {
 	switch (encoding & 0x0f) {
@@ -59,7 +53,7 @@ static uint8_t read_address_encoding(const struct elf_file *file, uint64_t cie_a
 	cursor_take(&reader.in, 9, 1); // Length, id and version.
 	const char *augmentation = cursor_text(&reader.in);
 	for (int i = 0; i < 4; i++) // Two alignments, the return column, the augmentation's size.
-		skip_leb128(&reader.in);
+		cursor_uleb(&reader.in);
 	for (; *augmentation && *augmentation != 'R'; augmentation++) {
 		if (*augmentation == 'P')
 			read_number(&reader, cursor_u8(&reader.in));
