@@ -28,8 +28,8 @@ bool tracepoints_match(struct catalog *catalog, const char *pattern, owned_text_
 bool tracepoint_id(struct catalog *catalog, const char *name, uint64_t *id, struct error *err);
 
 // Appends the tracing data that describes these tracepoints, whose ids have been looked up.
-bool tracing_data_encode(const struct catalog *catalog, const owned_text_list *names, struct buffer *out,
-			 struct error *err);
+bool tracepoints_describe(const struct catalog *catalog, const owned_text_list *names, struct buffer *out,
+			  struct error *err);
 
 bool pmu_type(const struct catalog *catalog, const char *pmu, uint32_t *type, struct error *err);
 

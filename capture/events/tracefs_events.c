@@ -8,6 +8,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/perf/tracing_data.h"
 #include "common/system/tracefs.h"
 
 static bool open_folder(struct catalog *catalog, struct error *err)
@@ -84,54 +85,22 @@ bool tracepoint_id(struct catalog *catalog, const char *name, uint64_t *id, stru
 	return (text && parse_count(text, id)) || fail_unknown_tracepoint(catalog, name, err);
 }
 
-static void append_string(struct buffer *out, const char *text, size_t length)
-{
-	buffer_append(out, text, length);
-	buffer_append_u8(out, 0);
-}
-
-static bool append_file(const struct catalog *catalog, const char *path, struct buffer *out,
-			struct error *err)
-{
-	SCOPED_BUFFER struct buffer contents = { 0 };
-	if (!folder_read(catalog->tracepoint_folder, path, MIB, &contents))
-		return fail(err, "cannot read events/%s in tracefs: %s", path, strerror(errno));
-	buffer_append_u64(out, contents.size);
-	buffer_append(out, contents.bytes, contents.size);
-	return true;
-}
-
-static bool append_header(const struct catalog *catalog, const char *name, struct buffer *out,
+bool tracepoints_describe(const struct catalog *catalog, const owned_text_list *names, struct buffer *out,
 			  struct error *err)
 {
-	append_string(out, name, strlen(name));
-	return append_file(catalog, name, out, err);
-}
-
-bool tracing_data_encode(const struct catalog *catalog, const owned_text_list *names, struct buffer *out,
-			 struct error *err)
-{
-	static const char magic_and_version[] = "\x17\x08\x44tracing0.6";
-	buffer_append(out, magic_and_version, sizeof(magic_and_version));
-	buffer_append_u8(out, 0); // Little-endian.
-	buffer_append_u8(out, sizeof(long));
-	buffer_append_u32(out, (uint32_t)getpagesize());
-	if (!append_header(catalog, "header_page", out, err) ||
-	    !append_header(catalog, "header_event", out, err))
-		return false;
-	buffer_append_u32(out, 0); // ftrace's own formats.
-
-	// A group may be listed more than once, so each tracepoint gets an entry to itself.
-	buffer_append_u32(out, (uint32_t)names->count);
+	SCOPED_TEXTS owned_text_list texts = { 0 }; // What the formats borrow.
+	SCOPED_TRACING_DATA struct tracing_data data = { .long_size = sizeof(long) };
 	ARRAY_EACH (name, names) {
-		append_string(out, *name, strcspn(*name, ":"));
-		buffer_append_u32(out, 1);
 		SCOPED_FREE char *path = tracepoint_path(*name, "format");
-		if (!append_file(catalog, path, out, err))
-			return false;
+		SCOPED_BUFFER struct buffer contents = { 0 };
+		if (!folder_read(catalog->tracepoint_folder, path, MIB, &contents))
+			return fail(err, "cannot read events/%s in tracefs: %s", path, strerror(errno));
+		char *system = xasprintf("%.*s", (int)strcspn(*name, ":"), *name);
+		char *text = xstrdup(buffer_text(&contents));
+		ARRAY_PUSH(&texts, system);
+		ARRAY_PUSH(&texts, text);
+		ARRAY_PUSH(&data.formats, (struct tracepoint_format){ system, { text, strlen(text) } });
 	}
-	buffer_append_u32(out, 0); // Kernel symbols.
-	buffer_append_u32(out, 0); // printk formats.
-	buffer_append_u64(out, 0); // Command names.
+	tracing_data_encode(&data, out);
 	return true;
 }

@@ -55,5 +55,5 @@ bool declare_feeds(struct feed *const *feeds, size_t count, const struct catalog
 				add_once(&tracepoints, member->tracepoint);
 	}
 	return !tracepoints.count ||
-	       tracing_data_encode(catalog, &tracepoints, &recording->features[FEATURE_TRACING_DATA], err);
+	       tracepoints_describe(catalog, &tracepoints, &recording->features[FEATURE_TRACING_DATA], err);
 }

@@ -35,6 +35,9 @@ const struct tracepoint_format *tracing_data_format(const struct tracing_data *d
 // Appends "SYSTEM:NAME".
 void tracepoint_format_name(const struct tracepoint_format *format, struct buffer *out);
 
+// Appends a container that holds these formats.
+void tracing_data_encode(const struct tracing_data *data, struct buffer *out);
+
 // Adds a format to those that the recording holds for its events.
 void tracing_data_add_format(struct recording *recording, const struct tracepoint_format *format);
 
