@@ -5,6 +5,7 @@
 #include "capture/recorder.h"
 #include "capture/signals.h"
 #include "common/base/files.h"
+#include "common/base/text.h"
 #include "common/cli/pool_options.h"
 #include "common/cli/stage.h"
 
@@ -67,13 +68,46 @@ static void raise_limits(void)
 	}
 }
 
+static bool is_link_option(const char *argument)
+{
+	for (size_t i = 0; i < stage_link_options.count; i++) {
+		SCOPED_FREE char *prefix = xasprintf("--%s=", stage_link_options.specs[i].name);
+		if (starts_with(argument, prefix))
+			return true;
+	}
+	return false;
+}
+
+// Under the driver, whose own options come first, it is the part of the user's command that says what to
+// record.
+static void describe_command_line(struct capture *capture)
+{
+	struct recording *recording = &capture->session.recording;
+	if (!stage_is_driven(&capture->stage)) {
+		recording_set_command_line(recording, capture->argv);
+		return;
+	}
+	text_list words = { 0 };
+	ARRAY_PUSH(&words, "unspool");
+	ARRAY_PUSH(&words, "record");
+	char **argument = capture->argv + 1;
+	while (*argument && is_link_option(*argument))
+		argument++;
+	for (; *argument; argument++)
+		if (capture->operands.count || strcmp(*argument, "--") != 0)
+			ARRAY_PUSH(&words, *argument);
+	ARRAY_PUSH(&words, NULL);
+	recording_set_command_line(recording, (char *const *)words.items);
+	ARRAY_DEINIT(&words);
+}
+
 static void describe_recording(struct capture *capture)
 {
 	struct recording *recording = &capture->session.recording;
 	recording->kind = STREAM_RAW;
 	recording->limits = capture->plan.limits;
 	recording_describe_this_machine(recording);
-	recording_set_command_line(recording, capture->argv);
+	describe_command_line(capture);
 }
 
 static bool prepare(struct capture *capture, struct error *err)

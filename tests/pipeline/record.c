@@ -19,6 +19,17 @@ Test(record, the_commands_output_keeps_out_of_a_profile_on_standard_output)
 	cr_expect_str_eq(outcome.err, "greetings\n");
 }
 
+Test(record, the_recorded_command_line_is_the_users)
+{
+	run_ok("unspool record -o a.data --no-defer -- true --board=9 && unspool record -o b.unspool -p $$ --duration 1ms");
+	cr_expect_str_eq(run_ok("grep -ao -e '--board=.' -e '--queue-out=.' a.data | sort -u"),
+			 "--board=9\n");
+	const char *line = run_ok("unspool report b.unspool | sed -n 1p");
+	cr_expect(!strncmp(line, "unspool record -", strlen("unspool record -")), "%s", line);
+	expect_lacks(line, "--board");
+	expect_lacks(line, " --\n");
+}
+
 Test(record, capture_links_no_elf_or_unwinding_library)
 {
 	const char *libraries = run_ok("ldd $(command -v unspool-capture)");
