@@ -81,6 +81,20 @@ static int32_t context_of(const struct record *record)
 	}
 }
 
+// Inside an exec the old stack is gone, so the kernel's walk yields one user address, which is the old
+// image's.
+static void drop_address_of_old_image(const struct symbolizer *symbolizer, struct sample *sample)
+{
+	size_t depth = sample->chain.depth;
+	if (sample->tail.end != END_KERNEL_WALKED || depth < 2 ||
+	    chain_at(sample->chain, depth - 2) != PERF_CONTEXT_USER ||
+	    !spaces_address_predates_exec(symbolizer->spaces, sample->pid,
+					  chain_at(sample->chain, depth - 1)))
+		return;
+	sample->chain.depth -= 2;
+	sample->tail.end = END_NO_USER_STACK;
+}
+
 // Replaces the sample's chains with the numbers of their nodes.
 static void intern_chains(struct symbolizer *symbolizer, struct sample *sample)
 {
@@ -145,6 +159,8 @@ static void pass_on(struct symbolizer *symbolizer, struct parsed *parsed)
 		struct sample *sample = &parsed->sample;
 		if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
 			spaces_note_running(symbolizer->spaces, sample->pid);
+		else
+			drop_address_of_old_image(symbolizer, sample);
 		intern_chains(symbolizer, sample);
 		sample_encode(sample, sample->event->attr.sample_type, out);
 		segments_note_time(segments, sample->time);
@@ -191,11 +207,11 @@ static void release_backlog(struct symbolizer *symbolizer, size_t max_bytes)
 		struct parsed parsed;
 		struct error unused; // It parsed when it arrived.
 		parse(symbolizer->recording, &backlog->oldest->record, &parsed, &unused);
-		SCOPED_NOTE Note *note = parsed.note;
 		parsed.module = backlog->oldest->module;
 		if (backlog->bytes <= max_bytes && awaits_names(symbolizer, &parsed))
-			return;
+			return; // Only samples wait, so there is no note to release.
 		pass_on(symbolizer, &parsed);
+		note_release(&parsed.note);
 	}
 }
 

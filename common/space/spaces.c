@@ -32,6 +32,7 @@ TAILQ_HEAD(thread_list, thread);
 struct process {
 	uint32_t pid, uid;
 	bool is_in_exec;
+	bool has_vdso, awaits_vdso; // An exec maps it last.
 	bool ran_since_exit;
 	uint64_t image;
 	struct mappings *mappings;
@@ -171,6 +172,7 @@ static void apply_fork(struct spaces *spaces, const struct sideband *fork)
 	if (is_new_process && parent) {
 		child->process->mappings = mappings_share(parent->mappings);
 		child->process->uid = parent->uid;
+		child->process->has_vdso = parent->has_vdso;
 	}
 }
 
@@ -186,6 +188,8 @@ static void apply_exec(struct spaces *spaces, struct thread *survivor)
 	process->mappings = NULL;
 	process->image = ++spaces->serial;
 	process->is_in_exec = true;
+	process->awaits_vdso = process->has_vdso;
+	process->has_vdso = false;
 }
 
 static void apply_comm(struct spaces *spaces, const struct sideband *comm)
@@ -212,7 +216,9 @@ static void apply_mmap(struct spaces *spaces, const struct sideband *mmap, uint3
 		return;
 	if (module && mmap->mmap.path && module_path_is_anonymous(mmap->mmap.path))
 		added.file_offset = added.start;
-	mappings_place(&thread_of(spaces, mmap->pid, mmap->tid)->process->mappings, added, ++spaces->serial);
+	struct process *process = thread_of(spaces, mmap->pid, mmap->tid)->process;
+	process->has_vdso |= mmap->mmap.path && !strcmp(mmap->mmap.path, "[vdso]");
+	mappings_place(&process->mappings, added, ++spaces->serial);
 }
 
 void spaces_apply(struct spaces *spaces, const struct sideband *record, uint32_t module)
@@ -282,6 +288,15 @@ bool spaces_is_in_exec(const struct spaces *spaces, uint32_t pid)
 {
 	const struct process *process = table_pointer(&spaces->processes, pid);
 	return process && process->is_in_exec;
+}
+
+bool spaces_address_predates_exec(const struct spaces *spaces, uint32_t pid, uint64_t address)
+{
+	const struct process *process = table_pointer(&spaces->processes, pid);
+	if (!process || !process->is_in_exec)
+		return false;
+	const struct space space = mappings_view(process->mappings);
+	return (process->awaits_vdso && !process->has_vdso) || !space_mapping_at(&space, address);
 }
 
 void spaces_note_running(struct spaces *spaces, uint32_t pid)

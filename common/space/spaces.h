@@ -45,6 +45,10 @@ const char *spaces_thread_name(const struct spaces *spaces, uint32_t tid);
 bool spaces_is_in_exec(const struct spaces *spaces, uint32_t pid);
 void spaces_note_running(struct spaces *spaces, uint32_t pid);
 
+// Whether the user address of a sample in the kernel is where the old image called exec: the new one is
+// still being loaded, or has nothing there.
+bool spaces_address_predates_exec(const struct spaces *spaces, uint32_t pid, uint64_t address);
+
 // Visits every live thread, each process's main thread first, in an order that depends on the records alone.
 void spaces_each_thread(const struct spaces *spaces, void (*visit)(void *context, uint32_t pid, uint32_t tid),
 			void *context);

@@ -33,6 +33,34 @@ static struct synth kernel_stream(uint64_t text_address)
 	return s;
 }
 
+static void map_vdso(struct synth *s, uint32_t pid)
+{
+	synth_sideband(s, (struct sideband){
+				  PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, .pid = pid, .tid = pid,
+				  .mmap = { 0x7fff0000, 0x1000, .is_executable = true, .path = "[vdso]" } });
+}
+
+Test(kernel, inside_an_exec_the_old_images_address_is_not_named_by_the_new_one)
+{
+	const uint64_t base = 0x400000, first = base + build_library("a");
+	build_library("b");
+	SCOPED_SYNTH struct synth s = kernel_stream(TEXT);
+	const struct chain mapped = CHAIN(KERNEL, TEXT + 0x200, USER, first),
+			   unmapped = CHAIN(KERNEL, TEXT + 0x200, USER, 0x1000);
+	synth_mmap(&s, 10, scratch_path("a.so"), base);
+	map_vdso(&s, 10);
+	synth_fork(&s, 10, 11, 11);
+	synth_sample(&s, .pid = 11, .chain = mapped);
+	synth_exec(&s, 11, "b");
+	synth_mmap(&s, 11, scratch_path("b.so"), base);
+	synth_sample(&s, .pid = 11, .chain = mapped);
+	map_vdso(&s, 11);
+	synth_sample(&s, .pid = 11, .chain = unmapped);
+	synth_sample(&s, .pid = 11, .chain = mapped);
+	expect_text(symbolize(&s, "--kallsyms kallsyms").stacks,
+		    "a_first;schedule\nschedule\nschedule\nb_first;schedule\n");
+}
+
 Test(kernel, functions_of_the_image_and_of_modules_are_named_and_nothing_between_them)
 {
 	SCOPED_SYNTH struct synth s = kernel_stream(TEXT);
