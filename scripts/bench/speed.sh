@@ -158,6 +158,25 @@ part_pipe() {
 		'all, none, 20x' "$(jq ".samples - $went_in" stats) == 0 && $(jq .lost.ring stats) == 0 && $ratio > 20"
 }
 
+# folded_sum PATTERN: adds up the counts of the matching lines of x.folded.
+folded_sum() {
+	awk -v pattern="$1" '$0 ~ pattern { sum += $NF } END { print sum + 0 }' x.folded
+}
+
+part_off_cpu() {
+	local seconds=2 total
+	for _ in $runs; do
+		# Off-CPU counts are microseconds, and at this period a sample on the CPU stands for 1000 of them.
+		unspool record -q -e cpu-clock -c 1000000 --off-cpu -o x.folded -- ./truth sleep "$seconds"
+		total=$((1000 * $(folded_sum '^cpu-clock;') + $(folded_sum '^off-cpu;')))
+		note accounted "$(calculate %.1f "$total / ($seconds * 1e4)")"
+		note napping "$(calculate %.1f "100 * (1000 * $(folded_sum '^cpu-clock;.*;nap;') + $(folded_sum '^off-cpu;.*;nap;')) / $total")"
+	done
+	row 'On-CPU plus off-CPU time of truth sleep' "$(median accounted)% of its wall time" '95 to 105%' \
+		"$(median accounted) >= 95 && $(median accounted) <= 105"
+	row 'Share of nap in that' "$(median napping)%" '65 to 80%' "$(median napping) >= 65 && $(median napping) <= 80"
+}
+
 print_costs() {
 	local role
 	printf '\n| Process | CPU per sample | Would saturate a core at (projection) |\n|---|--:|--:|\n'
@@ -184,7 +203,7 @@ print_scaling() {
 }
 
 build_truth
-(($#)) || set -- convert interpreter workers flood live slowdown pipe scaling
+(($#)) || set -- convert interpreter workers flood live slowdown pipe off_cpu scaling
 table_head
 for part; do
 	[[ $part == scaling ]] || "part_$part"
