@@ -232,7 +232,7 @@ static bool is_sample(const struct kept_record *record)
 	return record_view(record->bytes, record->size).type == PERF_RECORD_SAMPLE;
 }
 
-// When the run stops early, the samples that were read but cannot be written are counted as lost.
+// When the run stops early, the samples that were read or queued but cannot be written count as lost.
 static void abandon_the_rest(struct head *head)
 {
 	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
@@ -243,6 +243,9 @@ static void abandon_the_rest(struct head *head)
 	for (; head->oldest; recycle_oldest(head))
 		ARRAY_EACH (entry, &head->oldest->entries)
 			counts.lost_queue += is_sample(&entry->record);
+	for (struct record unread;
+	     head->store.queue && stream_reader_next(head->reader, &unread) == READ_RECORD;)
+		counts.lost_queue += unread.type == PERF_RECORD_SAMPLE;
 	if (!counts.lost_queue)
 		return;
 	counts.has_lost_queue = true;
