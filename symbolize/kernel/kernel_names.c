@@ -61,7 +61,7 @@ static void load(struct kernel_names *names)
 	if (adopt(names, kallsyms_create(open_in_perf_cache(&identity->build_id, "kallsyms"), false), false))
 		return;
 	if (!identity->is_running_build)
-		names->problem = "recorded under another kernel; " GIVE_A_COPY;
+		names->problem = "not known to be recorded under the running kernel; " GIVE_A_COPY;
 	else if (identity->is_other_boot && !identity->anchor_address)
 		names->problem = "recorded during another boot; " GIVE_A_COPY;
 	else

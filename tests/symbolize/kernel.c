@@ -103,7 +103,7 @@ Test(kernel, another_kernel_is_named_only_from_perfs_cache)
 	synth_sample(&s, .pid = 10, .ip = TEXT + 0x210);
 	struct symbolized out = symbolize(&s, "");
 	expect_text(out.stacks, "[kernel.kallsyms]+0xffffffff81000210\n");
-	expect_contains(out.problems, "recorded under another kernel");
+	expect_contains(out.problems, "not known to be recorded under the running kernel");
 	run_ok("install -D kallsyms cache/.build-id/ab/cd/kallsyms; PERF_BUILDID_DIR=cache unspool-symbolize -i in -o out");
 	expect_text(read_symbolized("out").stacks, "schedule\n");
 }
