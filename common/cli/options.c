@@ -122,7 +122,7 @@ static bool store(const struct option_spec *spec, void *values, const char *text
 		ARRAY_PUSH((text_list *)field, text);
 		return true;
 	case OPTION_CHOICE:
-		return store_choice(spec->value_name, text, field, err);
+		return store_choice(spec->value_name ?: "", text, field, err);
 	case OPTION_CUSTOM:
 		return spec->parse(values, text, err);
 	default:

@@ -33,9 +33,10 @@ static bool is_first_time(void)
 static void outgrow_the_cap(void)
 {
 	for (;; worker_progress()) {
-		if (board_total_bytes() < CAP_BYTES)
-			mmap(NULL, 4 * MIB, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+		if (board_total_bytes() < CAP_BYTES &&
+		    mmap(NULL, 4 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+			 -1, 0) == MAP_FAILED)
+			abort();
 		usleep(1000);
 	}
 }
