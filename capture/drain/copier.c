@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "capture/signals.h"
 #include "common/base/error.h"
@@ -54,11 +55,20 @@ static bool connect_thread(struct copier *copier, int *writer_socket, struct err
 	return true;
 }
 
+// A file that the shell opened for us has the mode of its umask. Another user's stays as its owner made it.
+static void keep_private(int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+		fchmod(fd, 0600);
+}
+
 struct copier *copier_start(const char *path, int *writer_socket, struct error *err)
 {
 	struct copier *copier = xcalloc(1, sizeof(*copier));
 	// Stack bytes can hold secrets.
 	if (output_file_open(&copier->file, path, true, 0600, err)) {
+		keep_private(copier->file.fd);
 		fcntl(copier->file.fd, F_SETPIPE_SZ, PIPE_BYTES);
 		if (connect_thread(copier, writer_socket, err))
 			return copier;

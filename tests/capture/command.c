@@ -20,6 +20,11 @@ Test(command, the_stream_is_private_and_has_dumps_without_stale_bytes)
 	cr_expect_not_null(mapping_of(c, "/acts"));
 }
 
+Test(command, a_file_that_the_shell_opened_is_made_private_too)
+{
+	expect_text(run_ok("umask 022; unspool-capture -- true >raw && stat -c %%a raw"), "600\n");
+}
+
 Test(command, notes_give_the_vdso_the_span_and_the_command_line)
 {
 	const struct captured *c = capture("-k boottime -e cpu-clock -- ./acts spin=20");
