@@ -69,27 +69,31 @@ static bool find_option(const struct parser *parser, const char *spelling, struc
 	return fail_misuse(err, "unknown option %s; see '%s --help'", spelling, command->name);
 }
 
+struct number_kind {
+	bool (*parse)(const char *text, uint64_t *out);
+	struct short_text (*format)(uint64_t value);
+	const char *expected;
+};
+
+static const struct number_kind counts = { parse_count, format_count, "a whole number" };
+static const struct number_kind sizes = { parse_size, format_size, "a size such as 512K or 64M" };
+static const struct number_kind durations = { parse_duration, format_duration,
+					      "a duration such as 500ms, 10s or 2m" };
+
 static bool store_number(const struct option_spec *spec, const char *text, uint64_t *field, struct error *err)
 {
-	static const struct {
-		bool (*parse)(const char *text, uint64_t *out);
-		struct short_text (*format)(uint64_t value);
-		const char *expected;
-	} kinds[] = {
-		[OPTION_COUNT] = { parse_count, format_count, "a whole number" },
-		[OPTION_SIZE] = { parse_size, format_size, "a size such as 512K or 64M" },
-		[OPTION_DURATION] = { parse_duration, format_duration,
-				      "a duration such as 500ms, 10s or 2m" },
-	};
+	const struct number_kind *kind = spec->type == OPTION_COUNT  ? &counts
+					 : spec->type == OPTION_SIZE ? &sizes
+								     : &durations;
 	uint64_t value;
-	if (!kinds[spec->type].parse(text, &value))
-		return fail_misuse(err, "'%s' is not %s", text, kinds[spec->type].expected);
+	if (!kind->parse(text, &value))
+		return fail_misuse(err, "'%s' is not %s", text, kind->expected);
 	if (value < spec->least)
 		return fail_misuse(err, "%s is below the least allowed, %s", text,
-				   kinds[spec->type].format(spec->least).text);
+				   kind->format(spec->least).text);
 	if (spec->most && value > spec->most)
 		return fail_misuse(err, "%s is above the most allowed, %s", text,
-				   kinds[spec->type].format(spec->most).text);
+				   kind->format(spec->most).text);
 	*field = value;
 	return true;
 }
