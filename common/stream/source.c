@@ -13,7 +13,7 @@
 #define READ_BYTES (256 * KIB)      // Small enough to stay in the cache.
 #define MAPPED_PIECE_BYTES MIB      // The grain of progress reports.
 #define DROP_STEP_BYTES (8 * MIB)   // A multiple of every page size.
-#define DROP_LAG_BYTES (160 * MIB)   // Records are looked at again once they have been sorted.
+#define DROP_LAG_BYTES (160 * MIB)  // Records are looked at again once they have been sorted.
 #define DROP_SPAN_BYTES (256 * MIB) // Also catches the pages that were touched after an earlier drop.
 
 static void free_source(struct source *source)

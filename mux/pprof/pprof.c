@@ -36,9 +36,8 @@ static void *pprof_open(const struct writer_context *context)
 	ARRAY_EACH (event, &recording->events) {
 		if (!writer_shows_event(context, event) && !follows_shown_event(context, event))
 			continue;
-		ARRAY_PUSH(&pprof->types,
-			   { event, event->role == ROLE_COUNTED ||
-					    writer_weights_by_period(context, event) });
+		ARRAY_PUSH(&pprof->types, { event, event->role == ROLE_COUNTED ||
+							   writer_weights_by_period(context, event) });
 		pprof->type_of_event[event->index] = (uint32_t)pprof->types.count;
 	}
 	pprof->values.width = pprof->types.count;
