@@ -222,6 +222,8 @@ bool preamble_finish(struct preamble *preamble, struct error *err)
 	struct recording *recording = preamble->recording;
 	if (!recording->events.count)
 		return fail_damaged(err, "it describes no event");
+	if (!recording_ids_line_up(recording))
+		return fail_damaged(err, "its events' samples keep their ids in different places");
 	if (!features_digest(recording, err))
 		return false;
 	for (size_t i = 0; i < FEATURE_LIMIT; i++)

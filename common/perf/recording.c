@@ -116,6 +116,21 @@ static size_t words_outside_id(uint64_t sample_type, bool is_sample)
 	return (size_t)__builtin_popcountll(sample_type & (is_sample ? before : after));
 }
 
+// SIZE_MAX if the event's samples have no id.
+static size_t words_before_id(const struct event *event)
+{
+	uint64_t type = event->attr.sample_type;
+	return type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID) ? words_outside_id(type, true) : SIZE_MAX;
+}
+
+bool recording_ids_line_up(const struct recording *recording)
+{
+	ARRAY_EACH (event, &recording->events)
+		if (words_before_id(event) != words_before_id(recording->events.items))
+			return false;
+	return true;
+}
+
 // All events of a recording keep the id in the same place, so the first one tells where.
 const struct event *recording_event_of(const struct recording *recording, const struct record *kernel_record)
 {

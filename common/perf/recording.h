@@ -98,6 +98,9 @@ void recording_set_feature(struct recording *recording, enum feature feature, co
 void recording_set_text(struct recording *recording, enum feature feature, const char *text);
 void recording_set_command_line(struct recording *recording, char *const *argv);
 
+// Whether all events keep the id at the same place in a sample. Otherwise they cannot be told apart.
+bool recording_ids_line_up(const struct recording *recording);
+
 // These return NULL for what the recording does not say.
 const struct event *recording_event_by_id(const struct recording *recording, uint64_t id);
 const struct event *recording_event_of(const struct recording *recording, const struct record *kernel_record);

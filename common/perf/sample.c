@@ -69,7 +69,9 @@ static void parse_leading_words(struct cursor *in, const struct perf_event_attr 
 	out->tid = (uint32_t)(task >> 32);
 	out->time = take_word_if(in, type & PERF_SAMPLE_TIME, 0);
 	out->address = take_word_if(in, type & PERF_SAMPLE_ADDR, 0);
-	out->id = take_word_if(in, type & PERF_SAMPLE_ID, out->id);
+	uint64_t second_id = take_word_if(in, type & PERF_SAMPLE_ID, 0);
+	if (!(type & PERF_SAMPLE_IDENTIFIER)) // Else that is the one by which the event was found.
+		out->id = second_id;
 	out->stream_id = take_word_if(in, type & PERF_SAMPLE_STREAM_ID, 0);
 	out->cpu = (uint32_t)take_word_if(in, type & PERF_SAMPLE_CPU, UINT32_MAX);
 	out->period = take_word_if(in, type & PERF_SAMPLE_PERIOD,

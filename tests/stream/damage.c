@@ -250,3 +250,27 @@ Test(damage, a_terminal_is_refused_with_a_hint)
 	cr_expect_eq(got.status, EXIT_MISUSE);
 	cr_expect_str_eq(got.message, "standard input is a terminal: use -i FILE, or pipe a recording in");
 }
+
+Test(damage, events_that_cannot_be_told_apart_are_refused)
+{
+	SCOPED_SYNTH struct synth synth = some_samples(STREAM_FOREIGN, 4);
+	synth.recording.events.items[1].attr.sample_type ^= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID;
+	synth_save_pipe(&synth, "in");
+	SCOPED_DRAINED struct drained got = drain("in");
+	cr_expect(!got.is_open && got.status == EXIT_DAMAGED);
+	expect_contains(got.message, "keep their ids in different places");
+}
+
+Test(damage, a_sample_with_two_ids_stays_with_the_event_that_the_first_names)
+{
+	SCOPED_SYNTH struct synth synth = synth_start(STREAM_FOREIGN);
+	synth_event(&synth, "first", PERF_SAMPLE_ID);
+	synth_event(&synth, "second", PERF_SAMPLE_ID);
+	synth_sample(&synth, .event = 1, .pid = 1);
+	synth.records.bytes[5 * sizeof(uint64_t)] = 7; // After the header, IDENTIFIER, IP, TID and TIME.
+	struct record record = record_view(synth.records.bytes, synth.records.size);
+	struct sample sample;
+	struct error err;
+	cr_assert(sample_parse(&synth.recording, &record, &sample, &err));
+	cr_expect_eq(sample.id, 101);
+}
