@@ -78,7 +78,8 @@ Test(walk_musl, no_instruction_gets_a_wrong_caller)
 	require_command("musl-gcc");
 	for (int is_static = 0; is_static <= 1; is_static++) {
 		build_steps(is_static ? "musl-gcc -O2 -static" : "musl-gcc -O2");
-		struct step_counts counts = step_through((struct stepping){ "steps" });
+		struct step_counts counts =
+			step_through((struct stepping){ "steps", .has_bare_trampoline = true });
 		cr_expect_eq(counts.wrong, 0, "%s", counts.report);
 		// Its vfork has no CFI, and the return address in a register for three instructions.
 		cr_expect_eq(counts.exact + 3, counts.steps, "%s", counts.report);

@@ -151,9 +151,10 @@ static void renew_unwinder(struct tracee *tracee)
 	fclose(maps);
 }
 
+// New mappings get a new unwinder, so one version serves.
 static struct space space_of(const struct tracee *tracee)
 {
-	return (struct space){ tracee->mappings.items, tracee->mappings.count };
+	return (struct space){ tracee->mappings.items, tracee->mappings.count, .version = 1 };
 }
 
 static struct unwind_result unwind(struct tracee *tracee, size_t dump_limit, uint64_t *addresses)
@@ -249,7 +250,7 @@ static void update_shadow(struct tracee *tracee, const struct user_regs_struct *
 	uint64_t top = sp < before->rsp ? peek(tracee, sp, word) : 0;
 	if (has_entered_handler) {
 		ARRAY_PUSH(&tracee->shadow, { before->rip, before->rsp, before->rip });
-		ARRAY_PUSH(&tracee->shadow, { top, sp + word, top });
+		ARRAY_PUSH(&tracee->shadow, { top, sp + word, top - !tracee->options.has_bare_trampoline });
 	} else if (sp == before->rsp - word && top - before->rip - 1 < LONGEST_INSTRUCTION && top != pc) {
 		ARRAY_PUSH(&tracee->shadow, { top, sp + word, top - 1 });
 	} else if (tracee->shadow.count) {

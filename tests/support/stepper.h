@@ -7,10 +7,11 @@
 struct stepping {
 	const char *program; // In the scratch folder.
 	enum unwinder_kind unwinder;
-	bool starts_at_exec; // Step through the dynamic linker too, up to the first int3.
-	bool checks_cold;    // Repeat every walk with a new unwinder.
-	bool may_guess;      // For expect_exact_steps.
-	size_t dump_limit;   // Cut the dumps to this size, unless 0.
+	bool starts_at_exec;      // Step through the dynamic linker too, up to the first int3.
+	bool checks_cold;         // Repeat every walk with a new unwinder.
+	bool may_guess;           // For expect_exact_steps.
+	bool has_bare_trampoline; // Its signal trampoline has no CFI, so chains hold that address as it is.
+	size_t dump_limit;        // Cut the dumps to this size, unless 0.
 };
 
 struct step_counts {
