@@ -250,7 +250,9 @@ static void update_shadow(struct tracee *tracee, const struct user_regs_struct *
 	uint64_t top = sp < before->rsp ? peek(tracee, sp, word) : 0;
 	if (has_entered_handler) {
 		ARRAY_PUSH(&tracee->shadow, { before->rip, before->rsp, before->rip });
-		ARRAY_PUSH(&tracee->shadow, { top, sp + word, top - !tracee->options.has_bare_trampoline });
+		bool names_itself =
+			tracee->options.has_bare_trampoline || word == 4; // i386 returns to the vDSO.
+		ARRAY_PUSH(&tracee->shadow, { top, sp + word, top - !names_itself });
 	} else if (sp == before->rsp - word && top - before->rip - 1 < LONGEST_INSTRUCTION && top != pc) {
 		ARRAY_PUSH(&tracee->shadow, { top, sp + word, top - 1 });
 	} else if (tracee->shadow.count) {

@@ -48,8 +48,11 @@ struct rule rule_compile(struct image *image, uint64_t pc, bool is_return)
 	SCOPED_FREE Dwarf_Frame *row = image_eh_frame_row(image, address);
 	struct rule rule = row ? row_to_rule(row, image->arch) : (struct rule){ .kind = RULE_NO_CFI };
 	if (may_be_landmark(rule, image->arch) && find_landmark(image, pc, &rule)) {
-		// CFI starts a signal trampoline a byte early, for unwinders that subtract, as perf does.
-		rule.names_itself = rule.follows_no_call && !(row && rule.kind == RULE_SIGNAL_RETURN);
+		// glibc's CFI starts a signal trampoline a byte early, for unwinders that subtract, as perf
+		// does. The vDSO's does so only in some kernels.
+		bool starts_early =
+			row && rule.kind == RULE_SIGNAL_RETURN && image->module.kind != MODULE_VDSO;
+		rule.names_itself = rule.follows_no_call && !starts_early;
 		return rule;
 	}
 	if (row)

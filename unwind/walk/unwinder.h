@@ -37,6 +37,6 @@ void unwinder_add_module(struct unwinder *unwinder, const struct module *module,
 
 // Writes at most `most` addresses, leaf first: the program counter, then each return address minus one,
 // except that an instruction interrupted by a signal keeps its own address, as does a return address that
-// no call left (a fiber's entry, a signal trampoline without CFI).
+// no call left (a fiber's entry, a signal trampoline without CFI or in the vDSO).
 struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwind_request *request,
 				   uint64_t *addresses, size_t most);
