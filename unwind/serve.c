@@ -72,7 +72,7 @@ static void prefetch_item(const struct server *server, const struct job_item *it
 {
 	enum { CACHE_LINE = 64, START_BYTES = 768 };
 	for (size_t at = 0; at < START_BYTES; at += CACHE_LINE)
-		__builtin_prefetch(record_of(server, item) + item->registers_offset + at);
+		prefetch(record_of(server, item) + item->registers_offset + at);
 }
 
 static struct unwind_result walk_item(struct server *server, const struct job_item *item,

@@ -24,6 +24,14 @@ __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t most);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const char *format, ...);
 
+// Starts to fetch memory that will soon be read. To GCC the builtin alone has no effect, so it drops calls
+// to functions that do nothing else.
+static inline void prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}
+
 static inline void fd_release(const int *fd)
 {
 	if (*fd >= 0)

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/base/memory.h"
+
 struct table_entry {
 	uint64_t key;
 	union {
@@ -42,7 +44,7 @@ struct table_entry *table_find(const struct table *table, uint64_t key);
 static inline void table_prefetch(const struct table *table, uint64_t key)
 {
 	if (table->capacity)
-		__builtin_prefetch(&table->slots[hash_u64(key) & (table->capacity - 1)]);
+		prefetch(&table->slots[hash_u64(key) & (table->capacity - 1)]);
 }
 
 // Returns the pointer stored under the key, or NULL.

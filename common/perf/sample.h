@@ -103,8 +103,8 @@ static inline void sample_prefetch(const uint8_t *bytes, size_t size)
 {
 	enum { CACHE_LINE = 64, USUAL_FIELD_BYTES = 320 };
 	for (size_t at = 0; at < USUAL_FIELD_BYTES; at += CACHE_LINE)
-		__builtin_prefetch(bytes + at);
-	__builtin_prefetch(bytes + size - 2 * sizeof(uint64_t));
+		prefetch(bytes + at);
+	prefetch(bytes + size - 2 * sizeof(uint64_t));
 }
 
 struct counter {

@@ -88,7 +88,7 @@ static size_t prefetch_stack(const struct dump *dump, size_t done, uint64_t sp)
 	enum { CACHE_LINE = 64, LEAD = 1536 };
 	size_t wanted = MIN(sp - dump->start + LEAD, dump->size);
 	for (; done < wanted; done += CACHE_LINE)
-		__builtin_prefetch(dump->bytes + done);
+		prefetch(dump->bytes + done);
 	return done;
 }
 
