@@ -1,9 +1,13 @@
 #include "unwind/head.h"
 
+#include "common/base/units.h"
 #include "common/ipc/queue.h"
 #include "unwind/summary.h"
 #include "unwind/tracker.h"
 #include "unwind/walk/unwinder.h"
+
+// Each round wakes every later process with cold caches, so short ones are merged, by record time.
+#define LEAST_ROUND_NS (250 * NS_PER_MS)
 
 enum {
 	STEPS_PER_TURN = 1024,
@@ -31,6 +35,8 @@ struct head {
 	size_t batches_out, max_batches_out;
 	size_t max_window;
 	bool round_has_ended, input_has_ended;
+	uint32_t arrivals_before_round;
+	uint64_t time_of_last_marker;
 	uint64_t late_told, skipped_told;
 };
 
@@ -87,9 +93,22 @@ static void add_own_record(struct head *head, const struct buffer *record)
 		  (struct batch_entry){ store_keep_privately(&head->store, record->bytes, record->size) });
 }
 
-// Follows all that a round has released with its counts and its marker.
+// Whether this round can go out together with the next. It cannot if the producer has fallen silent.
+static bool can_merge_round(struct head *head)
+{
+	bool was_empty = head->order.arrivals == head->arrivals_before_round;
+	head->arrivals_before_round = head->order.arrivals;
+	return !was_empty && !head->input_has_ended && head->time_of_last_marker &&
+	       head->order.last_released - head->time_of_last_marker < LEAST_ROUND_NS;
+}
+
+// Follows all that a round has released with its counts and its marker, and sends it on its way.
 static void close_round(struct head *head)
 {
+	head->round_has_ended = false;
+	if (can_merge_round(head))
+		return;
+	head->time_of_last_marker = head->order.last_released;
 	SCOPED_BUFFER struct buffer record = { 0 };
 	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
 	counts.late = head->order.late - head->late_told;
@@ -104,17 +123,28 @@ static void close_round(struct head *head)
 	record.size = 0;
 	marker_encode(RECORD_FINISHED_ROUND, &record);
 	add_own_record(head, &record);
-	head->round_has_ended = false;
+	submit_batch(head);
 }
 
 // Releases records early if the window alone fills the room. Waiting first for all batches makes that
 // depend on the input and not on the workers' pace.
 static enum need make_room(struct head *head)
 {
-	if (head->filling || head->oldest)
+	submit_batch(head);
+	if (head->oldest)
 		return NEED_WORKERS;
 	order_make_room(&head->order);
 	return NEED_NOTHING;
+}
+
+// Capture's queue brings another round soon, so a part of a batch can wait for it while there is room.
+static enum need wait_for_input(struct head *head)
+{
+	const struct queue_reader *queue = head->store.queue;
+	if (queue && !queue_is_crowded(queue))
+		return NEED_INPUT;
+	submit_batch(head);
+	return queue && head->order.heap.count && make_room(head) == NEED_NOTHING ? NEED_NOTHING : NEED_INPUT;
 }
 
 static enum need read_record(struct head *head)
@@ -126,10 +156,7 @@ static enum need read_record(struct head *head)
 	struct error err;
 	switch (stream_reader_next(head->reader, &record)) {
 	case READ_WAIT:
-		if (head->store.queue && queue_is_crowded(head->store.queue) && head->order.heap.count &&
-		    make_room(head) == NEED_NOTHING)
-			return NEED_NOTHING;
-		return NEED_INPUT;
+		return wait_for_input(head);
 	case READ_END:
 		order_finish(&head->order);
 		head->input_has_ended = head->round_has_ended = true;
@@ -162,7 +189,7 @@ static enum need step(struct head *head)
 		close_round(head);
 	else
 		return head->input_has_ended ? NEED_WORKERS : read_record(head);
-	if (batch_is_full(head->filling))
+	if (head->filling && batch_is_full(head->filling))
 		submit_batch(head);
 	return NEED_NOTHING;
 }
@@ -172,8 +199,6 @@ static enum need unwind_turn(struct head *head)
 	enum need need = NEED_NOTHING;
 	for (size_t i = 0; i < STEPS_PER_TURN && need == NEED_NOTHING; i++)
 		need = step(head);
-	if (need != NEED_NOTHING)
-		submit_batch(head);
 	return write_finished_batches(head) ? NEED_NOTHING : need;
 }
 
