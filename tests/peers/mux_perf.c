@@ -1,13 +1,29 @@
 // The perf and script formats against the real perf.
 #include "tests/support/shell.h"
 
-static void record_with_perf(const char *options, const char *mode)
+#define PERF_RECORD "perf record -q -N --no-bpf-event -o in.data"
+
+static void build_truth_with_frame_pointers(void)
 {
 	require_command("perf");
 	require_root_profiling();
-	run_ok("cc -O2 -g -fno-omit-frame-pointer -pthread \"$SOURCE/tests/fixtures/truth.c\" -o truth\n"
-	       "perf record -q -N --no-bpf-event -o in.data %s -- ./truth %s",
-	       options, mode);
+	run_ok("cc -O2 -g -fno-omit-frame-pointer -pthread \"$SOURCE/tests/fixtures/truth.c\" -o truth");
+}
+
+static void record_with_perf(const char *options, const char *mode)
+{
+	build_truth_with_frame_pointers();
+	run_ok(PERF_RECORD " %s -- ./truth %s", options, mode);
+}
+
+// Attaches after the exec, since a switch inside one has an address of the old image, which only perf prints.
+static void record_switches_with_perf(const char *options)
+{
+	build_truth_with_frame_pointers();
+	run_ok("./truth sleep 60 & trap \"kill $!\" EXIT\n"
+	       "until [ /proc/$!/exe -ef truth ] && grep -q libc /proc/$!/maps; do sleep 0.01; done\n" PERF_RECORD
+	       " %s -p $! -- sleep 0.2",
+	       options);
 }
 
 static void convert(const char *outputs)
@@ -34,7 +50,7 @@ Test(mux_perf, script_prints_samples_without_stacks_as_perf_does)
 
 Test(mux_perf, script_prints_tracepoint_fields_and_frames_as_perf_does)
 {
-	record_with_perf("-e sched:sched_switch -g", "sleep 0.05");
+	record_switches_with_perf("-e sched:sched_switch -g");
 	convert("-o out.txt");
 	expect_same_text("grep -v '(inlined)' out.txt" WITHOUT_FOREIGN_NAMES,
 			 "perf script -i in.data --no-inline" WITHOUT_FOREIGN_NAMES);
@@ -49,8 +65,8 @@ Test(mux_perf, script_prints_the_deltas_of_a_group_as_perf_does)
 
 Test(mux_perf, perf_reads_back_what_it_recorded_from_a_file_and_from_a_pipe)
 {
-	record_with_perf("-g -c 1 -e '{sched:sched_switch,cpu-clock/period=1000000/,page-faults}:S'",
-			 "sleep 0.1");
+	record_switches_with_perf(
+		"-g -c 1 -e '{sched:sched_switch,cpu-clock/period=1000000/,page-faults}:S'");
 	convert("-o out.data -f perf -o - > out.pipe");
 	expect_same_text("perf script --no-inline -i out.data", "perf script --no-inline -i in.data");
 	const char *script = "perf script --no-inline -F comm,tid,time,period,event,ip,sym";
