@@ -27,7 +27,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DUNSPOOL_VERSION='"$(VERSION)"' -I. -isyst
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 
 # Each program keeps only the libraries that it calls, so capture has no libdw, libelf or libunwind.
-LIBRARIES := -ldw -lelf -lunwind-generic -liberty -ltraceevent -lprotobuf-c -lzstd -llzma -lz -lm -ldl -pthread
+LIBRARIES := -ldw -lelf -lunwind-generic -liberty -ltraceevent -lprotobuf-c -lzstd -llzma -ldeflate -lz -lm -ldl -pthread
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c))

@@ -1,11 +1,10 @@
 #include "symbolize/names/unpack.h"
 
-#include <dlfcn.h>
 #include <gelf.h>
+#include <libdeflate.h>
 #include <lzma.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include "common/base/buffer.h"
@@ -97,23 +96,13 @@ static struct packed_section describe_section(const struct elf_file *file, const
 }
 
 // libdeflate is more than twice as fast as zlib, and nearly every recording inflates libc's debug info.
-// It is used where it happens to be installed.
 static bool inflate_zlib(struct cursor in, void *out, size_t size)
 {
-	static bool is_loaded;
-	static void *decompressor;
-	static int (*decompress)(void *, const void *, size_t, void *, size_t, size_t *);
-	void *library = is_loaded ? NULL : dlopen("libdeflate.so.0", RTLD_LAZY);
-	if (library) {
-		void *(*create)(void) = dlsym(library, "libdeflate_alloc_decompressor");
-		decompress = dlsym(library, "libdeflate_zlib_decompress");
-		decompressor = create && decompress ? create() : NULL;
-	}
-	is_loaded = true;
-	if (decompressor)
-		return decompress(decompressor, in.next, in.left, out, size, NULL) == 0;
-	uLongf written = size;
-	return uncompress(out, &written, in.next, in.left) == Z_OK && written == size;
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	bool is_whole = decompressor && libdeflate_zlib_decompress(decompressor, in.next, in.left, out, size,
+								   NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(decompressor);
+	return is_whole;
 }
 
 static bool unpack_section(const struct packed_section *section, void *out, struct error *err)
