@@ -79,7 +79,7 @@ static inline uint64_t cursor_leb128(struct cursor *in, bool is_signed)
 
 static inline uint64_t cursor_uleb(struct cursor *in)
 {
-	return cursor_leb128(in, false);
+	return in->left && *in->next < 0x80 ? cursor_u8(in) : cursor_leb128(in, false);
 }
 
 static inline int64_t cursor_sleb(struct cursor *in)

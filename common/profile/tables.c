@@ -1,5 +1,6 @@
 #include "common/profile/tables.h"
 
+#include "common/base/cursor.h"
 #include "common/base/error.h"
 #include "common/perf/abi.h"
 #include "protos/definitions.pb-c.h"
@@ -162,21 +163,38 @@ static void encode_locations(struct encoder *encoder)
 	}
 }
 
+static inline void append_varint(ProtobufCBinaryData *column, uint64_t value)
+{
+	uint8_t *out = column->data + column->len;
+	for (; value >= 0x80; value >>= 7)
+		*out++ = (uint8_t)value | 0x80;
+	*out++ = (uint8_t)value;
+	column->len = (size_t)(out - column->data);
+}
+
 static void encode_nodes(struct encoder *encoder)
 {
+	enum { CELL_BYTES = 5 }; // For 35 bits.
 	size_t count = encoder->to->nodes - encoder->from->nodes;
-	uint64_t *callers = COLUMN(encoder, node_caller, count);
-	uint64_t *locations = COLUMN(encoder, node_location, count);
-	uint64_t *mappings = COLUMN(encoder, node_mapping, count);
+	ProtobufCBinaryData callers = { 0, new_column(encoder, count, CELL_BYTES) };
+	ProtobufCBinaryData locations = { 0, new_column(encoder, count, CELL_BYTES) };
+	ProtobufCBinaryData mappings = { 0, new_column(encoder, count, CELL_BYTES) };
 	uint64_t highest_location = encoder->from->locations - 1;
 	for (size_t i = 0; i < count; i++) {
 		size_t number = encoder->from->nodes + i;
 		const struct node_row *row = &encoder->tables->nodes.items[number];
 		const struct node_row *caller = &encoder->tables->nodes.items[row->caller];
-		callers[i] = number - 1 - row->caller;
-		locations[i] = encode_reference(row->location, caller->location, &highest_location);
-		mappings[i] = 2 * encode_difference(row->mapping, caller->mapping) + row->is_return_address;
+		append_varint(&callers, number - 1 - row->caller);
+		append_varint(&locations,
+			      encode_reference(row->location, caller->location, &highest_location));
+		append_varint(&mappings,
+			      2 * encode_difference(row->mapping, caller->mapping) + row->is_return_address);
 	}
+	Definitions *out = &encoder->message;
+	out->has_node_caller = out->has_node_location = out->has_node_mapping = count > 0;
+	out->node_caller = callers;
+	out->node_location = locations;
+	out->node_mapping = mappings;
 }
 
 void tables_encode(const struct tables *tables, const struct tables_mark *from, const struct tables_mark *to,
@@ -311,22 +329,25 @@ static bool decode_locations(struct tables *tables, const Definitions *in)
 
 static bool decode_nodes(struct tables *tables, const Definitions *in, const struct tables_mark *before)
 {
-	if (!COLUMNS_FIT(tables->nodes, in->n_node_caller, in->n_node_location, in->n_node_mapping))
-		return false;
+	struct cursor callers = cursor_over(in->node_caller.data, in->node_caller.len);
+	struct cursor locations = cursor_over(in->node_location.data, in->node_location.len);
+	struct cursor mappings = cursor_over(in->node_mapping.data, in->node_mapping.len);
 	uint64_t highest_location = before->locations - 1;
-	for (size_t i = 0; i < in->n_node_caller; i++) {
-		if (in->node_caller[i] >= tables->nodes.count)
+	while (callers.left) {
+		uint64_t distance = cursor_uleb(&callers), mapping_code = cursor_uleb(&mappings);
+		if (distance >= tables->nodes.count || tables->nodes.count == MAX_ROWS)
 			return false;
-		uint32_t caller_number = tables->nodes.count - 1 - in->node_caller[i];
+		uint32_t caller_number = tables->nodes.count - 1 - distance;
 		const struct node_row *caller = &tables->nodes.items[caller_number];
 		uint64_t location =
-			decode_reference(in->node_location[i], caller->location, &highest_location);
-		uint64_t mapping = decode_difference(in->node_mapping[i] / 2, caller->mapping);
+			decode_reference(cursor_uleb(&locations), caller->location, &highest_location);
+		uint64_t mapping = decode_difference(mapping_code / 2, caller->mapping);
 		if (!location || location >= tables->locations.count || mapping >= tables->mappings.count)
 			return false;
-		ARRAY_PUSH(&tables->nodes, { caller_number, location, mapping, in->node_mapping[i] & 1 });
+		ARRAY_PUSH(&tables->nodes, { caller_number, location, mapping, mapping_code & 1 });
 	}
-	return true;
+	return !callers.overrun && !locations.overrun && !mappings.overrun && !locations.left &&
+	       !mappings.left;
 }
 
 // Returns the kind of row that is bad, or NULL.
