@@ -47,7 +47,7 @@ static void grow(struct intern *set)
 {
 	free(set->slots);
 	set->slot_count = MAX(64, set->slot_count * 2);
-	set->slots = xcalloc(set->slot_count, sizeof(*set->slots));
+	set->slots = xcalloc_resident(set->slot_count, sizeof(*set->slots));
 	for (uint32_t i = 0; i < set->entries.count; i++) {
 		const struct interned *entry = &set->entries.items[i];
 		*probe(set, entry->bytes, entry->size, entry->hash) = i + 1;

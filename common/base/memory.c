@@ -1,11 +1,17 @@
 #include "common/base/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/base/error.h"
 #include "common/base/log.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 // Since Linux 5.14.
+#endif
 
 static void *checked(void *allocation)
 {
@@ -19,6 +25,21 @@ static void *checked(void *allocation)
 void *xcalloc(size_t count, size_t width)
 {
 	return checked(calloc(MAX(count, 1), MAX(width, 1)));
+}
+
+void make_resident(void *start, size_t size)
+{
+	enum { LEAST_PAGES = 8 };
+	size_t page = (size_t)getpagesize(), skipped = -(uintptr_t)start % page;
+	if (size >= LEAST_PAGES * page)
+		madvise((char *)start + skipped, (size - skipped) / page * page, MADV_POPULATE_WRITE);
+}
+
+void *xcalloc_resident(size_t count, size_t width)
+{
+	void *items = xrealloc(NULL, count, width);
+	make_resident(items, count * width);
+	return memset(items, 0, count * width);
 }
 
 void *xrealloc(void *items, size_t count, size_t width)

@@ -24,6 +24,13 @@ __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t most);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const char *format, ...);
 
+// As xcalloc, for memory that will soon be used all over. Faults on fresh pages would cost several times
+// as much, and a page that is read before it is written takes two.
+__attribute__((returns_nonnull)) void *xcalloc_resident(size_t count, size_t width);
+
+// Maps the whole pages in a range at once, where the kernel can.
+void make_resident(void *start, size_t size);
+
 // Starts to fetch memory that will soon be read. To GCC the builtin alone has no effect, so it drops calls
 // to functions that do nothing else.
 static inline void prefetch(const void *address)

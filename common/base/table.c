@@ -34,11 +34,19 @@ void *table_pointer(const struct table *table, uint64_t key)
 	return entry ? entry->pointer : NULL;
 }
 
-static void grow(struct table *table)
+static bool has_room(size_t capacity, size_t count)
+{
+	return count * 4 < capacity * 3;
+}
+
+void table_reserve(struct table *table, size_t count)
 {
 	const struct table old = *table;
-	table->capacity = MAX(16, old.capacity * 2);
-	table->slots = xcalloc(table->capacity, sizeof(*table->slots));
+	while (!has_room(table->capacity, count))
+		table->capacity = MAX(16, table->capacity * 2);
+	if (table->capacity == old.capacity)
+		return;
+	table->slots = xcalloc_resident(table->capacity, sizeof(*table->slots));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].key)
 			*probe(table, old.slots[i].key) = old.slots[i];
@@ -52,8 +60,8 @@ struct table_entry *table_put(struct table *table, uint64_t key)
 		table->has_zero = true;
 		return &table->zero;
 	}
-	if (table->count * 4 >= table->capacity * 3)
-		grow(table);
+	if (!has_room(table->capacity, table->count))
+		table_reserve(table, table->count);
 	struct table_entry *slot = probe(table, key);
 	if (!slot->key) {
 		*slot = (struct table_entry){ .key = key };

@@ -38,6 +38,9 @@ static inline uint64_t key_pair(uint32_t high, uint32_t low)
 // Leaves an empty, usable table. What the entries point to is the caller's to free.
 void table_deinit(struct table *table);
 
+// Makes room for so many keys in all.
+void table_reserve(struct table *table, size_t count);
+
 struct table_entry *table_find(const struct table *table, uint64_t key);
 
 // Starts to fetch the key's slot from memory, for a caller that has other work to do first.

@@ -57,8 +57,11 @@ bool blocks_take(struct blocks *blocks, uint32_t *index)
 	if (lowest == blocks->count)
 		return false;
 	blocks->users[lowest] = 1;
-	if (lowest >= blocks->resident)
+	if (lowest >= blocks->resident) {
+		if (lowest) // A brief run uses little of the first.
+			make_resident(blocks->base + blocks_bytes(lowest), BLOCK_BYTES);
 		set_resident(blocks, lowest + 1);
+	}
 	blocks->recent_peak = MAX(blocks->recent_peak, lowest + 1);
 	if (++blocks->recent_takes == TAKES_BETWEEN_TRIMS)
 		trim(blocks);

@@ -79,6 +79,7 @@ static int compare_aliases(const struct elf_symbol *a, const struct elf_symbol *
 static void merge_aliases(struct symbols *symbols)
 {
 	SCOPED(table_deinit) struct table kept_at = { 0 }; // An index plus one, by address.
+	table_reserve(&kept_at, symbols->entries.count);
 	size_t count = 0;
 	ARRAY_EACH (symbol, &symbols->entries) {
 		struct table_entry *entry = table_put(&kept_at, symbol->address);
