@@ -22,7 +22,7 @@ static const char *const explanations[STACK_END_COUNT] = {
 	[END_SHED] =
 		"unwinding fell behind, so dumps were shed; raise -j or --max-queued, or sample less often",
 	[END_DEFERRED_MISSING] = "the kernel never delivered the user frames; try --no-defer",
-	[END_WORKER_FAILED] = "unwinding them crashed or hung a worker twice",
+	[END_WORKER_FAILED] = "unwinding them kept crashing or hanging workers",
 };
 
 void findings_deinit(struct findings *findings)
