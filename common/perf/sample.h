@@ -102,9 +102,10 @@ bool sample_parse(const struct recording *recording, const struct record *record
 static inline void sample_prefetch(const uint8_t *bytes, size_t size)
 {
 	enum { CACHE_LINE = 64, USUAL_FIELD_BYTES = 320 };
-	for (size_t at = 0; at < USUAL_FIELD_BYTES; at += CACHE_LINE)
+	for (size_t at = 0; at < MIN(size, USUAL_FIELD_BYTES); at += CACHE_LINE)
 		prefetch(bytes + at);
-	prefetch(bytes + size - 2 * sizeof(uint64_t));
+	if (size > USUAL_FIELD_BYTES)
+		prefetch(bytes + size - 2 * sizeof(uint64_t));
 }
 
 struct counter {
