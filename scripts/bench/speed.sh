@@ -124,7 +124,7 @@ part_live() {
 
 # work_under SERIES PROFILER...: notes the wall time of a fixed amount of work, without the profiler's own.
 work_under() {
-	"${@:2}" bash -c 'TIMEFORMAT=%3R; { time ./truth work 2; } 2> elapsed' 2>/dev/null
+	"${@:2}" bash -c 'TIMEFORMAT=%3R; { time ./truth work 10; } 2> elapsed' 2>/dev/null
 	note "$1" "$(<elapsed)"
 }
 
@@ -183,7 +183,7 @@ print_costs() {
 	for role in capture unwind-head unwind-worker symbolize-head symbolize-worker mux; do
 		[[ -f figures/cost-$role ]] || continue
 		echo "| $role | $(calculate '%.2f µs' "$(median "cost-$role")") |" \
-			"$(calculate '%.0f,000 samples/s' "1000 / $(median "cost-$role")") |"
+			"$(calculate '%.2f million samples/s' "1 / $(median "cost-$role")") |"
 	done
 }
 
