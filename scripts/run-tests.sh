@@ -6,7 +6,13 @@ set -uo pipefail
 build=$(realpath "$1")
 shift
 results=$(mktemp -d)
-trap 'rm -rf "$results"' EXIT
+reports=$(mktemp -d)
+trap 'rm -rf "$results" "$reports"' EXIT
+
+# A worker that a sanitizer stops is replaced, so its test may well pass. Some tests run as another user.
+# Beside ASan, GCC's UBSan writes only to standard error, so it aborts and ASan reports that.
+chmod 1777 "$reports"
+export ASAN_OPTIONS=log_path=$reports/report:handle_abort=1 UBSAN_OPTIONS=log_path=$reports/report:abort_on_error=1
 
 status=0
 for folder; do
@@ -14,7 +20,13 @@ for folder; do
 	"$build/tests/$folder" --tap="$results/$folder" ${FILTER:+--filter "$FILTER"} </dev/null || status=1
 done
 
-count() { cat "$results"/* | grep -cE "$1"; }
+if grep -rh '' "$reports"; then
+	echo 'A sanitizer reported the faults above.'
+	status=1
+fi
+
+# Criterion gives its own reason to the tests that the filter leaves out.
+count() { grep -hv '# SKIP test was skipped$' "$results"/* | grep -cE "$1"; }
 skipped=$(count '^ok .*# SKIP')
 passed=$(($(count '^ok ') - skipped))
 echo "$passed passed, $(count '^not ok ') failed, $skipped skipped"
