@@ -139,5 +139,4 @@ void hooks_finish(struct hooks *hooks, uint64_t patience_ns)
 	if (hooks->jobs.count > running)
 		log_warning("the --on-rotate command was not run for %s and the files after it",
 			    hooks->jobs.items[running].path);
-	hooks_deinit(hooks);
 }

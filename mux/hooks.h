@@ -29,5 +29,5 @@ bool hooks_poll(struct hooks *hooks);
 
 bool hooks_need_file(const struct hooks *hooks, const char *path);
 
-// Waits for the jobs, until none has ended for `patience_ns` or the stage is interrupted, then forgets them.
+// Waits for the jobs, until none has ended for `patience_ns` or the stage is interrupted.
 void hooks_finish(struct hooks *hooks, uint64_t patience_ns);
