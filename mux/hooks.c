@@ -19,23 +19,30 @@ void hooks_deinit(struct hooks *hooks)
 	ARRAY_DEINIT(&hooks->jobs);
 }
 
-// Whether the shell would expand $1, $@ or $* somewhere in the command.
-static bool uses_its_argument(const char *command)
+// Returns the shell text for a command. Unless that expands $1, $@ or $* itself, the file goes after its last
+// word: behind a comment it would be lost, and behind a semicolon taken for another command.
+static char *script_for(const char *command)
 {
+	const char *end_of_words = command;
 	char quote = 0;
 	for (const char *at = command; *at; at++) {
+		if (!quote && *at == '#' && (at == command || at != end_of_words)) {
+			at = strchrnul(at, '\n') - 1;
+			continue;
+		}
+		if (!quote && strchr(" \t\n;&", *at))
+			continue;
 		if (*at == quote)
 			quote = 0;
-		else if (quote == '\'')
-			continue;
 		else if (!quote && (*at == '\'' || *at == '"'))
 			quote = *at;
-		else if (*at == '\\' && at[1])
+		else if (quote != '\'' && *at == '\\' && at[1])
 			at++;
-		else if (*at == '$' && strspn(at + 1 + (at[1] == '{'), "1@*"))
-			return true;
+		else if (quote != '\'' && *at == '$' && strspn(at + 1 + (at[1] == '{'), "1@*"))
+			return xstrdup(command);
+		end_of_words = at + 1;
 	}
-	return false;
+	return xasprintf("%.*s \"$1\"", (int)(end_of_words - command), command);
 }
 
 // The command gets a session of its own, so that the Ctrl-C which ends a recording spares its last upload.
@@ -59,18 +66,9 @@ static int spawn_shell(char *const *argv, pid_t *pid)
 	return code;
 }
 
-// Behind a closing newline, semicolon or ampersand the file would be taken for another command.
-static char *with_argument(const char *command)
-{
-	size_t length = strlen(command);
-	while (length > 1 && strchr(" \t\n;&", command[length - 1]) && command[length - 2] != '\\')
-		length--;
-	return xasprintf("%.*s \"$1\"", (int)length, command);
-}
-
 static bool start(const char *command, struct hook_job *job)
 {
-	SCOPED_FREE char *script = uses_its_argument(command) ? xstrdup(command) : with_argument(command);
+	SCOPED_FREE char *script = script_for(command);
 	SCOPED_FREE char *argument = xasprintf("%s%s", job->path[0] == '-' ? "./" : "", job->path);
 	int code = spawn_shell((char *[]){ "sh", "-c", script, "on-rotate", argument, NULL }, &job->pid);
 	if (code)

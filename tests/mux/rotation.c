@@ -98,8 +98,8 @@ Test(rotation, keep_removes_only_the_oldest_files_of_this_run)
 Test(rotation, the_command_gets_each_finished_file_as_an_argument_and_never_as_text)
 {
 	save_long_stream(2);
-	const char *commands[] = { "'wc -l >> log'", "'wc -l >> log;\n'", "'wc -l \"$1\" >> log'",
-				   "\"sh -c 'wc -l \\\"\\$1\\\" >> log' sh\"" };
+	const char *commands[] = { "'wc -l >> log'", "'wc -l >> log;\n'", "'wc -l >> log # of $1'",
+				   "'wc -l \"$1\" >> log'", "\"sh -c 'wc -l \\\"\\$1\\\" >> log' sh\"" };
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		run_ok("rm -f log ./-*; unspool-mux -i in --rotate 1s --keep 1 -o '-$(touch x); \".folded' --on-rotate %s",
 		       commands[i]);
