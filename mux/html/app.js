@@ -65,7 +65,8 @@ class App {
     byId("notice").textContent = [
       failure && `The recording ended early: ${failure}.`,
       hasMergedThreads && "To keep this page small, threads with the same name are shown as one.",
-      hasShortenedStacks && "To keep this page small, [rare calls] stands for the middle of the rarest stacks.",
+      hasShortenedStacks && "To keep this page small, [rare calls] stands for the middle of the rarest stacks. " +
+        "Self is exact, but Total and matched shares may be too low; unspool report has them whole.",
     ].filter(Boolean).join(" ");
     byId("notice").hidden = !byId("notice").textContent;
   }

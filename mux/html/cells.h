@@ -1,7 +1,7 @@
 // The samples of a flame graph page, added up by stack, thread, event and slice of time.
 // However long the recording, the page stays small enough to open at once. What is given up for that, in
 // this order: the resolution of time; the ids of threads that share their names; the middle of the rarest
-// stacks. Totals, and the time spent in each line itself, are always exact.
+// stacks. The sum of all, and the time spent in each line itself, are always exact.
 #pragma once
 
 #include "common/profile/call_tree.h"

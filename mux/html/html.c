@@ -1,8 +1,8 @@
 // The html format: a flame graph in one file that needs nothing else.
 #include "mux/html/page.h"
 
-// A page of this size has about 7 MB besides its names.
-static const struct cell_limits PAGE_LIMITS = { .cells = 400000, .nodes = 800000, .threads = 2000 };
+// A page of this size has about 18 MB besides its names. A compiler has 20 nodes for each sample.
+static const struct cell_limits PAGE_LIMITS = { .cells = 400000, .nodes = 3000000, .threads = 2000 };
 
 struct html {
 	const struct writer_context *context;
