@@ -92,10 +92,24 @@ static void set_default_rate(const struct capture_options *options, struct membe
 		leader->frequency = DEFAULT_FREQUENCY;
 }
 
+// The kernel fires a clock's timer no more often than this, yet gives each sample the period that was asked.
+static void respect_least_clock_period(struct member *member)
+{
+	enum { LEAST_CLOCK_PERIOD_NS = 10000 };
+	if (!member_is_clock(member) || !member->period || member->period >= LEAST_CLOCK_PERIOD_NS)
+		return;
+	log_warning("the period of %s is in nanoseconds, and is raised to the kernel's least, %d; "
+		    "-e EVENT/period=N/ sets that of one event",
+		    member->name, LEAST_CLOCK_PERIOD_NS);
+	member->period = LEAST_CLOCK_PERIOD_NS;
+}
+
 static bool apply_options(const struct capture_options *options, struct source *source, struct error *err)
 {
 	if (source->role == ROLE_SAMPLED)
 		set_default_rate(options, &source->members.items[0]);
+	ARRAY_EACH (member, &source->members)
+		respect_least_clock_period(member);
 	if (options->ring_bytes)
 		source->ring_bytes = options->ring_bytes;
 	if (!source->dump_bytes)

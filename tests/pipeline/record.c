@@ -70,3 +70,13 @@ Test(record, a_closed_pipe_ends_the_recording_and_its_command_quietly)
 	cr_expect_eq(outcome.status, 0);
 	cr_expect_str_eq(outcome.err, "");
 }
+
+Test(record, a_clock_gets_the_period_at_which_the_kernel_fires_it)
+{
+	require_perf_events();
+	struct outcome record = run(
+		"unspool record -e page-faults:u -c 1 -e cpu-clock:u --call-graph none -o p.txt -- "
+		"sh -c 'for i in $(seq 9999); do :; done' && awk '/ cpu-clock/ { print $5 }' p.txt | sort -u");
+	expect_contains(record.err, "the period of cpu-clock:u is in nanoseconds, and is raised");
+	expect_text(record.out, "10000\n");
+}
