@@ -65,6 +65,9 @@ static void describe_conversion(const struct profile *profile, struct buffer *te
 	if (!total)
 		return;
 	double share = (double)MIN(done, total) / (double)total;
+	uint64_t passed = board()->samples_passed; // The queues can hold most of a compressed file.
+	if (passed > profile->tally.samples)
+		share *= (double)profile->tally.samples / (double)passed;
 	buffer_append_u8(text, '[');
 	for (int column = 0; column < BAR_COLUMNS; column++)
 		buffer_append_u8(text, column < share * BAR_COLUMNS ? '#' : '-');

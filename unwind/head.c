@@ -225,6 +225,7 @@ static void post_progress(const struct head *head)
 	stream_reader_progress(head->reader, &done, &total);
 	board()->input_done = done;
 	board()->input_total = total;
+	board()->samples_passed = head->output.samples_written;
 }
 
 // Returns how the stream is to end.

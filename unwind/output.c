@@ -62,6 +62,7 @@ static void copy_record(struct filter *filter, const struct record *record, uint
 	struct output *output = (struct output *)filter;
 	if (output_is_named_file(output))
 		count(output, record);
+	output->samples_written += record->type == PERF_RECORD_SAMPLE;
 	write_bytes(output, record->bytes, record->size);
 }
 

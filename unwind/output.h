@@ -14,6 +14,7 @@ struct output {
 	struct sink *sink;
 	struct perf_file *file; // NULL when the sink is a queue.
 	uint32_t records_in_round;
+	uint64_t samples_written;
 	struct tally tally; // Kept only for a file that we name, since no later stage will sum it up.
 };
 

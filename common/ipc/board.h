@@ -31,9 +31,10 @@ struct stage_figures {
 struct board {
 	struct stage_figures stages[STAGE_COUNT];
 	_Atomic uint64_t input_done,
-		input_total;           // Bytes, from the unwind head. The total is 0 unless a file.
-	_Atomic bool is_live;          // The driver has started a capture.
-	_Atomic bool has_lost_a_stage; // The driver has seen one die.
+		input_total;             // Bytes, from the unwind head. The total is 0 unless a file.
+	_Atomic uint64_t samples_passed; // That the unwind head has written by then.
+	_Atomic bool is_live;            // The driver has started a capture.
+	_Atomic bool has_lost_a_stage;   // The driver has seen one die.
 	// Set by capture when the recording itself succeeded; its exit status is then the command's.
 	_Atomic bool capture_succeeded;
 };

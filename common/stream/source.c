@@ -9,12 +9,12 @@
 #include "common/base/units.h"
 #include "common/ipc/queue.h"
 
-#define PIPE_BYTES MIB              // The most that an unprivileged process may ask for, by default.
-#define READ_BYTES (256 * KIB)      // Small enough to stay in the cache.
-#define MAPPED_PIECE_BYTES MIB      // The grain of progress reports.
-#define DROP_STEP_BYTES (8 * MIB)   // A multiple of every page size.
-#define DROP_LAG_BYTES (160 * MIB)  // Records are looked at again once they have been sorted.
-#define DROP_SPAN_BYTES (256 * MIB) // Also catches the pages that were touched after an earlier drop.
+#define PIPE_BYTES MIB                // The most that an unprivileged process may ask for, by default.
+#define READ_BYTES (256 * KIB)        // Small enough to stay in the cache.
+#define MAPPED_PIECE_BYTES (64 * KIB) // The grain of progress reports.
+#define DROP_STEP_BYTES (8 * MIB)     // A multiple of every page size.
+#define DROP_LAG_BYTES (160 * MIB)    // Records are looked at again once they have been sorted.
+#define DROP_SPAN_BYTES (256 * MIB)   // Also catches the pages that were touched after an earlier drop.
 
 static void free_source(struct source *source)
 {
