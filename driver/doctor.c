@@ -128,13 +128,13 @@ static const struct check {
 	const char *prevents;
 } checks[] = {
 	{ "own processes", check_own_processes, "all recording" },
-	{ "kernel mode", check_kernel, "kernel frames, and events that fire in the kernel" },
-	{ "whole system", check_whole_system, "-a, -C, -G and --off-cpu" },
+	{ "kernel mode", check_kernel, "kernel frames, events that fire in the kernel, and --off-cpu" },
+	{ "whole system", check_whole_system, "-a, -C, -G, and wakers in --off-cpu" },
 	{ "paranoid level", check_paranoid_level, "whatever is denied above" },
 	{ "capabilities", check_capabilities,
 	  "profiling other users' processes, and a raised priority for capture" },
 	{ "locked memory", check_locked_memory, "64 KB stack dumps and high rates without losses" },
-	{ "tracefs", check_tracefs, "tracepoints and --off-cpu" },
+	{ "tracefs", check_tracefs, "tracepoints, and wakers in --off-cpu" },
 	{ "kallsyms", check_kallsyms, "names for kernel frames" },
 	{ "PMU", check_pmu, "hardware events such as cycles and instructions, and so IPC" },
 	{ "deferred call chains", check_deferral, "cheaper samples with --call-graph fp" },
