@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/profile/weight.h"
 #include "mux/totals.h"
 
 enum { MAX_EVENTS = 3, MAX_FUNCTIONS = 5, NAME_BYTES = 70 };
@@ -12,11 +13,10 @@ void hottest_deinit(struct hottest *hottest)
 	ranking_deinit(&hottest->functions);
 }
 
-// A tracepoint always fires in the same kernel function, so there the innermost user frame says more.
 static uint32_t telling_location(const struct tables *tables, const struct sample *sample)
 {
 	const struct node_row *nodes = tables->nodes.items;
-	if (sample->event->attr.type == PERF_TYPE_TRACEPOINT || sample->event->role == ROLE_OFF_CPU)
+	if (event_is_charged_to_user_code(sample->event))
 		for (uint32_t node = sample->tail.stack; node; node = nodes[node].caller)
 			if (tables->mappings.items[nodes[node].mapping].context == (int32_t)PERF_CONTEXT_USER)
 				return nodes[node].location;

@@ -1,6 +1,7 @@
 #include "report/rows.h"
 
 #include "common/base/text.h"
+#include "common/profile/weight.h"
 #include "report/digest.h"
 
 static struct row_key key_of_frame(struct call_tree *tree, uint32_t number, enum report_rows by)
@@ -85,11 +86,22 @@ void row_weights_deinit(struct row_weights *weights)
 	free(weights->last_stack);
 }
 
+// Returns the node itself if its stack has no user code.
+static uint32_t innermost_user_node(const struct call_tree *tree, uint32_t leaf)
+{
+	uint32_t node = leaf;
+	while (tree->modules.items[call_tree_frame_of(tree, node)->module].kind == MODULE_KERNEL)
+		node = tree->nodes.items[node].parent;
+	return call_tree_frame_of(tree, node)->module ? node : leaf;
+}
+
 static struct row_weights add_up(const struct rows *rows, const struct event_digest *event, bool with_callers)
 {
 	struct row_weights weights = row_weights_create(rows);
 	for (uint32_t stack = 0; stack < event->amounts.keys.count; stack++) {
 		uint32_t node = (uint32_t)event->amounts.keys.items[stack];
+		if (!with_callers && event_is_charged_to_user_code(event->event))
+			node = innermost_user_node(rows->tree, node);
 		do {
 			row_weights_add(&weights, rows_of_node(rows, node), stack,
 					sums_row(&event->amounts, stack)[SUM_WEIGHT]);

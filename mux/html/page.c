@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/profile/weight.h"
 
 static const unsigned char template[] = {
 #include "mux/html/page.inc"
@@ -84,7 +85,7 @@ static void put_events(struct page *page)
 										   : "events";
 		put_string(page, event->index ? ",{\"name\":" : "{\"name\":", event->name);
 		put_string(page, ",\"unit\":", unit);
-		put(page, "}");
+		put(page, event_is_charged_to_user_code(event) ? ",\"isChargedToUserCode\":1}" : "}");
 	}
 	put(page, "]");
 }

@@ -23,6 +23,19 @@ class SampleSelection {
     for (let node = nodes.length - 1; node > 0; node--)
       this.total[nodes.parent[node]] += this.total[node];
     this.sum = this.total[0];
+    this.charged = profile.events[event].isChargedToUserCode ? this.chargeToUserCode() : this.self;
+  }
+
+  // Returns `self` with the weight of kernel frames moved to the user code that they were called from.
+  chargeToUserCode() {
+    const { parent } = this.profile.nodes, charged = new Float64Array(parent.length);
+    this.self.forEach((weight, leaf) => {
+      let node = leaf;
+      while (weight && this.frameOf(node).func.kind === "kernel")
+        node = parent[node];
+      charged[this.frameOf(node).func.isCode ? node : leaf] += weight;
+    });
+    return charged;
   }
 
   frameOf(node) {
@@ -45,7 +58,7 @@ class SampleSelection {
         continue;
       }
       const id = idOfFrame[nodes.frame[node]];
-      self[id] += this.self[node];
+      self[id] += this.charged[node];
       if (!timesOnStack[id]++)
         total[id] += this.total[node];
       due.push(~id);

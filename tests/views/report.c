@@ -140,6 +140,20 @@ Test(report, a_wake_up_by_an_interrupt_is_not_put_down_to_the_task_that_was_runn
 	expect_contains(tables(""), "\n2.00 ms 2 [interrupt] app 1 run_timers\n");
 }
 
+Test(report, a_wait_counts_as_the_own_time_of_the_user_code_that_waited)
+{
+	struct stacks *stacks = stacks_create();
+	stacks->recording.events.items[0].role = ROLE_OFF_CPU;
+	const struct off_cpu wait = { NS_PER_MS, 0, UINT32_MAX, UINT32_MAX };
+	stacks_add(stacks,
+		   (struct stack_sample){ FRAMES("nap", "kernel:schedule"), .tid = 1, .off_cpu = &wait });
+	stacks_save(stacks, "in");
+	expect_contains(
+		tables(""),
+		"\n100.0% 1.00 ms 100.0% 1.00 ms app nap\n0.0% 0 100.0% 1.00 ms [kernel.kallsyms] schedule\n");
+	expect_contains(run("unspool-report -i in --comm absent").err, "no sample passes the filters");
+}
+
 // The waits run from 73 to 103 ms, blocked until 93, and from 94 to 104 ms.
 Test(report, a_wait_counts_in_the_time_that_it_covers)
 {
