@@ -41,6 +41,7 @@ class FlameGraph {
     this.highlighted = null; // A Set of functions.
     this.palette = null;
     this.rows = []; // By depth: { box, left, width } for what is wide enough.
+    this.slivers = []; // By depth: { count, left, width } for the children of one box that are not.
 
     this.view.addEventListener("scroll", () => this.draw());
     this.view.addEventListener("keydown", event => this.handleKey(event));
@@ -82,11 +83,18 @@ class FlameGraph {
   layOut() {
     const width = this.view.clientWidth, scale = width / this.zoomed.weight;
     this.rows = [];
+    this.slivers = [];
+    const isWide = box => box.weight * scale >= NARROWEST_BOX_PX;
+    const leftOf = box => (box.start - this.zoomed.start) * scale;
     for (let box = this.zoomed; box; box = box.parent)
       this.rows[box.depth] = [{ box, left: 0, width }];
     for (let row = this.rows[this.zoomed.depth]; row.length;) {
-      row = row.flatMap(({ box }) => box.children.filter(child => child.weight * scale >= NARROWEST_BOX_PX))
-        .map(box => ({ box, left: (box.start - this.zoomed.start) * scale, width: box.weight * scale }));
+      this.slivers[this.rows.length] = row.map(({ box }) => box.children.filter(child => !isWide(child)))
+        .filter(boxes => boxes.length).map(boxes => ({
+          count: boxes.length, left: leftOf(boxes[0]), width: boxes.reduce((sum, box) => sum + box.weight, 0) * scale,
+        }));
+      row = row.flatMap(({ box }) => box.children.filter(isWide))
+        .map(box => ({ box, left: leftOf(box), width: box.weight * scale }));
       this.rows.push(row);
     }
     byId("flame-extent").style.height = `${Math.max((this.rows.length - 1) * ROW_PX, this.view.clientHeight)}px`;
@@ -101,6 +109,19 @@ class FlameGraph {
     for (const row of this.rows.slice(first, end))
       for (const { box, left, width } of row)
         this.drawBox(context, box, left, box.depth * ROW_PX - top, width);
+    this.slivers.slice(first, end).forEach((row, i) => {
+      for (const slivers of row.filter(({ width }) => width >= NARROWEST_LABEL_PX))
+        this.drawSlivers(context, slivers, (first + i) * ROW_PX - top);
+    });
+  }
+
+  drawSlivers(context, { count, left, width }, top) {
+    context.fillStyle = this.palette.rule;
+    context.fillRect(left, top, width - 1, ROW_PX - 1);
+    context.font = "12px system-ui, sans-serif";
+    context.fillStyle = this.palette.faint;
+    context.fillText(shorten(context, `${count.toLocaleString("en-US")} smaller functions`, width - 8),
+      left + 4, top + ROW_PX / 2, width - 8);
   }
 
   drawBox(context, box, left, top, width) {
