@@ -39,12 +39,16 @@ static bool print_profile(struct view *view, const struct digest *digest, struct
 	if (view->options->function && !view_find_function(view, &function, err))
 		return false;
 	print_origin(&view->printer, "", &digest->profile);
+	bool has_any = false;
 	ARRAY_EACH (event, &digest->events) {
 		if (event->is_shown)
 			print_event(view, event, function);
 		if (event->counters.keys.count && !function)
 			view_counters(view, event);
+		has_any |= event->samples || event->counters.keys.count;
 	}
+	if (!has_any && digest->profile.tally.samples)
+		log_notice("no sample passes the filters; --by thread lists the names and ids");
 	return true;
 }
 

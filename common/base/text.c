@@ -114,7 +114,9 @@ static size_t edit_distance(const char *a, const char *b)
 void suggestion_offer(struct suggestion *suggestion, const char *name)
 {
 	size_t distance = edit_distance(suggestion->typed, name);
-	if (!suggestion->best || distance < suggestion->distance) {
+	// Letters are left out more often than added.
+	if (!suggestion->best || distance < suggestion->distance ||
+	    (distance == suggestion->distance && strlen(name) > strlen(suggestion->best))) {
 		suggestion->best = name;
 		suggestion->distance = distance;
 	}
