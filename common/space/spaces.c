@@ -307,15 +307,3 @@ void spaces_note_running(struct spaces *spaces, uint32_t pid)
 		process->ran_since_exit = true;
 	}
 }
-
-void spaces_each_thread(const struct spaces *spaces, void (*visit)(void *context, uint32_t pid, uint32_t tid),
-			void *context)
-{
-	TABLE_EACH (entry, &spaces->processes) {
-		const struct process *process = entry->pointer;
-		const struct thread *thread;
-		TAILQ_FOREACH (thread, &process->threads, in_process)
-			if (thread->state == THREAD_LIVE)
-				visit(context, process->pid, thread->tid);
-	}
-}

@@ -49,10 +49,6 @@ void spaces_note_running(struct spaces *spaces, uint32_t pid);
 // still being loaded, or has nothing there.
 bool spaces_address_predates_exec(const struct spaces *spaces, uint32_t pid, uint64_t address);
 
-// Visits every live thread, each process's main thread first, in an order that depends on the records alone.
-void spaces_each_thread(const struct spaces *spaces, void (*visit)(void *context, uint32_t pid, uint32_t tid),
-			void *context);
-
 // False for the mappings of the kernel and of virtual machines.
 static inline bool mmap_is_user_space(const struct sideband *mmap)
 {

@@ -25,12 +25,6 @@ struct kernel_names *kernel_names_create(const struct kernel_identity *identity,
 	return names;
 }
 
-void kernel_names_destroy(struct kernel_names *names)
-{
-	kallsyms_destroy(names->symbols);
-	free(names);
-}
-
 // Takes over the symbols, and keeps them if they have addresses that can be matched with the recording's.
 static bool adopt(struct kernel_names *names, struct kallsyms *symbols, bool may_be_same_boot)
 {

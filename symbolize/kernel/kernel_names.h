@@ -16,7 +16,6 @@ struct kernel_names;
 
 // `given_path` is the user's file, or NULL; it is borrowed. Nothing is read until the first lookup.
 struct kernel_names *kernel_names_create(const struct kernel_identity *identity, const char *given_path);
-void kernel_names_destroy(struct kernel_names *names);
 
 // Borrowed until the next call. An address without a name gets no lines.
 struct resolved kernel_names_lookup(struct kernel_names *names, uint64_t address);

@@ -221,20 +221,3 @@ Test(spaces, scattered_jit_code_stays_mapped_in_bounded_room)
 	map_path(10, 8192, 12288, 1, "//anon");
 	cr_expect_eq(spaces_find(spaces, 10).version, space.version, "the same code again is no change");
 }
-
-static void list_thread(void *context, uint32_t pid, uint32_t tid)
-{
-	const char **text = context;
-	*text = text_of("%s%u/%u ", *text, pid, tid);
-}
-
-Test(spaces, live_threads_are_visited_with_the_main_one_first)
-{
-	name(10, 12, "helper", false);
-	name(10, 10, "main", false);
-	spawn(10, 10, 13);
-	leave(10, 13);
-	const char *text = "";
-	spaces_each_thread(spaces, list_thread, &text);
-	expect_text(text, "10/10 10/12 ");
-}
