@@ -87,13 +87,14 @@ static uint64_t wanted_ring_bytes(const struct source *source)
 	return MIN(MAX(bytes, USUAL_LEAST_RING_BYTES), USUAL_MOST_RING_BYTES);
 }
 
-// The heaviest ring is halved first. Sizes that the user chose give way last, and the sideband early.
+// The heaviest ring is halved first. Sizes that the user chose give way last, and the sideband early: its
+// first halving is often all that the budget lacks.
 static uint64_t weight_of(const struct ring_request *request)
 {
 	if (request->bytes <= least_ring_bytes(request->source))
 		return 0;
 	if (request->source->role == ROLE_SIDEBAND)
-		return request->bytes * 4;
+		return request->bytes == SIDEBAND_RING_BYTES ? UINT64_MAX : request->bytes * 4;
 	return request->source->ring_bytes ? request->bytes / 64 : request->bytes;
 }
 

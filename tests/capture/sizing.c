@@ -37,6 +37,8 @@ Test(sizing, dumps_are_the_largest_of_which_a_ring_holds_50_ms)
 {
 	const struct member usual = { .frequency = 999 };
 	expect_sizes(sizes_for(usual, 0, GIB), 4 * MIB, 65528);
+	expect_sizes(sizes_for(usual, 0, 8 * MIB + 2 * (516 * KIB)), 4 * MIB,
+		     65528); // A user's usual budget.
 	expect_sizes(sizes_for(usual, 0, 8 * MIB), 2 * MIB, 32768);
 	expect_sizes(sizes_for(usual, MIB, GIB), MIB, 16384);
 	expect_sizes(sizes_for((struct member){ .frequency = 25000 }, 0, GIB), 32 * MIB, 16384);
