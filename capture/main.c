@@ -5,6 +5,7 @@
 #include "capture/recorder.h"
 #include "capture/signals.h"
 #include "common/base/files.h"
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/cli/pool_options.h"
 #include "common/cli/stage.h"
@@ -53,9 +54,7 @@ static bool parse_arguments(struct capture *capture, struct error *err)
 
 static bool writes_standard_output(const struct endpoint *output)
 {
-	return output->queue_socket < 0 &&
-	       (!strcmp(output->path, "-") || !strcmp(output->path, "/dev/stdout") ||
-		!strcmp(output->path, "/dev/fd/1"));
+	return output->queue_socket < 0 && path_is_standard_output(output->path);
 }
 
 static void raise_limits(void)

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "common/base/output_file.h"
 #include "common/cli/capture_options.h"
 #include "common/cli/output_options.h"
 #include "common/ipc/board.h"
@@ -27,11 +28,11 @@ static void sample_selected_event(struct record_arguments *arguments)
 static bool writes_to_stdout(const struct output_options *options)
 {
 	ARRAY_EACH (path, &options->paths)
-		if (!strcmp(*path, "-") || !strcmp(*path, "/dev/stdout"))
+		if (path_is_standard_output(*path))
 			return true;
 	if (!options->paths.count && options->format)
 		return true;
-	return options->stats && !strcmp(options->stats, "-");
+	return options->stats && path_is_standard_output(options->stats);
 }
 
 static bool start_stages(struct pipeline *pipeline, struct record_arguments *arguments, struct error *err)

@@ -19,6 +19,16 @@ static bool is_being_written(const char *partial_path)
 	return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 }
 
+// A failed run's partial file may be the only copy of its recording.
+static void set_leftover_aside(struct output_file *file)
+{
+	struct stat status;
+	if (lstat(file->partial_path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+		return;
+	file->leftover_path = xasprintf("%s.old", file->partial_path);
+	rename(file->partial_path, file->leftover_path);
+}
+
 static int create_partial(struct output_file *file, bool exists, mode_t mode)
 {
 	if (exists && access(file->path, W_OK) < 0)
@@ -31,11 +41,17 @@ static int create_partial(struct output_file *file, bool exists, mode_t mode)
 		errno = EBUSY;
 		return -1;
 	}
+	set_leftover_aside(file);
 	unlink(file->partial_path); // With O_EXCL, so that a planted link is not followed.
 	int fd = open(file->partial_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (fd >= 0)
 		flock(fd, LOCK_EX | LOCK_NB);
 	return fd;
+}
+
+bool path_is_standard_output(const char *path)
+{
+	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/fd/1");
 }
 
 static bool names_a_descriptor(const char *path)
@@ -117,7 +133,7 @@ static bool finish(struct output_file *file, struct error *err)
 	return output_file_flush(file, err);
 }
 
-bool output_file_commit(struct output_file *file, struct error *err)
+static bool give_its_name(struct output_file *file, struct error *err)
 {
 	if (!finish(file, err))
 		return false;
@@ -127,10 +143,19 @@ bool output_file_commit(struct output_file *file, struct error *err)
 	return true;
 }
 
+bool output_file_commit(struct output_file *file, struct error *err)
+{
+	if (!give_its_name(file, err))
+		return false;
+	if (file->leftover_path)
+		unlink(file->leftover_path);
+	return true;
+}
+
 bool output_file_salvage(struct output_file *file, struct error *err)
 {
 	if (!file->partial_path || access(file->final_path, F_OK) < 0)
-		return output_file_commit(file, err);
+		return give_its_name(file, err);
 	if (!finish(file, err))
 		return false;
 	log_warning("kept the older %s; what this run recorded is in %s", file->path, file->partial_path);
@@ -141,10 +166,13 @@ void output_file_deinit(struct output_file *file)
 {
 	if (file->fd >= 0 && file->partial_path)
 		unlink(file->partial_path);
+	if (file->fd >= 0 && file->leftover_path)
+		rename(file->leftover_path, file->partial_path);
 	fd_release(&file->fd);
 	free(file->path);
 	free(file->final_path);
 	free(file->partial_path);
+	free(file->leftover_path);
 	buffer_deinit(&file->pending);
 	*file = (struct output_file){ .fd = -1 };
 }

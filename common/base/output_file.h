@@ -13,13 +13,16 @@ struct error;
 
 struct output_file {
 	int fd;
-	char *path;         // As given, or "standard output".
-	char *final_path;   // With symbolic links resolved. NULL when written in place.
-	char *partial_path; // NULL when written in place.
-	uint64_t size;      // Bytes written so far, pending ones included.
-	int write_errno;    // EPIPE means that the reader has seen enough, which callers take as a quiet end.
+	char *path;          // As given, or "standard output".
+	char *final_path;    // With symbolic links resolved. NULL when written in place.
+	char *partial_path;  // NULL when written in place.
+	char *leftover_path; // Where an earlier run's partial file waits, or NULL.
+	uint64_t size;       // Bytes written so far, pending ones included.
+	int write_errno; // EPIPE means that the reader has seen enough, which callers take as a quiet end.
 	struct buffer pending;
 };
+
+bool path_is_standard_output(const char *path);
 
 // Refuses a terminal if `is_binary`. `mode` is for a new file, before the umask.
 bool output_file_open(struct output_file *file, const char *path, bool is_binary, mode_t mode,
@@ -40,5 +43,6 @@ bool output_file_commit(struct output_file *file, struct error *err);
 // warning says that the new one stays NAME.partial.
 bool output_file_salvage(struct output_file *file, struct error *err);
 
-// Frees the object. A file that was neither committed nor salvaged is removed.
+// Frees the object. A file that was neither committed nor salvaged is removed, and an earlier run's partial
+// file is put back.
 void output_file_deinit(struct output_file *file);

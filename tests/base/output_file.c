@@ -37,6 +37,25 @@ Test(output_file, an_abandoned_file_leaves_nothing_and_a_salvaged_one_spares_the
 	cr_expect_str_eq(run_ok("cat out out.partial"), "oldnew");
 }
 
+Test(output_file, an_earlier_runs_partial_file_goes_only_when_a_new_file_is_whole)
+{
+	run_ok("printf saved > out.partial");
+	struct output_file file;
+	struct error err;
+	write_new_text(&file, "out");
+	output_file_deinit(&file);
+	expect_text(run_ok("grep . *; ls"), "saved\nout.partial\n");
+	write_new_text(&file, "out");
+	cr_expect(output_file_salvage(&file, &err));
+	output_file_deinit(&file);
+	expect_text(run_ok("grep . *"), "out:new\nout.partial.old:saved\n");
+	run_ok("mv out.partial.old out.partial");
+	write_new_text(&file, "out");
+	cr_expect(output_file_commit(&file, &err));
+	output_file_deinit(&file);
+	expect_text(run_ok("ls"), "out\n");
+}
+
 Test(output_file, two_writers_cannot_share_a_name)
 {
 	struct output_file first, second;
