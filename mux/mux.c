@@ -30,6 +30,7 @@ struct mux {
 
 	struct tally tally, file_tally; // Samples that --event holds back count as filtered.
 	uint64_t held_back;             // In the current file.
+	uint64_t samples_received;      // To compare with the board's samples_queued.
 	uint64_t *samples_by_event;
 	struct hottest hottest;
 	struct findings findings;
@@ -81,11 +82,13 @@ static uint64_t file_start_realtime(const struct mux *mux)
 }
 
 // Stands in for records that were held back, so that the files still account for every sample taken.
-static void write_counts(struct mux *mux, uint64_t filtered, uint64_t lost_kernel)
+static void write_counts(struct mux *mux, uint64_t filtered, uint64_t lost_kernel, uint64_t abandoned)
 {
-	if (!filtered && !lost_kernel)
+	if (!filtered && !lost_kernel && !abandoned)
 		return;
 	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
+	counts.has_lost_queue = counts.has_abandoned = abandoned != 0;
+	counts.lost_queue = counts.abandoned = abandoned;
 	counts.has_filtered = filtered != 0;
 	counts.filtered = filtered;
 	counts.has_lost_kernel = lost_kernel != 0;
@@ -104,7 +107,7 @@ static void write_counts(struct mux *mux, uint64_t filtered, uint64_t lost_kerne
 static bool end_files(struct mux *mux, const struct ending *ending, bool spares_older_files,
 		      struct error *err)
 {
-	write_counts(mux, mux->held_back, 0);
+	write_counts(mux, mux->held_back, 0, 0);
 	mux->held_back = 0;
 	return outputs_end(&mux->outputs,
 			   &(struct closing){ ending, spares_older_files, file_start_realtime(mux) }, err);
@@ -151,6 +154,8 @@ static bool is_held_back(const struct mux *mux, const struct profile_item *item)
 
 static void pass_item(struct mux *mux, const struct profile_item *item)
 {
+	mux->samples_received +=
+		item->kind == ITEM_SAMPLE && event_keeps_its_samples(item->sample.fields.event);
 	if (is_held_back(mux, item)) {
 		mux->held_back++;
 		mux->tally.filtered++;
@@ -225,7 +230,7 @@ static bool is_failed_run(const struct mux *mux, const struct ending *ending)
 	stream_reader_progress(mux->profile.reader, &done, &total);
 	if (ending->outcome == UNSPOOL__END__OUTCOME__DAMAGED_INPUT)
 		return !total && !ending->is_announced;
-	return ending->outcome == UNSPOOL__END__OUTCOME__STAGE_FAILED;
+	return ending_is_failure(ending);
 }
 
 static bool write_stats(struct mux *mux, const struct ending *ending, struct error *err)
@@ -255,12 +260,25 @@ static bool report_ending(const struct ending *ending, struct error *err)
 	return status == EXIT_OK;
 }
 
+// The stages that held them may be dead, but capture has posted how many samples set out.
+static void count_abandoned(struct mux *mux)
+{
+	uint64_t queued = board()->samples_queued, known = mux->samples_received + mux->tally.abandoned;
+	uint64_t missing = queued - MIN(queued, known);
+	write_counts(mux, 0, 0, missing);
+	mux->tally.lost_queue += missing;
+	mux->tally.abandoned += missing;
+	mux->tally.has_stopped_early = mux->file_tally.has_stopped_early = true;
+}
+
 static bool mux_finish(struct mux *mux, struct ending ending, struct error *err)
 {
 	status_line_clear(&mux->status_line);
 	mux->tally.skipped_records += stream_reader_skipped(mux->profile.reader);
 	if (mux->carry_over)
-		write_counts(mux, 0, mux->tally.closing_losses_unmatched);
+		write_counts(mux, 0, mux->tally.closing_losses_unmatched, 0);
+	if (ending_is_failure(&ending))
+		count_abandoned(mux);
 	bool has_failed = is_failed_run(mux, &ending);
 	bool is_written = end_files(mux, &ending, has_failed, err);
 	if (!is_written)

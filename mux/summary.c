@@ -21,7 +21,7 @@ void summary_print_counts(const struct tally *tally)
 		log_more("a ring overflowed: try a larger -m, a lower rate or smaller stack dumps");
 	if (tally->lost_kernel)
 		log_more("the kernel lost samples though no ring was full: try a lower rate");
-	if (tally->lost_queue)
+	if (tally->lost_queue > tally->abandoned)
 		log_more("the stages after capture fell behind: raise -j or --max-queued, or lower the rate");
 	print_count("mapping and task records lost, so that frames may lack names", tally->lost_sideband);
 	print_count("times that the kernel throttled sampling (try a lower rate)", tally->throttles);

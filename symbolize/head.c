@@ -97,7 +97,7 @@ static bool close_output(struct head *head, const struct ending *ending, struct 
 			&encoded);
 	board_post(true);
 	sink_write(&head->sink, encoded.bytes, encoded.size);
-	if (ending->outcome == UNSPOOL__END__OUTCOME__STAGE_FAILED && !head->sink.queue)
+	if (ending_is_failure(ending) && !head->sink.queue)
 		return output_file_salvage(&head->sink.file, err);
 	return sink_commit(&head->sink, err);
 }

@@ -274,7 +274,8 @@ static void abandon_the_rest(struct head *head)
 		counts.lost_queue += unread.type == PERF_RECORD_SAMPLE;
 	if (!counts.lost_queue)
 		return;
-	counts.has_lost_queue = true;
+	counts.has_lost_queue = counts.has_abandoned = true;
+	counts.abandoned = counts.lost_queue;
 	SCOPED_BUFFER struct buffer encoded = { 0 };
 	note_encode_counts(head->recording, &counts, &encoded);
 	const struct record record = record_view(encoded.bytes, encoded.size);

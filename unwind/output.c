@@ -113,7 +113,7 @@ bool output_end(struct output *output, const struct ending *ending, struct error
 	if (!output->file)
 		return sink_commit(output->sink, err);
 	perf_file_finish(output->file);
-	if (ending->outcome == UNSPOOL__END__OUTCOME__STAGE_FAILED)
+	if (ending_is_failure(ending))
 		return output_file_salvage(&output->sink->file, err);
 	return sink_commit(output->sink, err);
 }

@@ -2,6 +2,7 @@
 
 #include "capture/drain/counters.h"
 #include "common/base/error.h"
+#include "common/ipc/board.h"
 
 // A record gets its time a little before it is complete. A round that ended sooner after the one before it
 // could leave such a record two rounds behind, which is too late.
@@ -100,7 +101,7 @@ static void drain_sideband(struct drain *drain)
 		forward_sideband(drain, drain->batch.bytes + entry->offset);
 }
 
-static void put_without_dump(struct drain *drain, const struct sample *sample)
+static uint8_t *put_without_dump(struct drain *drain, const struct sample *sample)
 {
 	const uint8_t *bytes = sample->record.bytes;
 	const struct sample_tail tail = { .end = END_SHED };
@@ -108,12 +109,26 @@ static void put_without_dump(struct drain *drain, const struct sample *sample)
 	size_t before = sample->dump_offset, after = sample->spare_offset - sample->after_dump_offset;
 	struct perf_event_header header = { PERF_RECORD_SAMPLE, sample->record.misc,
 					    before + sizeof(no_dump) + after + sizeof(tail) };
-	uint8_t *out = outlet_extend(drain->outlet, header.size);
-	out = mempcpy(out, &header, sizeof(header));
+	uint8_t *copy = outlet_extend(drain->outlet, header.size);
+	uint8_t *out = mempcpy(copy, &header, sizeof(header));
 	out = mempcpy(out, bytes + sizeof(header), before - sizeof(header));
 	out = mempcpy(out, &no_dump, sizeof(no_dump));
 	out = mempcpy(out, bytes + sample->after_dump_offset, after);
 	memcpy(out, &tail, sizeof(tail));
+	return copy;
+}
+
+// Returns the copy in the queue.
+static uint8_t *put_sample(struct drain *drain, const struct sample *sample, enum pressure pressure)
+{
+	if (!sample->dump_room)
+		return memcpy(outlet_extend(drain->outlet, sample->record.size), sample->record.bytes,
+			      sample->record.size);
+	if (pressure == PRESSURE_NO_DUMPS && sample->dump_size)
+		return put_without_dump(drain, sample);
+	uint8_t *copy = outlet_extend(drain->outlet, sample_trimmed_size(sample));
+	sample_copy_trimmed(sample, copy);
+	return copy;
 }
 
 static void forward_sample(struct drain *drain, const struct sample *sample)
@@ -122,16 +137,14 @@ static void forward_sample(struct drain *drain, const struct sample *sample)
 	if (result == SIEVE_IRRELEVANT)
 		return;
 	enum pressure pressure = outlet_pressure(drain->outlet);
-	if (result == SIEVE_FILTERED)
+	if (result == SIEVE_FILTERED) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->filtered++;
-	else if (pressure >= PRESSURE_NO_SAMPLES)
+	} else if (pressure >= PRESSURE_NO_SAMPLES) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_queue++;
-	else if (!sample->dump_room)
-		outlet_put(drain->outlet, sample->record.bytes, sample->record.size);
-	else if (pressure == PRESSURE_NO_DUMPS && sample->dump_size)
-		put_without_dump(drain, sample);
-	else
-		sample_copy_trimmed(sample, outlet_extend(drain->outlet, sample_trimmed_size(sample)));
+	} else {
+		put_sample(drain, sample, pressure);
+		drain->samples_queued += event_keeps_its_samples(sample->event);
+	}
 }
 
 // Losses, throttling, switches and deferred call chains come in the samples' rings.
@@ -187,6 +200,7 @@ static void empty_rings(struct drain *drain, bool is_last)
 	for (size_t i = 0; i < sampling_feeds; i++)
 		for (size_t j = 0; j < feed_ring_count(feeds[i]); j++)
 			drain_samples(drain, feeds[i], &feeds[i]->rings[j]);
+	board()->samples_queued = drain->samples_queued;
 }
 
 static void end_round(struct drain *drain)

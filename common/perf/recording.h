@@ -129,3 +129,9 @@ static inline bool event_has_dumps(const struct event *event)
 {
 	return event->attr.sample_type & PERF_SAMPLE_STACK_USER;
 }
+
+// Whether each sample in capture's rings stays one sample all the way, so that their numbers can be compared.
+static inline bool event_keeps_its_samples(const struct event *event)
+{
+	return event->role == ROLE_SAMPLED || event->role == ROLE_SCHED_TRACE;
+}

@@ -44,6 +44,13 @@ struct ending {
 	bool is_announced; // By an End note.
 };
 
+// Whether the run stopped early by its own fault, as opposed to its input's.
+static inline bool ending_is_failure(const struct ending *ending)
+{
+	return ending->outcome == UNSPOOL__END__OUTCOME__STAGE_FAILED ||
+	       ending->outcome == UNSPOOL__END__OUTCOME__MEMORY_CAP;
+}
+
 const struct ending *stream_reader_ending(const struct stream_reader *reader);
 enum exit_status ending_exit_status(const struct ending *ending);
 

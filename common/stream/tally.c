@@ -7,6 +7,7 @@ enum { MISC_DROPPED_BY_FILTER = 1 << 15 };
 void tally_add_sample(struct tally *tally, const struct sample *sample)
 {
 	tally->samples++;
+	tally->scheduling_samples += sample->event->role == ROLE_SCHED_TRACE;
 	tally->stack_ends[sample->tail.end]++;
 	tally->guessed_stacks += !!(sample->tail.flags & TAIL_GUESSED);
 }
@@ -65,6 +66,7 @@ void tally_add_note(struct tally *tally, const Note *note)
 	tally->lost_ring += counts->lost_ring;
 	tally->lost_kernel += counts->lost_kernel;
 	tally->lost_queue += counts->lost_queue;
+	tally->abandoned += MIN(counts->abandoned, counts->lost_queue);
 	tally->lost_sideband += counts->lost_sideband;
 	tally->filtered += counts->filtered;
 	tally->late += counts->late;
@@ -92,16 +94,15 @@ bool tally_complete_share(const struct tally *tally, double *share)
 
 static void describe_losses(const struct tally *tally, struct buffer *out)
 {
-	if (!tally_lost_samples(tally)) {
+	if (!tally_lost_samples(tally) && !tally->has_stopped_early)
 		buffer_append_text(out, ", none lost");
-		return;
-	}
 	const struct {
 		uint64_t count;
 		const char *cause;
 	} losses[] = { { tally->lost_ring, "to ring overflow" },
 		       { tally->lost_kernel, "in the kernel" },
-		       { tally->lost_queue, "to a full queue" } };
+		       { tally->lost_queue - tally->abandoned, "to a full queue" },
+		       { tally->abandoned, "when the run stopped" } };
 	for (size_t i = 0; i < COUNT_OF(losses); i++)
 		if (losses[i].count)
 			buffer_printf(out, ", %s lost %s", format_count(losses[i].count).text,
@@ -111,6 +112,9 @@ static void describe_losses(const struct tally *tally, struct buffer *out)
 void tally_describe(const struct tally *tally, struct buffer *out)
 {
 	buffer_printf(out, "%s sample%s", format_count(tally->samples).text, tally->samples == 1 ? "" : "s");
+	if (tally->scheduling_samples)
+		buffer_printf(out, " (%s for scheduling tracks)",
+			      format_count(tally->scheduling_samples).text);
 	describe_losses(tally, out);
 	if (tally->filtered)
 		buffer_printf(out, ", %s filtered", format_count(tally->filtered).text);

@@ -8,10 +8,12 @@
 // All zeros is an empty tally.
 struct tally {
 	uint64_t samples;
+	uint64_t scheduling_samples; // Of those, the ones for a trace's scheduling tracks.
 	uint64_t filtered;
 	uint64_t lost_ring;     // A ring overflowed.
 	uint64_t lost_kernel;   // Whatever else the kernel counts as lost.
-	uint64_t lost_queue;    // Dropped by capture because later stages were behind.
+	uint64_t lost_queue;    // Dropped by capture because later stages were behind, or abandoned.
+	uint64_t abandoned;     // On their way when the run stopped early.
 	uint64_t lost_sideband; // Not samples: MMAP, COMM, FORK and EXIT records.
 	uint64_t late;
 	uint64_t throttles;
@@ -20,6 +22,7 @@ struct tally {
 	uint64_t stack_ends[STACK_END_COUNT];
 	uint64_t ring_losses_matched; // Of lost_ring, how many perf's closing LOST_SAMPLES have repeated.
 	uint64_t closing_losses_unmatched; // Of lost_kernel, how many a later LOST may yet explain.
+	bool has_stopped_early;            // So more may be missing than is counted.
 };
 
 void tally_add_sample(struct tally *tally, const struct sample *sample);

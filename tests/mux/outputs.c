@@ -123,12 +123,12 @@ Test(outputs, damaged_input_is_written_with_a_warning_and_status_3)
 	cr_expect_str_eq(scratch_read("a.folded", NULL), ":1;main 1\n");
 }
 
-Test(outputs, a_run_stopped_by_the_memory_cap_is_written_and_fails)
+Test(outputs, a_run_stopped_by_the_memory_cap_is_written_beside_the_older_file_and_fails)
 {
 	struct outcome mux = run_with_ending(UNSPOOL__END__OUTCOME__MEMORY_CAP);
 	cr_expect_eq(mux.status, 1);
-	cr_expect_str_eq(mux.err, "unspool: the reason\n");
-	cr_expect_str_eq(scratch_read("a.folded", NULL), ":1;main 1\n");
+	expect_contains(mux.err, "a.folded.partial\nunspool: the reason\n");
+	cr_expect_str_eq(run_ok("cat a.folded a.folded.partial"), "older\n:1;main 1\n");
 }
 
 Test(outputs, a_failed_stage_spares_the_older_file)

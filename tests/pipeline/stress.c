@@ -105,6 +105,32 @@ Test(stress, a_cap_that_nothing_can_meet_stops_the_run_with_an_output_that_recor
 	cr_expect_eq(outcome.status, 1);
 	expect_contains(outcome.err, "memory cap");
 	expect_contains(run("unspool convert -i p.unspool").err, "memory cap");
+	expect_lacks(outcome.err, "none lost");
+	expect_lacks(outcome.err, "--max-queued");
+	run_ok("echo older > p.unspool; ! unspool convert -i raw --max-memory 256K -o p.unspool");
+	expect_text(scratch_read("p.unspool", NULL), "older\n");
+	expect_contains(run("unspool convert -i p.unspool.partial").err, "memory cap");
+}
+
+// Once the unwind head has opened two later programs in turn, capture has made a whole pass after the calls.
+Test(stress, samples_on_their_way_when_a_stage_dies_are_counted)
+{
+	require_root_profiling();
+	run_ok("echo 'int main(void) { for (int i = 0; i < 500; i++) getppid(); }' | gcc -w -xc - -o calls; "
+	       "for name in ready first second; do echo 'int main(void) {}' | gcc -xc - -o $name; done; mkfifo next");
+	struct outcome outcome = run(
+		SCRIPT
+		"unspool record -e syscalls:sys_enter_getppid --filter 'comm == \"calls\"' -o p.unspool --stats stats -- "
+		"sh -c 'while read -r program; do ./$program; done < next' & run=$!; "
+		"holds() { ls -l /proc/$(stage $run unwind)/fd | grep \"/$1\"; }; "
+		"exec 3> next; echo ready >&3; await holds ready; await test -s p.unspool.partial; "
+		"head=$(stage $run symbolize); kill -STOP $head; "
+		"for program in calls first second; do echo $program >&3; await holds $program; done; "
+		"kill -KILL $head; status_of $run");
+	cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+	cr_expect_eq(stat_of(".samples"), 0);
+	cr_expect_eq(stat_of(".lost.queue"), 500);
+	expect_contains(outcome.err, "0 samples, 500 lost when the run stopped\n");
 }
 
 Test(stress, a_full_disk_is_one_clear_error)
