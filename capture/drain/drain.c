@@ -24,6 +24,7 @@ void drain_deinit(struct drain *drain)
 	sieve_deinit(&drain->sieve);
 	tracker_deinit(&drain->tracker);
 	counts_deinit(&drain->counts);
+	discounts_deinit(&drain->discounts);
 	buffer_deinit(&drain->joined);
 	buffer_deinit(&drain->batch);
 	ARRAY_DEINIT(&drain->batch_order);
@@ -139,10 +140,11 @@ static void forward_sample(struct drain *drain, const struct sample *sample)
 	enum pressure pressure = outlet_pressure(drain->outlet);
 	if (result == SIEVE_FILTERED) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->filtered++;
+		discounts_skip(&drain->discounts, sample);
 	} else if (pressure >= PRESSURE_NO_SAMPLES) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_queue++;
 	} else {
-		put_sample(drain, sample, pressure);
+		discounts_apply(&drain->discounts, sample, put_sample(drain, sample, pressure));
 		drain->samples_queued += event_keeps_its_samples(sample->event);
 	}
 }
@@ -231,6 +233,7 @@ void drain_tick(struct drain *drain)
 	if (outlet_pressure(drain->outlet) < PRESSURE_FULL)
 		write_figures(drain);
 	tasks_sweep(&drain->tracker.tasks);
+	discounts_sweep(&drain->discounts, &drain->tracker.tasks);
 	sieve_forget_wakers(&drain->sieve);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/drain/counts.h"
+#include "capture/drain/discount.h"
 #include "capture/drain/sieve.h"
 
 struct timed_record {
@@ -15,6 +16,7 @@ struct drain {
 	struct tracker tracker;
 	struct sieve sieve;
 	struct counts counts;
+	struct discounts discounts;
 	struct buffer joined; // A record that wrapped around its ring.
 	struct buffer batch;  // The sideband of one pass.
 	ARRAY(struct timed_record) batch_order;

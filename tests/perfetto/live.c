@@ -68,6 +68,19 @@ Test(live, scope_is_judged_again_at_exec_and_holds_for_a_process_that_has_gone)
 	cr_expect_eq(count_matches(trace.tasks, "^thread.* (sh|cp|other)$"), 0);
 }
 
+Test(live, what_was_counted_out_of_scope_is_not_charged_to_the_next_sample)
+{
+	require_perf_events();
+	build_truth();
+	record_ok(
+		PERF_SOURCE(
+			"timebase { counter: SW_PAGE_FAULTS period: 1 name: \"faults\" } "
+			"followers { counter: SW_PAGE_FAULTS name: \"again\" } "
+			"callstack_sampling { user_frames: UNWIND_SKIP scope { target_cmdline: \"truth\" } }"),
+		"-o p.txt -- sh -c 'exec ./truth faults 0 20'");
+	expect_text(run_ok("awk '/ faults: / { print $5 }' p.txt | sort -u"), "1\n");
+}
+
 Test(live, the_three_counts_of_a_group_never_go_backwards_on_a_cpu)
 {
 	require_perf_events();
