@@ -9,6 +9,7 @@
 
 #define MAX_WAIT_NS (2 * NS_PER_SECOND)
 #define MAX_HELD_BYTES (32 * MIB)
+enum { RECENT_THREADS = 1024 };
 
 struct held {
 	struct held *next;
@@ -21,12 +22,20 @@ struct held {
 	struct held *earlier_of_thread, *later_of_thread;
 };
 
+// The kernel can take one more sample under a cookie while it writes that cookie's record.
+struct delivered {
+	uint32_t tid;
+	uint64_t cookie;
+	struct buffer entries;
+};
+
 struct deferred_filter {
 	struct filter filter;
 	const struct recording *recording;
 	struct held *first, *last;
 	size_t held_bytes;
 	struct table newest_waiting; // By tid.
+	struct delivered latest[RECENT_THREADS];
 	struct buffer chain;
 };
 
@@ -134,7 +143,27 @@ static bool hold_if_deferred(struct deferred_filter *self, const struct record *
 	if (held->earlier_of_thread)
 		held->earlier_of_thread->later_of_thread = held;
 	entry->pointer = held;
+	const struct delivered *latest = &self->latest[sample.tid % RECENT_THREADS];
+	if (latest->tid == sample.tid && latest->cookie == cookie && latest->entries.size)
+		end_wait(self, sample.tid,
+			 (struct chain){ latest->entries.bytes, latest->entries.size / sizeof(uint64_t) },
+			 END_KERNEL_WALKED);
 	return true;
+}
+
+// Any other record of the thread ends the use of its latest chain.
+static void note_latest(struct deferred_filter *self, const struct sideband *sideband)
+{
+	struct delivered *latest = &self->latest[sideband->tid % RECENT_THREADS];
+	if (sideband->type == RECORD_CALLCHAIN_DEFERRED) {
+		latest->tid = sideband->tid;
+		latest->cookie = sideband->deferred.cookie;
+		latest->entries.size = 0;
+		buffer_append(&latest->entries, sideband->deferred.entries,
+			      sideband->deferred.depth * sizeof(uint64_t));
+	} else if (latest->tid == sideband->tid) {
+		latest->entries.size = 0;
+	}
 }
 
 static void apply_sideband(struct deferred_filter *self, const struct record *record)
@@ -143,6 +172,7 @@ static void apply_sideband(struct deferred_filter *self, const struct record *re
 	struct error unused;
 	if (!sideband_parse(self->recording, record, &sideband, &unused))
 		return;
+	note_latest(self, &sideband);
 	const struct held *newest = table_pointer(&self->newest_waiting, sideband.tid);
 	if (!newest)
 		return;
@@ -183,6 +213,8 @@ static void deferred_finish(struct filter *filter)
 			give_up(self, held->tid);
 	release(self, 0);
 	table_deinit(&self->newest_waiting);
+	for (size_t i = 0; i < RECENT_THREADS; i++)
+		buffer_deinit(&self->latest[i].entries);
 	buffer_deinit(&self->chain);
 	free(self);
 }

@@ -35,6 +35,16 @@ Test(deferred, one_record_completes_every_sample_of_its_thread_and_cookie_across
 	cr_expect_eq(out.records_of_type[RECORD_CALLCHAIN_DEFERRED], 0);
 }
 
+Test(deferred, a_sample_taken_while_its_record_is_written_is_completed_too)
+{
+	SCOPED_SYNTH struct synth s = start();
+	synth_deferred(&s, 1, 1, 77, CHAIN(0x1111));
+	deferred_sample(&s, 1, 77);
+	deferred_sample(&s, 1, 78);
+	cr_expect_str_eq(unwind_synth(&s, "").samples, "1 tid 1 kernel_walked K aaaa U 1111\n"
+						       "2 tid 1 deferred_missing K aaaa\n");
+}
+
 Test(deferred, an_exit_a_newer_cookie_or_the_end_leaves_the_kernel_frames_as_missing)
 {
 	SCOPED_SYNTH struct synth s = start();
