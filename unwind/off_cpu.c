@@ -103,7 +103,11 @@ static void note_waking(struct off_cpu_filter *self, const struct sample *waking
 	sleeper->waker.waker_pid = waking->pid;
 	sleeper->waker.waker_tid = waking->tid;
 	const char *name = waking->tid ? spaces_thread_name(self->names, waking->tid) : "swapper";
-	snprintf(sleeper->waker.waker_name, sizeof(sleeper->waker.waker_name), "%s", name ?: "");
+	if (name)
+		snprintf(sleeper->waker.waker_name, sizeof(sleeper->waker.waker_name), "%s", name);
+	else
+		snprintf(sleeper->waker.waker_name, sizeof(sleeper->waker.waker_name), ":%d",
+			 (int)waking->tid);
 	buffer_append(&sleeper->waker_chain, waking->chain.entries, waking->chain.depth * sizeof(uint64_t));
 }
 
@@ -119,7 +123,8 @@ static void note_switch(struct off_cpu_filter *self, const struct sideband *chan
 static void note_task(struct off_cpu_filter *self, const struct sideband *task)
 {
 	spaces_apply(self->names, task, 0);
-	if (task->type == PERF_RECORD_FORK) {
+	// A thread that execs takes over the id of the main one, which has exited.
+	if (task->type == PERF_RECORD_FORK || (task->type == PERF_RECORD_COMM && task->comm.is_exec)) {
 		table_remove(&self->exited[0], task->tid);
 		table_remove(&self->exited[1], task->tid);
 	} else if (task->type == PERF_RECORD_EXIT) {

@@ -95,3 +95,13 @@ Test(off_cpu, a_thread_that_has_exited_is_not_asleep)
 	cr_expect_str_eq(out.samples, "");
 	cr_expect_eq(out.tally.filtered, 1);
 }
+
+Test(off_cpu, a_thread_that_execs_sleeps_under_the_id_of_the_main_one)
+{
+	SCOPED_SYNTH struct synth s = start();
+	synth_exit(&s, 1, 1);
+	synth_exec(&s, 1, "next");
+	switch_out(&s, 1, AT(10), 0);
+	switch_record(&s, 1, AT(50), 0);
+	cr_expect_str_eq(unwind_synth(&s, "").samples, "50 tid 1 kernel_walked U 1 off 40=40+0\n");
+}
