@@ -88,6 +88,15 @@ static void describe_waiting_command(struct tracker *tracker)
 	describe_thread_name(&tracker->describer, pid, pid, image->comm, 0);
 }
 
+static void add_links(struct tracker *tracker, const owned_text_list *patterns)
+{
+	ARRAY_EACH (pattern, patterns) {
+		char *target = **pattern == '/' ? realpath(*pattern, NULL) : NULL;
+		if (target)
+			ARRAY_PUSH(&tracker->links, { *pattern, target });
+	}
+}
+
 void tracker_init(struct tracker *tracker, const struct session *session, const struct command *command,
 		  struct outlet *outlet, bool describe_all_processes)
 {
@@ -96,6 +105,10 @@ void tracker_init(struct tracker *tracker, const struct session *session, const 
 				     .tasks.source_count = session->feeds.count,
 				     .session = session,
 				     .command = command };
+	ARRAY_EACH (feed, &session->feeds) {
+		add_links(tracker, &(*feed)->source->scope.target_patterns);
+		add_links(tracker, &(*feed)->source->scope.exclude_patterns);
+	}
 	describe_kernel(&tracker->describer, session->context.settings.may_sample_kernel);
 	if (target->starts_at_exec)
 		describe_waiting_command(tracker);
@@ -117,6 +130,9 @@ void tracker_init(struct tracker *tracker, const struct session *session, const 
 void tracker_deinit(struct tracker *tracker)
 {
 	tasks_deinit(&tracker->tasks);
+	ARRAY_EACH (link, &tracker->links)
+		free(link->target);
+	ARRAY_DEINIT(&tracker->links);
 	number_list_deinit(&tracker->provisional);
 	number_list_deinit(&tracker->outdated);
 }
@@ -165,12 +181,21 @@ static void apply_exec(struct tracker *tracker, const struct sideband *comm)
 	image->is_ours = is_ours(tracker, comm->pid, image);
 }
 
+static bool may_be_run_as(const struct image *image, const char *path)
+{
+	return !strncmp(base_name(path), image->comm, COMM_BYTES - 1);
+}
+
 // The program's path says more than its comm, unless it was run through a link or is a script's interpreter.
-static void note_program(struct image *image, const char *path)
+// A link that a scope names, such as /bin/true where /bin is one, is the likeliest way.
+static void note_program(const struct tracker *tracker, struct image *image, const char *path)
 {
 	image->has_program = true;
-	if (!strncmp(base_name(path), image->comm, COMM_BYTES - 1))
+	if (may_be_run_as(image, path))
 		guess_command_line(image, path);
+	ARRAY_EACH (link, &tracker->links)
+		if (!strcmp(link->target, path) && may_be_run_as(image, link->path))
+			guess_command_line(image, link->path);
 }
 
 void tracker_apply(struct tracker *tracker, const struct sideband *sideband)
@@ -187,7 +212,7 @@ void tracker_apply(struct tracker *tracker, const struct sideband *sideband)
 		set_comm(image, sideband->comm.name);
 	else if (sideband->type == PERF_RECORD_MMAP && sideband->mmap.is_executable && image &&
 		 image->is_provisional && !image->has_program)
-		note_program(image, sideband->mmap.path);
+		note_program(tracker, image, sideband->mmap.path);
 }
 
 // An exec is announced before its arguments are in place, and /proc may already show the exec after it.

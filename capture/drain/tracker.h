@@ -5,12 +5,19 @@
 #include "capture/drain/describe.h"
 #include "capture/session/session.h"
 
+// A path that a scope names, and the file that it leads to.
+struct link {
+	const char *path;
+	char *target;
+};
+
 struct tracker {
 	struct describer describer;
 	struct tasks tasks;
 	const struct session *session;
 	const struct command *command;
 	bool command_has_run;
+	ARRAY(struct link) links;
 	number_list provisional; // Processes whose newest image is.
 	number_list outdated;    // Processes that wait to be described again.
 	bool has_lost_track;

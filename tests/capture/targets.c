@@ -120,6 +120,15 @@ Test(targets, scope_is_judged_at_each_exec_and_holds_for_processes_that_are_gone
 	cr_expect_geq(excluded->samples.count, 7);
 }
 
+Test(targets, scope_knows_a_process_that_is_gone_by_the_link_that_it_names)
+{
+	run_ok("ln -s acts link");
+	const struct captured *targeted = capture_in_scope(
+		text_of("target_cmdline: '%s'", scratch_path("link")),
+		"sh -c 'kill -STOP $PPID; ./acts calls=7; $PWD/link calls=50; kill -CONT $PPID'");
+	cr_expect_eq(targeted->samples.count, 50);
+}
+
 Test(targets, scope_goes_by_the_first_argument_of_a_process_that_is_still_there)
 {
 	// The name is in the stream once capture has read it, and in this form nowhere else.
