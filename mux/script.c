@@ -15,6 +15,7 @@ struct span {
 struct script {
 	const struct writer_context *context;
 	struct tracepoints *tracepoints;
+	struct table totals_shown; // Plus one, by event and CPU.
 	int event_columns;
 	struct buffer text, scratch;
 	// The lines of each location, printed once. A span's index is twice the location, plus one for a
@@ -191,6 +192,20 @@ static void write_entry(struct script *script, const struct profile_sample *samp
 		write_stack(script, &fields->tail);
 }
 
+// With --event, what was counted up to the samples that are held back goes to the next one shown.
+static uint64_t count_since_last_shown(struct script *script, const struct profile_sample *sample,
+				       const struct profile_counter *counter)
+{
+	if (!script->context->only_event)
+		return counter->delta;
+	uint64_t *shown =
+		&table_put(&script->totals_shown, key_pair(counter->event->index, sample->fields.cpu))
+			 ->number;
+	uint64_t count = *shown ? counter->total - (*shown - 1) : counter->delta;
+	*shown = counter->total + 1;
+	return count;
+}
+
 // As perf does, a group's sample gives an entry for each member that has moved. The one that fired leads.
 static void write_sample(struct script *script, const struct profile_sample *sample)
 {
@@ -201,11 +216,14 @@ static void write_sample(struct script *script, const struct profile_sample *sam
 	uint64_t own_count = sample->fields.period;
 	for (size_t i = 0; i < sample->fields.counter_count; i++)
 		if (counters[i].event == fired)
-			own_count = counters[i].delta;
+			own_count = count_since_last_shown(script, sample, &counters[i]);
 	write_entry(script, sample, fired, own_count);
-	for (size_t i = 0; i < sample->fields.counter_count && !only; i++)
-		if (counters[i].event && counters[i].event != fired && counters[i].delta)
-			write_entry(script, sample, counters[i].event, counters[i].delta);
+	for (size_t i = 0; i < sample->fields.counter_count; i++) {
+		bool is_other = counters[i].event && counters[i].event != fired;
+		uint64_t count = is_other ? count_since_last_shown(script, sample, &counters[i]) : 0;
+		if (count)
+			write_entry(script, sample, counters[i].event, count);
+	}
 }
 
 static void script_write(void *writer, const struct profile_item *item)
@@ -226,6 +244,7 @@ static void script_close(void *writer, const struct ending *ending)
 	buffer_deinit(&script->scratch);
 	buffer_deinit(&script->cached_lines);
 	ARRAY_DEINIT(&script->spans);
+	table_deinit(&script->totals_shown);
 	free(script);
 }
 

@@ -60,3 +60,17 @@ Test(script, each_member_that_moved_gets_its_delta_after_the_one_that_fired)
 		"             app    10 [000]     1.001000:          7 page-faults:          10000210 g+0x10 (/bin/app)\n"
 		"             app    10 [000]     1.001000:        100   cpu-clock:          10000210 g+0x10 (/bin/app)\n");
 }
+
+Test(script, a_selected_event_carries_all_that_its_group_counted_since_its_last_sample)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add_event(stacks, "page-faults", PERF_COUNT_SW_PAGE_FAULTS);
+	stacks_group_events(stacks);
+	const uint64_t totals[][2] = { { 900, 0 }, { 1000, 7 }, { 1900, 8 } };
+	for (uint32_t i = 0; i < COUNT_OF(totals); i++)
+		stacks_add(stacks, (struct stack_sample){ FRAMES("f"), .event = i % 2, .tid = 10,
+							  .counters = totals[i] });
+	stacks_save(stacks, "in");
+	expect_text(run_ok("unspool-mux -i in -f script --event cpu-clock | awk '/^:/ { print $5, $6 }'"),
+		    "900 cpu-clock:\n1000 cpu-clock:\n8 page-faults:\n");
+}
