@@ -60,3 +60,11 @@ bool member_is_scheduling(const struct member *member)
 	return member_is_software(member, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
 	       (member->tracepoint && starts_with(member->tracepoint, "sched:"));
 }
+
+char *name_with_modes(const char *name, const struct perf_event_attr *attr)
+{
+	if (!attr->exclude_user && !attr->exclude_kernel && !attr->exclude_hv)
+		return xstrdup(name);
+	return xasprintf("%s:%s%s%s", name, attr->exclude_user ? "" : "u", attr->exclude_kernel ? "" : "k",
+			 attr->exclude_hv ? "" : "h");
+}

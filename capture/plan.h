@@ -94,5 +94,8 @@ static inline bool member_is_clock(const struct member *member)
 	       member_is_software(member, PERF_COUNT_SW_TASK_CLOCK);
 }
 
+// Returns the name with perf's modifiers for the modes that the attr counts, unless it counts them all.
+char *name_with_modes(const char *name, const struct perf_event_attr *attr);
+
 // Whether it fires in the scheduler, and so perhaps just before a sleep.
 bool member_is_scheduling(const struct member *member);

@@ -119,6 +119,20 @@ static bool apply_options(const struct capture_options *options, struct source *
 	return !options->cpus.count || needs_every_cpu || restrict_cpus(&options->cpus, source, err);
 }
 
+static void warn_about_config(const struct capture_options *options, const struct plan *plan)
+{
+	const struct call_graph *call_graph = &options->call_graph;
+	if (call_graph->mode && call_graph->mode != CALL_GRAPH_DWARF && !options->events.count &&
+	    !options->off_cpu)
+		log_warning("--call-graph does not change a config's stacks; set user_frames there");
+	bool traces_scheduling = false;
+	ARRAY_EACH (source, &plan->sources)
+		traces_scheduling |= source->role == ROLE_SCHED_TRACE;
+	if (traces_scheduling && !is_in_first_pid_namespace())
+		log_warning(
+			"inside a pid namespace, scheduling tracks have other thread ids than samples; record from the host");
+}
+
 bool plan_from_options(const struct capture_options *options, struct catalog *catalog, struct plan *plan,
 		       struct error *err)
 {
@@ -127,6 +141,8 @@ bool plan_from_options(const struct capture_options *options, struct catalog *ca
 	if (options->config && !config_load(options->config, plan, err))
 		return false;
 	size_t configured = plan->sources.count;
+	if (configured)
+		warn_about_config(options, plan);
 	ARRAY_EACH (request, &options->events)
 		if (!add_requested_events(request, catalog, plan, err))
 			return false;

@@ -132,8 +132,7 @@ static void apply_modifiers(const struct description *event, struct member *memb
 	member->attr.exclude_hv = !hypervisor;
 	SCOPED_FREE char *plain = member->name;
 	if (plain)
-		member->name = xasprintf("%s:%s%s%s", plain, user ? "u" : "", kernel ? "k" : "",
-					 hypervisor ? "h" : "");
+		member->name = name_with_modes(plain, &member->attr);
 }
 
 // Perfetto takes the first of several events or rates without a word.

@@ -31,7 +31,7 @@ static void choose_default_event(const struct source *source, struct member *mem
 	const char *name = has_cycles ? "cycles" : "cpu-clock";
 	generic_event_find(name, &member->attr);
 	if (!member->name)
-		member->name = xstrdup(name);
+		member->name = name_with_modes(name, &member->attr);
 }
 
 static bool look_up(const struct source *source, struct member *member, struct catalog *catalog,
