@@ -77,8 +77,7 @@ static bool is_link_option(const char *argument)
 	return false;
 }
 
-// Under the driver, whose own options come first, it is the part of the user's command that says what to
-// record.
+// Under the driver, it is the part of the user's command that says what to record.
 static void describe_command_line(struct capture *capture)
 {
 	struct recording *recording = &capture->session.recording;
@@ -90,11 +89,11 @@ static void describe_command_line(struct capture *capture)
 	ARRAY_PUSH(&words, "unspool");
 	ARRAY_PUSH(&words, "record");
 	char **argument = capture->argv + 1;
-	while (*argument && is_link_option(*argument))
-		argument++;
-	for (; *argument; argument++)
-		if (capture->operands.count || strcmp(*argument, "--") != 0)
+	for (; *argument && strcmp(*argument, "--") != 0; argument++)
+		if (!is_link_option(*argument))
 			ARRAY_PUSH(&words, *argument);
+	for (; *argument && capture->operands.count; argument++)
+		ARRAY_PUSH(&words, *argument);
 	ARRAY_PUSH(&words, NULL);
 	recording_set_command_line(recording, (char *const *)words.items);
 	ARRAY_DEINIT(&words);
@@ -127,7 +126,9 @@ static bool prepare(struct capture *capture, struct error *err)
 			  output->queue_socket < 0, err))
 		return false;
 	describe_recording(capture);
-	return true;
+	const char *selected = capture->stage.selected_event;
+	const struct event *event;
+	return !selected || recording_find_event(&capture->session.recording, selected, &event, err);
 }
 
 static void capture_deinit(struct capture *capture)

@@ -10,6 +10,18 @@ struct convert_arguments {
 	struct pool_arguments pools;
 };
 
+static bool choose_input(struct convert_arguments *arguments, struct error *err)
+{
+	const char **path = &arguments->stage.input.path;
+	if (!arguments->operands.count)
+		return true;
+	if (strcmp(*path, "-") != 0)
+		return fail_misuse(err, "%s and %s are both given as the input; convert one at a time", *path,
+				   arguments->operands.items[0]);
+	*path = arguments->operands.items[0];
+	return true;
+}
+
 static bool start_stages(struct pipeline *pipeline, const struct convert_arguments *arguments,
 			 struct error *err)
 {
@@ -48,10 +60,9 @@ int convert_main(char **argv)
 	struct error err;
 	if (!options_parse(&command, argv, &arguments.operands, &err))
 		return error_report(&err);
-	if (arguments.operands.count)
-		arguments.stage.input.path = arguments.operands.items[0];
 	struct pipeline pipeline;
-	if (!output_options_spare_input(&arguments.output_values, arguments.stage.input.path, &err) ||
+	if (!choose_input(&arguments, &err) ||
+	    !output_options_spare_input(&arguments.output_values, arguments.stage.input.path, &err) ||
 	    !pipeline_init(&pipeline, &err))
 		return error_report(&err);
 	return pipeline_finish(&pipeline, start_stages(&pipeline, &arguments, &err) ? NULL : &err);

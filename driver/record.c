@@ -11,6 +11,7 @@ struct record_arguments {
 	struct capture_options capture_values;
 	struct output_options output_values;
 	text_list capture, output, command;
+	char *selection;
 	struct pool_arguments pools;
 };
 
@@ -19,7 +20,11 @@ static void sample_selected_event(struct record_arguments *arguments)
 {
 	const struct capture_options *capture = &arguments->capture_values;
 	const char *event = arguments->output_values.event;
-	if (!event || capture->events.count || capture->config || capture->off_cpu)
+	if (!event)
+		return;
+	arguments->selection = xasprintf("--selected-event=%s", event);
+	ARRAY_PUSH(&arguments->capture, arguments->selection);
+	if (capture->events.count || capture->config || capture->off_cpu)
 		return;
 	ARRAY_PUSH(&arguments->capture, "-e");
 	ARRAY_PUSH(&arguments->capture, event);

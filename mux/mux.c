@@ -61,7 +61,7 @@ static bool mux_open(struct mux *mux, const struct stage_options *stage, const s
 						.weight = options->weight,
 						.tally = &mux->file_tally };
 	if (options->event &&
-	    !profile_find_event(&mux->profile, options->event, &mux->context.only_event, err))
+	    !recording_find_event(mux->profile.recording, options->event, &mux->context.only_event, err))
 		return false;
 	mux->periods.length_ns = options->rotate_ns;
 	if (options->rotate_ns)

@@ -12,7 +12,7 @@ static bool set_up_events(struct digest *digest, struct error *err)
 {
 	const struct report_options *options = digest->options;
 	const struct event *only = NULL;
-	if (options->event && !profile_find_event(&digest->profile, options->event, &only, err))
+	if (options->event && !recording_find_event(digest->profile.recording, options->event, &only, err))
 		return false;
 	const struct recording *recording = digest->profile.recording;
 	ARRAY_EACH (event, &recording->events)

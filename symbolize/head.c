@@ -26,8 +26,8 @@ static bool head_open(struct head *head, const struct stage_options *stage, stru
 		return false;
 	head->recording = stream_reader_recording(head->reader);
 	if (head->recording->kind != STREAM_UNWOUND && head->recording->kind != STREAM_SYMBOLIZED)
-		return fail(err, "%s has not been unwound; pass it through unspool-unwind first",
-			    stream_reader_name(head->reader));
+		return fail_misuse(err, "%s has not been unwound; pass it through unspool-unwind first",
+				   stream_reader_name(head->reader));
 	uint64_t bytes_read, file_bytes;
 	stream_reader_progress(head->reader, &bytes_read, &file_bytes);
 	if (!stage_is_driven(stage))

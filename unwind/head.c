@@ -293,8 +293,9 @@ static bool has_dumps(const struct recording *recording)
 static bool check_input(const struct head *head, struct error *err)
 {
 	if (head->recording->kind == STREAM_SYMBOLIZED && !head->sink.queue)
-		return fail(err, "%s is already symbolized; give it to unspool-mux or 'unspool convert'",
-			    stream_reader_name(head->reader));
+		return fail_misuse(err,
+				   "%s is already symbolized; give it to unspool-mux or 'unspool convert'",
+				   stream_reader_name(head->reader));
 	return !has_dumps(head->recording) ||
 	       unwinder_supports(head->options->pool.unwinder, recording_arch(head->recording), err);
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/base/files.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 
 volatile sig_atomic_t stage_interrupted;
@@ -45,6 +46,7 @@ static const struct option_spec link_specs[] = {
 	{ 0, "queue-in", "FD", NULL, OPTION_CUSTOM, .parse = parse_queue_in },
 	{ 0, "queue-out", "FD", NULL, OPTION_CUSTOM, .parse = parse_queue_out },
 	{ 0, "board", "FD", NULL, OPTION_CUSTOM, .parse = parse_board },
+	{ 0, "selected-event", "NAME", NULL, OPTION_TEXT, offsetof(struct stage_options, selected_event) },
 };
 
 const struct option_group stage_input_options = { "Stream options", &input_spec, 1 };
@@ -85,7 +87,15 @@ static bool is_file(const char *path, const struct stat *file)
 bool output_spares_input(const char *output_path, const char *input_path, struct error *err)
 {
 	struct stat input;
-	if (!strcmp(output_path, "-") || !stat_input(input_path, &input) || !S_ISREG(input.st_mode))
+	if (!strcmp(output_path, "-") || !stat_input(input_path, &input))
+		return true;
+	if (S_ISDIR(input.st_mode)) {
+		SCOPED_FREE char *folder =
+			xasprintf("%.*s.", (int)(base_name(output_path) - output_path), output_path);
+		return !is_file(folder, &input) || !starts_with(base_name(output_path), "data") ||
+		       fail_misuse(err, "%s would be part of the input; write to another file", output_path);
+	}
+	if (!S_ISREG(input.st_mode))
 		return true;
 	SCOPED_FREE char *partial_path = xasprintf("%s.partial", output_path);
 	if (is_file(partial_path, &input))

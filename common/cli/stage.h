@@ -10,6 +10,7 @@
 struct stage_options {
 	struct endpoint input, output;
 	int board_fd;
+	const char *selected_event; // For capture to check that mux will find it, before the command starts.
 };
 
 #define STAGE_OPTIONS_INIT                               \

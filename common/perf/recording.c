@@ -1,6 +1,8 @@
 #include "common/perf/recording.h"
 
 #include "common/base/cursor.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 #include "common/perf/features.h"
 #include "common/perf/limits.h"
 
@@ -174,4 +176,64 @@ void recording_command_line(const struct recording *recording, struct buffer *ou
 			return;
 		buffer_printf(out, "%s%s", i ? " " : "", argument);
 	}
+}
+
+static bool is_software(const struct event *event, uint64_t config)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
+}
+
+bool event_has_varying_period(const struct event *event)
+{
+	return event->role == ROLE_OFF_CPU || (event->attr.freq && !event_counts_time(event));
+}
+
+bool event_counts_time(const struct event *event)
+{
+	return event->role == ROLE_OFF_CPU || is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
+	       is_software(event, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool event_is_profiled(const struct event *event)
+{
+	return event->role == ROLE_OFF_CPU ||
+	       (event->role == ROLE_SAMPLED && !is_software(event, PERF_COUNT_SW_DUMMY));
+}
+
+// Whether the event's name is `name` followed by modifiers or terms, as in cpu-clock:u or cycles/period=9/.
+static bool is_variant_of(const struct event *event, const char *name)
+{
+	if (!starts_with(event->name, name))
+		return false;
+	const char *rest = event->name + strlen(name);
+	return *rest == '/' || (*rest == ':' && !rest[1 + strspn(rest + 1, "ukhIGHpPSDWe")]);
+}
+
+bool recording_find_event(const struct recording *recording, const char *name, const struct event **out,
+			  struct error *err)
+{
+	const struct event *exact = NULL, *variant = NULL, *counted = NULL;
+	size_t variant_count = 0;
+	SCOPED_BUFFER struct buffer names = { 0 };
+	ARRAY_EACH (event, &recording->events) {
+		if (event->role == ROLE_COUNTED && (!strcmp(event->name, name) || is_variant_of(event, name)))
+			counted = event;
+		if (!event_is_profiled(event) && event->role != ROLE_POLLED)
+			continue;
+		if (!exact && !strcmp(event->name, name))
+			exact = event;
+		if (is_variant_of(event, name)) {
+			variant = event;
+			variant_count++;
+		}
+		buffer_printf(&names, "%s%s", names.size ? ", " : "", event->name);
+	}
+	if (!exact && !variant && counted)
+		return fail_misuse(err, "%s takes no samples; it is counted with those of %s", counted->name,
+				   recording->events.items[counted->leader].name);
+	if (!exact && variant_count != 1)
+		return fail_misuse(err, "no event is named '%s'; the recording has %s", name,
+				   names.size ? buffer_text(&names) : "none");
+	*out = exact ? exact : variant;
+	return true;
 }

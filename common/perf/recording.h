@@ -135,3 +135,17 @@ static inline bool event_keeps_its_samples(const struct event *event)
 {
 	return event->role == ROLE_SAMPLED || event->role == ROLE_SCHED_TRACE;
 }
+
+// Whether the event's samples belong in a profile, as opposed to being plumbing or bare counts.
+bool event_is_profiled(const struct event *event);
+
+// Whether its samples differ in period (a frequency on faults or a tracepoint, or off-CPU time), so that
+// they should be weighted by it.
+bool event_has_varying_period(const struct event *event);
+
+// Whether its periods are nanoseconds.
+bool event_counts_time(const struct event *event);
+
+// Fails, listing the events that there are, if none has this name. Modifiers such as :u may be left out.
+bool recording_find_event(const struct recording *recording, const char *name, const struct event **out,
+			  struct error *err);

@@ -22,11 +22,20 @@ Test(misuse, a_bad_option_gets_one_line_with_the_likely_mend)
 	expect_refusal("unspool record -o old.folded", 2, "command");
 }
 
+Test(misuse, an_event_to_select_is_looked_for_before_the_command_starts)
+{
+	require_perf_events();
+	expect_refusal("unspool record -e cpu-clock:u --event faults -o old.folded -- touch ran", 2,
+		       "no event is named 'faults'");
+}
+
 Test(misuse, a_bad_file_gets_one_line_and_costs_no_other)
 {
 	expect_refusal("unspool convert -i absent -o old.folded", 1, "absent: No such file");
 	expect_refusal("unspool convert -i $SOURCE/Makefile -o old.folded", 1, "Makefile");
 	expect_refusal("unspool convert -i old.folded -o ./old.folded", 2, "is the input");
+	expect_refusal("unspool convert -i . -f perf -o data", 2, "part of the input");
+	expect_refusal("unspool convert -i old.folded other", 2, "one at a time");
 	expect_refusal("unspool-unwind -i old.folded -o old.folded", 2, "is the input");
 	expect_refusal("unspool convert -i - --symfs absent -o old.folded", 1, "--symfs: cannot read absent");
 	expect_refusal("unspool record -o old.folded -o absent/new.txt -- touch ran", 1, "absent/new.txt");

@@ -97,10 +97,10 @@ Test(profile, an_event_is_found_without_its_modifiers_unless_that_is_ambiguous)
 	open_saved(&profile, stacks);
 	const struct event *event;
 	struct error err;
-	cr_assert(profile_find_event(&profile, "faults", &event, &err));
+	cr_assert(recording_find_event(profile.recording, "faults", &event, &err));
 	cr_expect_eq(event->index, 1);
-	cr_expect_not(profile_find_event(&profile, "sched", &event, &err));
-	cr_expect_not(profile_find_event(&profile, "cs", &event, &err));
+	cr_expect_not(recording_find_event(profile.recording, "sched", &event, &err));
+	cr_expect_not(recording_find_event(profile.recording, "cs", &event, &err));
 	cr_expect_str_eq(
 		err.message,
 		"no event is named 'cs'; the recording has cpu-clock, faults:u, cs:u, cs:k, sched:sched_switch");

@@ -185,7 +185,7 @@ Test(stream, a_stream_that_is_not_unwound_is_refused_and_costs_no_file)
 	s.recording.kind = STREAM_RAW;
 	synth_save_pipe(&s, "in");
 	struct outcome outcome = run("echo older >out; unspool-symbolize -i in -o out");
-	cr_expect_eq(outcome.status, 1);
+	cr_expect_eq(outcome.status, 2);
 	expect_contains(outcome.err, "in has not been unwound; pass it through unspool-unwind first\n");
 	expect_text(run_ok("cat out*"), "older\n");
 }
