@@ -6,8 +6,6 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-// What the tables may take, by an estimate of each row's cost with its index.
-#define FULL_BYTES (24 * MIB)
 enum { NODE_BYTES = 12, BRANCH_BYTES = 32, LOCATION_BYTES = 96, MAPPING_BYTES = 96, STRING_BYTES = 32 };
 
 // A module's key is this, then its path.
@@ -16,9 +14,9 @@ struct module_key {
 	struct build_id build_id;
 };
 
-void catalog_init(struct catalog *catalog)
+void catalog_init(struct catalog *catalog, size_t full_bytes)
 {
-	*catalog = (struct catalog){ .generation = 1 };
+	*catalog = (struct catalog){ .generation = 1, .full_bytes = full_bytes };
 	tables_init(&catalog->tables);
 	ARRAY_PUSH(&catalog->locations, { 0 });
 	catalog->defined = tables_mark(&catalog->tables);
@@ -39,7 +37,7 @@ void catalog_restart(struct catalog *catalog)
 {
 	uint64_t generation = catalog->generation;
 	catalog_deinit(catalog);
-	catalog_init(catalog);
+	catalog_init(catalog, catalog->full_bytes);
 	catalog->generation = generation + 1;
 }
 
@@ -48,7 +46,7 @@ bool catalog_is_full(const struct catalog *catalog, size_t name_bytes)
 	const struct tables *tables = &catalog->tables;
 	size_t row_bytes = tables->nodes.count * NODE_BYTES + catalog->branches.count * BRANCH_BYTES +
 			   tables->locations.count * LOCATION_BYTES + tables->mappings.count * MAPPING_BYTES;
-	return row_bytes + name_bytes >= FULL_BYTES;
+	return row_bytes + name_bytes >= catalog->full_bytes;
 }
 
 uint32_t catalog_module(struct catalog *catalog, const struct module *module)

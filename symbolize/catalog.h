@@ -15,9 +15,11 @@ struct catalog {
 	struct table branches;           // By path hash, the nodes that do not directly follow their caller.
 	struct tables_mark defined;      // The rows that have been sent.
 	size_t name_bytes;               // Memory for the strings and lines among those.
+	size_t full_bytes;
 };
 
-void catalog_init(struct catalog *catalog);
+// `full_bytes` is what the tables may take, by an estimate of each row's cost with its index.
+void catalog_init(struct catalog *catalog, size_t full_bytes);
 void catalog_deinit(struct catalog *catalog);
 void catalog_restart(struct catalog *catalog);
 

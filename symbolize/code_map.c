@@ -5,7 +5,7 @@
 
 #include "common/base/units.h"
 
-#define MAX_MAP_BYTES (64 * MIB)
+#define USUAL_MAX_BYTES (64 * MIB)
 #define MAX_CODE_BYTES (4 * GIB)
 enum { SPAN_BYTES = 64 }; // With its node in the tree.
 
@@ -116,7 +116,7 @@ static struct stored_code *store(const struct code *code)
 
 bool code_map_add(struct code_map *map, const struct code *code)
 {
-	if (map->bytes >= MAX_MAP_BYTES)
+	if (map->bytes >= (map->max_bytes ?: USUAL_MAX_BYTES))
 		return false;
 	if (code->start + code->size <= code->start || code->size > MAX_CODE_BYTES || !*code->name)
 		return true;

@@ -30,8 +30,8 @@ struct code_match {
 // All zeros is an empty map.
 struct code_map {
 	void *root;
-	size_t bytes;
-	bool was_overwritten; // Some address has had two names.
+	size_t bytes, max_bytes; // A limit of 0 stands for 64 MB.
+	bool was_overwritten;    // Some address has had two names.
 };
 
 void code_map_deinit(struct code_map *map);

@@ -6,6 +6,10 @@
 // Beyond this, or an eighth of the memory cap, the oldest samples go on without their JIT names.
 #define MAX_BACKLOG_BYTES (32 * MIB)
 
+// The tables restart at a sixteenth of the memory cap, since mux and its writers hold several times as much.
+#define LEAST_TABLE_BYTES MIB
+#define MOST_TABLE_BYTES (24 * MIB)
+
 // A record with its contents decoded, whichever kind it is.
 struct parsed {
 	struct record record;
@@ -40,8 +44,9 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 				     .max_backlog_bytes =
 					     MIN(MAX_BACKLOG_BYTES, limits.max_memory_bytes / 8) };
 	symbolizer->jit = jit_create(recording, symbolizer->spaces, symbolizer->modules,
-				     options->search.symfs, is_live);
-	catalog_init(&symbolizer->catalog);
+				     options->search.symfs, is_live, limits.max_memory_bytes / 4);
+	catalog_init(&symbolizer->catalog,
+		     MAX(LEAST_TABLE_BYTES, MIN(MOST_TABLE_BYTES, limits.max_memory_bytes / 16)));
 	const struct address_sources sources = { symbolizer->spaces, symbolizer->modules, symbolizer->kernel,
 						 symbolizer->jit };
 	symbolizer->stacks = stacks_create(&symbolizer->catalog, &sources);

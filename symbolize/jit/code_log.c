@@ -64,21 +64,25 @@ static void parse_window(struct code_log *log, uint64_t until_ns)
 	log->consumed = log->window.size - in.left;
 }
 
-void code_log_advance(struct code_log *log, uint64_t until_ns, bool look_again)
+void code_log_advance(struct code_log *log, uint64_t until_ns, bool look_again, size_t room)
 {
 	if (log->fd < 0 || (log->state == PARSE_NEEDS_MORE && !look_again))
 		return;
+	size_t max_bytes = MAX(log->map.bytes + room, 1);
+	if (log->state != PARSE_AHEAD && was_rewritten(log))
+		forget_contents(log);
+	log->map.max_bytes = max_bytes;
 	if (log->state == PARSE_AHEAD)
 		parse_window(log, until_ns);
-	else if (was_rewritten(log))
-		forget_contents(log);
 	while (log->state == PARSE_NEEDS_MORE && read_more(log))
 		parse_window(log, until_ns);
 	if (log->state == PARSE_DAMAGED || log->state == PARSE_TOO_LARGE) {
-		log->problem = xasprintf("the file %s at byte %" PRIu64 ", and is not read beyond it",
-					 log->state == PARSE_DAMAGED ? "is damaged"
-								     : "exceeds the limit on JIT names",
-					 log->window_end - (log->window.size - log->consumed));
+		log->problem =
+			xasprintf("the file %s at byte %" PRIu64 ", and is not read beyond it",
+				  log->state == PARSE_DAMAGED
+					  ? "is damaged"
+					  : "exceeds the limit on JIT names, a quarter of --max-memory,",
+				  log->window_end - (log->window.size - log->consumed));
 		close(fd_take(&log->fd));
 	}
 }

@@ -26,8 +26,9 @@ void code_log_start(struct code_log *log, const char *path, int fd, char *proble
 void code_log_deinit(struct code_log *log);
 
 // Applies the entries up to a time on CLOCK_MONOTONIC, or all of them if they have none.
-// Once the end of the file has been reached, it is only read again if `look_again`.
-void code_log_advance(struct code_log *log, uint64_t until_ns, bool look_again);
+// Once the end of the file has been reached, it is only read again if `look_again`. The names may grow by
+// `room` bytes.
+void code_log_advance(struct code_log *log, uint64_t until_ns, bool look_again, size_t room);
 
 // Whether the last advance met the end of a jitdump in mid-entry: its writer holds the rest in a buffer.
 bool code_log_is_unflushed(const struct code_log *log);

@@ -25,6 +25,7 @@ struct jit_process {
 	uint64_t image;
 	struct map_site site;
 	struct code_log dump, map;
+	size_t name_bytes; // Its part of the total.
 	uint64_t reread_time;
 	bool writes_map_on_exit;
 	bool has_exited;
@@ -39,14 +40,16 @@ struct jit {
 	bool knows_monotonic;      // Or it can be converted.
 	uint64_t monotonic_offset; // Added to a record's time; it may wrap.
 	uint64_t sweep_time;
+	size_t name_bytes, max_name_bytes;
 	struct table processes;
 };
 
 struct jit *jit_create(const struct recording *recording, const struct spaces *spaces,
-		       struct module_table *modules, const char *symfs, bool is_live)
+		       struct module_table *modules, const char *symfs, bool is_live, size_t max_name_bytes)
 {
 	struct jit *jit = xcalloc(1, sizeof(*jit));
 	*jit = (struct jit){ spaces, modules, symfs, is_live, recording_is_from_this_kernel(recording) };
+	jit->max_name_bytes = max_name_bytes;
 	jit->is_other_machine = !jit->is_this_kernel && recording_text(recording, FEATURE_HOSTNAME);
 	ARRAY_EACH (event, &recording->events)
 		jit->is_on_monotonic |= event->attr.use_clockid && event->attr.clockid == CLOCK_MONOTONIC;
@@ -54,8 +57,9 @@ struct jit *jit_create(const struct recording *recording, const struct spaces *s
 	return jit;
 }
 
-static void free_process(struct jit_process *process)
+static void free_process(struct jit *jit, struct jit_process *process)
 {
+	jit->name_bytes -= process->name_bytes;
 	map_site_deinit(&process->site);
 	code_log_deinit(&process->dump);
 	code_log_deinit(&process->map);
@@ -65,7 +69,7 @@ static void free_process(struct jit_process *process)
 void jit_destroy(struct jit *jit)
 {
 	TABLE_EACH (entry, &jit->processes)
-		free_process(entry->pointer);
+		free_process(jit, entry->pointer);
 	table_deinit(&jit->processes);
 	free(jit);
 }
@@ -85,7 +89,7 @@ static void forget_ended_processes(struct jit *jit, uint64_t time)
 		if (is_current(jit, entry->pointer))
 			table_put(&kept, entry->key)->pointer = entry->pointer;
 		else
-			free_process(entry->pointer);
+			free_process(jit, entry->pointer);
 	}
 	table_deinit(&jit->processes);
 	jit->processes = kept;
@@ -115,7 +119,7 @@ static struct jit_process *process_of(struct jit *jit, uint32_t pid)
 	if (entry->pointer && is_current(jit, entry->pointer))
 		return entry->pointer;
 	if (entry->pointer)
-		free_process(entry->pointer);
+		free_process(jit, entry->pointer);
 	struct jit_process *process = entry->pointer = xcalloc(1, sizeof(*process));
 	*process = (struct jit_process){ .image = spaces_image(jit->spaces, pid),
 					 .site = { .pid = pid,
@@ -170,7 +174,16 @@ void jit_apply_note(struct jit *jit, const Note *note)
 	}
 }
 
-static void catch_up(const struct jit *jit, struct jit_process *process, uint64_t time)
+// Brings the total up to date with the process, and returns how much more the names may take.
+static size_t count_names(struct jit *jit, struct jit_process *process)
+{
+	jit->name_bytes -= process->name_bytes;
+	process->name_bytes = process->dump.map.bytes + process->map.map.bytes;
+	jit->name_bytes += process->name_bytes;
+	return jit->max_name_bytes - MIN(jit->name_bytes, jit->max_name_bytes);
+}
+
+static void catch_up(struct jit *jit, struct jit_process *process, uint64_t time)
 {
 	bool look_again = time >= process->reread_time;
 	if (look_again) {
@@ -180,8 +193,9 @@ static void catch_up(const struct jit *jit, struct jit_process *process, uint64_
 			map_site_open(&process->site, &process->map);
 	}
 	code_log_advance(&process->dump, jit->knows_monotonic ? time + jit->monotonic_offset : UINT64_MAX,
-			 look_again);
-	code_log_advance(&process->map, UINT64_MAX, look_again);
+			 look_again, count_names(jit, process));
+	code_log_advance(&process->map, UINT64_MAX, look_again, count_names(jit, process));
+	count_names(jit, process);
 }
 
 struct code_match jit_find(struct jit *jit, uint32_t pid, uint64_t address, uint64_t time)

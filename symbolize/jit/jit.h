@@ -8,9 +8,10 @@
 
 struct jit;
 
-// All arguments must outlive the object. `symfs` may be NULL.
+// All arguments must outlive the object. `symfs` may be NULL. The limit is on the names of all processes
+// together.
 struct jit *jit_create(const struct recording *recording, const struct spaces *spaces,
-		       struct module_table *modules, const char *symfs, bool is_live);
+		       struct module_table *modules, const char *symfs, bool is_live, size_t max_name_bytes);
 void jit_destroy(struct jit *jit);
 
 void jit_apply_mmap(struct jit *jit, const struct sideband *mmap, uint32_t module);

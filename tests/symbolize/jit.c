@@ -32,6 +32,18 @@ Test(perf_map, names_code_and_skips_lines_that_make_no_sense)
 	expect_text(out.addresses, "7f0000000000\n7f0000000010\n7f0000000020\n7f0000000030\n");
 }
 
+Test(perf_map, one_that_does_not_fit_under_the_cap_costs_only_its_later_names)
+{
+	SCOPED_SYNTH struct synth s = jit_stream();
+	run_ok("seq -f '7f00000%%04.0f0 10 '$(printf %%04000d 0) 0 9999 | sed '1s/ 0*$/ first/; $s/ 0*$/ last/' >" MAP);
+	synth_sample(&s, .pid = PID, .ip = CODE);
+	synth_sample(&s, .pid = PID, .ip = CODE + 0x99990);
+	expect_text(symbolize(&s, "--symfs .").stacks, "first\nlast\n");
+	struct symbolized out = symbolize(&s, "--symfs . --max-memory 100M");
+	expect_text(out.stacks, "first\n[jit]+0x7f0000099990\n");
+	expect_contains(out.problems, "a quarter of --max-memory");
+}
+
 Test(perf_map, without_one_the_problem_names_the_remedy)
 {
 	SCOPED_SYNTH struct synth s = jit_stream();
