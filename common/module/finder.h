@@ -25,6 +25,7 @@ struct wanted_file {
 	struct build_id build_id;
 	dev_t device;
 	uint64_t inode, inode_generation; // 0 if unknown.
+	uint64_t mapped_realtime;         // 0 if unknown.
 	bool is_deleted;
 	struct mapper process;
 	struct file_hint hint;

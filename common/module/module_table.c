@@ -6,6 +6,7 @@
 
 #include "common/base/intern.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/module/finder.h"
 #include "common/module/vdso.h"
 #include "common/space/spaces.h"
@@ -41,6 +42,7 @@ struct module_table {
 	uint64_t uses;
 	struct buffer vdso_images[2]; // By is_32_bit.
 	struct file_hint hint;        // For the next MMAP.
+	uint64_t realtime_offset;     // Added to a record's time; 0 if unknown.
 	struct buffer key;
 };
 
@@ -94,6 +96,9 @@ void module_table_apply_note(struct module_table *table, const Note *note)
 {
 	if (note->body_case == UNSPOOL__NOTE__BODY_MODULE_HINT) {
 		table->hint = (struct file_hint){ note->module_hint->pid, note->module_hint->fd };
+	} else if (note->body_case == UNSPOOL__NOTE__BODY_CLOCKS && note->has_time &&
+		   note->clocks->has_realtime) {
+		table->realtime_offset = note->clocks->realtime - note->time;
 	} else if (note->body_case == UNSPOOL__NOTE__BODY_MODULE_IMAGE) {
 		struct buffer *image = &table->vdso_images[note->module_image->is_32_bit != 0];
 		image->size = 0;
@@ -155,6 +160,11 @@ static struct entry *add_file(struct module_table *table, const struct wanted_fi
 		return entry;
 	keep_open(table, entry, found.fd);
 	entry->modified = modification_time(found.fd);
+	// A file that is written over keeps its inode.
+	if (!is_jit && !wanted->build_id.size && wanted->mapped_realtime &&
+	    (uint64_t)entry->modified.tv_sec * NS_PER_SECOND + (uint64_t)entry->modified.tv_nsec >
+		    wanted->mapped_realtime)
+		entry->module.state = MODULE_UNVERIFIED;
 	// From now on a file that is opened again can be checked by its contents.
 	if (!wanted->build_id.size && build_id_read(found.fd, &entry->module.build_id))
 		entry->wanted.build_id = entry->module.build_id;
@@ -250,6 +260,8 @@ static struct wanted_file wanted_by(struct module_table *table, const struct sid
 		.device = makedev(mmap->mmap.device_major, mmap->mmap.device_minor),
 		.inode = mmap->mmap.inode,
 		.inode_generation = mmap->mmap.inode_generation,
+		.mapped_realtime =
+			table->realtime_offset && mmap->time ? mmap->time + table->realtime_offset : 0,
 		.is_deleted = is_deleted,
 		.process = { may_be_running ? mmap->pid : 0, mmap->tid, mmap->mmap.start,
 			     mmap->mmap.start + mmap->mmap.size },

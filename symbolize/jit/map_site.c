@@ -7,6 +7,7 @@
 
 #include "common/base/error.h"
 #include "common/base/files.h"
+#include "common/base/units.h"
 #include "common/module/finder.h"
 
 enum { MAX_STATUS_BYTES = 1024 * 1024 };
@@ -20,6 +21,23 @@ static void read_last_number(const char *status, const char *label, uint32_t *ou
 		*out = (uint32_t)strtoul(last, NULL, 10);
 }
 
+// Returns the time of day, rounded down by a second or more, or 0.
+static time_t read_start_time(uint32_t pid)
+{
+	enum { FIELDS_BEFORE_START = 20 }; // After the name.
+	SCOPED_FREE char *path = xasprintf("/proc/%u/stat", pid);
+	SCOPED_BUFFER struct buffer text = { 0 };
+	struct error ignored;
+	const char *field =
+		read_file(path, MAX_STATUS_BYTES, &text, &ignored) ? strrchr(buffer_text(&text), ')') : NULL;
+	for (int i = 0; field && i < FIELDS_BEFORE_START; i++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return 0;
+	uint64_t booted = (clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME)) / NS_PER_SECOND;
+	return (time_t)(booted + strtoull(field, NULL, 10) / (uint64_t)sysconf(_SC_CLK_TCK) - 1);
+}
+
 void map_site_inspect(struct map_site *site, uint32_t tid)
 {
 	SCOPED_FREE char *status_path = xasprintf("/proc/%u/status", tid);
@@ -30,6 +48,7 @@ void map_site_inspect(struct map_site *site, uint32_t tid)
 		read_last_number(buffer_text(&status), "\nNStgid:", &site->inner_pid);
 		read_last_number(buffer_text(&status), "\nUid:", &site->users[1]);
 	}
+	site->started = read_start_time(site->pid);
 	if (thread_has_own_root(tid))
 		site->own_tmp = open(tmp_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
@@ -47,14 +66,14 @@ static bool is_trusted(const struct map_site *site, uid_t owner)
 	       (is_unknown && owner == geteuid());
 }
 
-// Returns false if there is nothing of that name.
+// Returns false if the process has written nothing of that name.
 static bool try_folder(const struct map_site *site, const char *folder, uint32_t pid, struct code_log *log)
 {
 	SCOPED_FREE char *path = xasprintf("%s/perf-%u.map", folder, pid);
 	SCOPED_FD int handle =
 		open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC); // A link could lend root's ownership.
 	struct stat status;
-	if (handle < 0 || fstat(handle, &status) < 0)
+	if (handle < 0 || fstat(handle, &status) < 0 || status.st_mtime < site->started)
 		return false;
 	SCOPED_FREE char *same_file = xasprintf("/proc/self/fd/%d", handle);
 	SCOPED_FREE char *name = xasprintf("/tmp/perf-%u.map", site->pid);

@@ -9,6 +9,7 @@ struct map_site {
 	uint32_t inner_pid;  // As the process knows itself, in its own pid namespace.
 	uint32_t users[2];   // As recorded and as seen in /proc; UINT32_MAX if unknown.
 	int own_tmp;         // Its /tmp if that is not ours, held so that it outlasts the process; or -1.
+	time_t started;      // A map that was last written before then is an earlier process's. 0 if unknown.
 	bool may_be_our_tmp; // False for a recording from another machine.
 	const char *symfs;
 };

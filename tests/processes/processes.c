@@ -134,6 +134,25 @@ Test(processes, a_containers_perf_map_is_found_under_its_own_pid_in_its_own_tmp)
 	expect_text(work_stacks(), "...;main;mapped_jit;a_work;a_touch 20\n");
 }
 
+Test(processes, a_perf_map_that_is_older_than_its_process_is_ignored)
+{
+	require_x86_64();
+	build_lives("a", "");
+	record_attached("./a perfmap",
+			"trap \"rm /tmp/perf-$pid.map\" EXIT; touch -d '1 year ago' /tmp/perf-$pid.map",
+			ATTACH);
+	expect_contains(work_stacks(), ";main;[jit]+0x");
+}
+
+Test(processes, a_file_that_was_written_after_it_was_mapped_is_reported_as_unverified)
+{
+	build_lives("a", "-Wl,--build-id=none");
+	run_ok("unspool-capture -q -e page-faults -c 1 --call-graph dwarf,2048 -o raw -- ./a once");
+	expect_lacks(run("unspool convert -i raw").err, "unverified");
+	expect_contains(run("touch -d '1 minute' a; unspool convert -i raw").err,
+			text_of("unverified, for want of a build id to check: %s\n", scratch_path("a")));
+}
+
 Test(processes, reused_jit_code_is_named_by_time_from_a_jitdump_that_is_flushed_late)
 {
 	require_x86_64();
