@@ -135,6 +135,9 @@ static void note_death(const struct pipeline *pipeline, const char *program, int
 {
 	log_error("%s died: %s", program, strsignal(signal_number));
 	board()->has_lost_a_stage = true;
+	ARRAY_EACH (child, &pipeline->children)
+		if (child->pid)
+			kill(child->pid, SIGCONT); // One that is stopped would notice nothing.
 	if (pipeline->reads_a_producer)
 		signal_first_stages(pipeline, SIGTERM);
 }

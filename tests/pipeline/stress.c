@@ -85,6 +85,12 @@ Test(stress, a_killed_symbolize_head_ends_the_run_with_valid_outputs)
 	expect_failure_with_valid_outputs("symbolize");
 }
 
+Test(stress, a_stopped_stage_does_not_outlast_a_killed_one)
+{
+	kill_during_recording("$(kill -STOP $(stage $run symbolize); stage $run unwind)");
+	expect_valid_outputs(1);
+}
+
 Test(stress, a_killed_driver_leaves_complete_outputs_and_no_process)
 {
 	kill_during_recording("$run");
