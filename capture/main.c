@@ -40,7 +40,7 @@ static bool parse_arguments(struct capture *capture, struct error *err)
 			"with stack dumps. It is the first stage of unspool record.",
 		.examples =
 			"unspool-capture -- ./app | unspool-unwind | unspool-symbolize | unspool-mux -o app.html\n"
-			"unspool-capture -a --duration 10s | zstd > raw.zst\n"
+			"unspool-capture -a --duration 10s | (trap '' INT; zstd) > raw.zst\n"
 			"unspool-capture --call-graph fp --no-defer -- ./app | perf script -i -\n",
 		.bindings = bindings,
 		.binding_count = COUNT_OF(bindings),
