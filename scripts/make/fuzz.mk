@@ -3,7 +3,7 @@
 
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ ?= $(FUZZ_TARGETS)
-FUZZ_SECONDS ?= 60
+FUZZ_SECONDS ?= 300
 FUZZ_CC ?= clang
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link -Wno-error -Wno-unknown-warning-option
 FUZZ_BUILD := build/fuzz
