@@ -15,6 +15,20 @@ Test(summary, is_short_when_all_is_well_and_absent_with_q)
 	cr_expect_str_eq(run("unspool-mux -q -i in -o a.folded").err, "");
 }
 
+Test(summary, tells_of_throttling)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main"), .tid = 1 });
+	const uint64_t throttle[] = {
+		PERF_RECORD_THROTTLE | UINT64_C(64) << 48, stacks->time, 1, 1, 0, stacks->time, 0, 1
+	};
+	buffer_append(&stacks->records, throttle, sizeof(throttle));
+	stacks_save(stacks, "in");
+	expect_contains(run("unspool-mux -i in --stats stats").err,
+			"throttled sampling (try a lower rate): 1\n");
+	cr_expect_eq(run_number("jq .throttles stats"), 1);
+}
+
 Test(summary, gives_losses_with_a_remedy_and_keeps_hostile_names_harmless)
 {
 	save_varied_stream();

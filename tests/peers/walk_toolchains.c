@@ -166,3 +166,24 @@ Test(walk_programs, assembly_of_openssl_reaches_the_root)
 	cr_expect_gt(hashing, 0);
 	cr_expect_eq(folded_count(folded, ";SHA512_(Update|Final);.*SHA512_"), 0, "a stale caller");
 }
+
+Test(walk_programs, sha256_with_avx2_reaches_the_root_by_guesses_that_are_counted)
+{
+	require_command("openssl");
+	if (run("grep -qw avx2 /proc/cpuinfo").status)
+		skip_test("this processor has no AVX2");
+	// The mask hides the SHA extensions, which OpenSSL would prefer.
+	record_folded("env OPENSSL_ia32cap=:~0x20000000 openssl speed -seconds 1 -bytes 16384 sha256");
+	cr_expect_geq(run_number("jq '.stack_ends.root / .samples' stats"), 0.995);
+	cr_expect_geq(run_number("jq '.guessed_stacks / .samples' stats"), 0.5);
+}
+
+Test(walk_programs, a_resolver_that_runs_at_every_call_leads_back_to_the_caller)
+{
+	run_ok("echo 'int main(void) { while (clock() < 200000) for (int i = 0; i < 999; i++) rand(); }' | "
+	       "gcc -w -O2 -Wl,-z,lazy -xc - -o lazy");
+	const char *folded = record_folded("env LD_BIND_NOT=1 ./lazy");
+	double resolving = folded_count(folded, "^lazy;_start;.*;main;.*_dl_runtime_resolve");
+	cr_expect_gt(resolving, 0, "%.3000s", folded);
+	cr_expect_eq(folded_count(folded, "incomplete.*_dl_"), 0, "%.3000s", folded);
+}
