@@ -109,9 +109,11 @@ int symbolize_head_main(const struct stage_options *stage, const struct pool_opt
 	if (!head_open(&head, stage, &err))
 		return error_report(&err);
 	write_preamble(&head);
-	const struct ending ending = head.recording->kind == STREAM_SYMBOLIZED
-					     ? copy_stream(&head)
-					     : symbolize_stream(&head, pool, argv);
+	bool is_named = head.recording->kind == STREAM_SYMBOLIZED;
+	if (is_named && (pool->no_inline || pool->kallsyms || pool->search.symfs))
+		log_warning(
+			"the input has its names already, so --no-inline, --kallsyms and --symfs change nothing");
+	const struct ending ending = is_named ? copy_stream(&head) : symbolize_stream(&head, pool, argv);
 	if (!close_output(&head, &ending, &err))
 		return error_report(&err);
 	if (ending.outcome != UNSPOOL__END__OUTCOME__COMPLETE && !stage_is_driven(stage))

@@ -87,3 +87,11 @@ Test(convert, a_closed_standard_descriptor_fails_as_such_and_is_not_taken_for_an
 	expect_contains(run("unspool convert -i - <&-").err, "Bad file descriptor");
 	run_ok("unspool convert -i raw -o a.txt && unspool convert -v -i raw -o b.txt <&- >&- 2>&- && cmp a.txt b.txt");
 }
+
+Test(convert, says_that_naming_options_do_nothing_to_a_named_profile)
+{
+	make_raw_stream(10);
+	run_ok("unspool convert -i raw -o a.unspool");
+	expect_contains(run("unspool convert -i a.unspool --no-inline").err, "has its names already");
+	expect_lacks(run("unspool convert -i raw --no-inline").err, "has its names already");
+}
