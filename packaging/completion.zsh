@@ -25,6 +25,7 @@ for line in ${(f)"$($command --help 2>/dev/null | sed -z 's/\n \{30\}\([^ ]\)/  
 	DIR) action='_files -/' ;;
 	PIDS | TIDS) action=_pids ;;
 	FORMAT) action='(unspool folded perf script perfetto pprof html)' ;;
+	EVENT) action='(cycles instructions cache-misses branch-misses cpu-clock task-clock page-faults context-switches)' ;;
 	MODE) action='(dwarf fp none)' ;;
 	*\|*) action="(${value//\|/ })" ;;
 	*) action=' ' ;;

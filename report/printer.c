@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-enum { TERMINAL_ROWS = 25, COLUMN_GAP = 2, WIDEST_PADDING = 40, NARROWEST_TEXT = 12 };
+enum { TERMINAL_ROWS = 25, COLUMN_GAP = 2, WIDEST_PADDING = 40, NARROWEST_TEXT = 12, USUAL_COLUMNS = 80 };
 
 void printer_init(struct printer *printer, struct output_file *file, uint64_t top)
 {
@@ -126,8 +126,10 @@ static void append_cell(struct buffer *line, const struct printer *printer, cons
 			const char *text)
 {
 	bool is_last = column == &printer->columns.items[printer->columns.count - 1];
-	size_t most = column->is_left_aligned && !is_last ? MAX(printer->most_columns / 5, NARROWEST_TEXT)
-							  : SIZE_MAX;
+	size_t most =
+		column->is_left_aligned && !is_last
+			? (printer->most_columns < USUAL_COLUMNS ? NARROWEST_TEXT : printer->most_columns / 4)
+			: SIZE_MAX;
 	size_t width = width_of(text), room = MIN(column->width, most);
 	int padding = (int)(room - MIN(width, room));
 	const char *ellipsis = width > most ? "\u2026" : "";
