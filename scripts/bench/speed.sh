@@ -177,6 +177,18 @@ part_off_cpu() {
 	row 'Share of nap in that' "$(median napping)%" '65 to 80%' "$(median napping) >= 65 && $(median napping) <= 80"
 }
 
+part_page() {
+	command -v chromium >/dev/null || { echo 'speed.sh: chromium is missing, so the page is left out' >&2 && return; }
+	local browser=(chromium --headless --disable-gpu --disable-background-networking --disable-component-update
+		--no-first-run --user-data-dir="$PWD/browser" '--window-size=1400,900')
+	((EUID)) || browser+=(--no-sandbox)
+	/usr/bin/time -o alone -f %U "${compile[@]}"
+	unspool record -q -F "$(calculate %d "60000 / $(<alone)")" -o x.html --stats stats -- "${compile[@]}"
+	for _ in $runs; do timed page "${browser[@]}" --screenshot="$PWD/x.png" "file://$PWD/x.html"; done
+	row "Starting Chromium and drawing the compiler's page ($(jq .samples stats) samples)" \
+		"$(calculate '%.2f s' "$(median page)")" 'under 2 s' "$(median page) < 2"
+}
+
 print_costs() {
 	local role
 	printf '\n| Process | CPU per sample | Would saturate a core at (projection) |\n|---|--:|--:|\n'
@@ -203,7 +215,7 @@ print_scaling() {
 }
 
 build_truth
-(($#)) || set -- convert interpreter workers flood live slowdown pipe off_cpu scaling
+(($#)) || set -- convert interpreter workers flood live slowdown pipe off_cpu page scaling
 table_head
 for part; do
 	[[ $part == scaling ]] || "part_$part"
