@@ -79,7 +79,8 @@ static inline uint64_t cursor_leb128(struct cursor *in, bool is_signed)
 
 static inline uint64_t cursor_uleb(struct cursor *in)
 {
-	return in->left && *in->next < 0x80 ? cursor_u8(in) : cursor_leb128(in, false);
+	uint8_t first = cursor_u8(in); // Most often the only one.
+	return first < 0x80 ? first : (first & 0x7f) | cursor_leb128(in, false) << 7;
 }
 
 static inline int64_t cursor_sleb(struct cursor *in)
