@@ -30,7 +30,7 @@ struct mux {
 
 	struct tally tally, file_tally; // Samples that --event holds back count as filtered.
 	uint64_t held_back;             // In the current file.
-	uint64_t samples_received;      // To compare with the board's samples_queued.
+	uint64_t samples_received;      // To compare with the board's samples_taken.
 	uint64_t *samples_by_event;
 	struct hottest hottest;
 	struct findings findings;
@@ -260,11 +260,12 @@ static bool report_ending(const struct ending *ending, struct error *err)
 	return status == EXIT_OK;
 }
 
-// The stages that held them may be dead, but capture has posted how many samples set out.
+// The stages that held samples, or news of their loss, may be dead; but capture has posted its count.
 static void count_abandoned(struct mux *mux)
 {
-	uint64_t queued = board()->samples_queued, known = mux->samples_received + mux->tally.abandoned;
-	uint64_t missing = queued - MIN(queued, known);
+	uint64_t taken = board()->samples_taken;
+	uint64_t missing =
+		taken - MIN(taken, mux->samples_received + mux->tally.lost_queue + mux->tally.lost_ring);
 	write_counts(mux, 0, 0, missing);
 	mux->tally.lost_queue += missing;
 	mux->tally.abandoned += missing;

@@ -143,9 +143,10 @@ static void forward_sample(struct drain *drain, const struct sample *sample)
 		discounts_skip(&drain->discounts, sample);
 	} else if (pressure >= PRESSURE_NO_SAMPLES) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_queue++;
+		drain->samples_taken++;
 	} else {
 		discounts_apply(&drain->discounts, sample, put_sample(drain, sample, pressure));
-		drain->samples_queued += event_keeps_its_samples(sample->event);
+		drain->samples_taken += event_keeps_its_samples(sample->event);
 	}
 }
 
@@ -159,8 +160,10 @@ static void forward_other(struct drain *drain, const struct feed *feed, struct r
 	if (record->type == PERF_RECORD_BPF_EVENT ||
 	    (is_companion && !sieve_wants_companion(&drain->sieve, sideband)))
 		return;
-	if (record->type == PERF_RECORD_LOST)
+	if (record->type == PERF_RECORD_LOST) {
 		ring->told_losses += sideband->lost.count;
+		drain->samples_taken += sideband->lost.count;
+	}
 	if (outlet_pressure(drain->outlet) < PRESSURE_ESSENTIALS_ONLY)
 		outlet_put(drain->outlet, record->bytes, record->size);
 	else if (record->type == PERF_RECORD_LOST)
@@ -202,7 +205,7 @@ static void empty_rings(struct drain *drain, bool is_last)
 	for (size_t i = 0; i < sampling_feeds; i++)
 		for (size_t j = 0; j < feed_ring_count(feeds[i]); j++)
 			drain_samples(drain, feeds[i], &feeds[i]->rings[j]);
-	board()->samples_queued = drain->samples_queued;
+	board()->samples_taken = drain->samples_taken;
 }
 
 static void end_round(struct drain *drain)

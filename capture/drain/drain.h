@@ -20,7 +20,7 @@ struct drain {
 	struct buffer joined; // A record that wrapped around its ring.
 	struct buffer batch;  // The sideband of one pass.
 	ARRAY(struct timed_record) batch_order;
-	uint64_t samples_queued;
+	uint64_t samples_taken;
 	uint64_t round_end_time; // Monotonic.
 };
 

@@ -33,9 +33,11 @@ struct board {
 	_Atomic uint64_t input_done,
 		input_total;             // Bytes, from the unwind head. The total is 0 unless a file.
 	_Atomic uint64_t samples_passed; // That the unwind head has written by then.
-	_Atomic uint64_t samples_queued; // By capture, of the events that event_keeps_its_samples.
-	_Atomic bool is_live;            // The driver has started a capture.
-	_Atomic bool has_lost_a_stage;   // The driver has seen one die.
+	// From capture: samples lost to its rings or its queue, plus those queued whose
+	// event_keeps_its_samples.
+	_Atomic uint64_t samples_taken;
+	_Atomic bool is_live;          // The driver has started a capture.
+	_Atomic bool has_lost_a_stage; // The driver has seen one die.
 	// Set by capture when the recording itself succeeded; its exit status is then the command's.
 	_Atomic bool capture_succeeded;
 };
