@@ -1,7 +1,7 @@
 // The html format: a flame graph in one file that needs nothing else.
 #include "mux/html/page.h"
 
-// A page of this size has about 18 MB besides its names. A compiler has 20 nodes for each sample.
+// A page of this size has some 12 MB besides its names. A compiler needs about 15 nodes for each sample.
 static const struct cell_limits PAGE_LIMITS = { .cells = 400000, .nodes = 3000000, .threads = 2000 };
 
 struct html {
