@@ -115,7 +115,7 @@ Test(rotation, keep_spares_the_files_of_commands_that_outlast_the_run)
 	struct outcome mux =
 		run("unspool-mux -i in --rotate 1s --keep 1 -o p.txt --on-rotate "
 		    "'exec >&- 2>&-; until [ -e go ]; do sleep 0.01; done; rm'; LC_ALL=C ls p*; touch go\n"
-		    "while ls p* >/dev/null 2>&1; do sleep 0.01; done");
+		    "while compgen -G 'p*' >/dev/null; do sleep 0.01; done");
 	expect_contains(mux.err, "left running in the background: 3");
 	expect_text(mux.out, "p.txt\np_0001.txt\np_0002.txt\n");
 }
