@@ -16,7 +16,7 @@ prepare_compiler() {
 	[[ -d $workloads ]]
 }
 prepare_interpreter() {
-	command=(python3 "$workloads/interpret.py" 20)
+	command=("$(python3 -c 'import sys; print(sys.executable)')" "$workloads/interpret.py" 20)
 	[[ -d $workloads ]]
 }
 prepare_openssl() {
