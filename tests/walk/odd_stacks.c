@@ -47,6 +47,12 @@ Test(odd_stacks, jit_code_is_walked_by_frame_pointer_and_counted_as_guessed)
 	expect_chain(folded, "spin", TO_MAIN "jit;[^;]+;[^;]+;plain;");
 	cr_expect_geq(run_number("jq .guessed_stacks stats"), folded_count(folded, ";spin$"));
 }
+
+Test(odd_stacks, jit_code_that_has_built_no_frame_yet_keeps_its_caller)
+{
+	expect_chain(record_odd_stacks("gcc -fno-omit-frame-pointer", "frameless_jit"), "\\[jit][^;]*",
+		     TO_MAIN "frameless_jit;call_frameless;");
+}
 #endif
 
 Test(self_sample, both_unwinders_find_its_true_stacks)

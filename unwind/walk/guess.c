@@ -323,6 +323,14 @@ bool guess_jit_caller(struct walk *walk, struct place place, struct frame *frame
 	enum step status = step_by_fp(walk, frame, &caller);
 	if (status == STEP_PAST_DUMP)
 		*end = END_DUMP_EXHAUSTED;
-	return status == STEP_OK && guess_link(walk, &caller, place) != LINK_NONE &&
-	       accept_caller(walk, frame, &caller);
+	if (status == STEP_OK && guess_link(walk, &caller, place) != LINK_NONE)
+		return accept_caller(walk, frame, &caller);
+	if (frame->is_return || walk->dump.arch->link)
+		return false;
+	// In a prologue or epilogue the frame pointer is the caller's, and at most that has been pushed.
+	uint64_t sp = frame->registers[walk->dump.arch->sp];
+	struct scan scan = { frame, place, sp, sp + 2 * walk->dump.arch->word_size };
+	while (scan_next(walk, &scan, LINK_POSSIBLE, &caller) && !settles(walk, &caller, end))
+		continue;
+	return false;
 }
