@@ -83,8 +83,8 @@ print_row() {
 		echo "completeness.sh: left out $name, which is not on this machine" >&2
 		return
 	fi
-	# In about half of all runs perf 6.1 cannot get through libc at all. Those would flatter us, so they are repeated.
-	for _ in {1..8}; do
+	# After an exec, perf 6.1 often cannot get through libc at all. Such runs would flatter us, so they are repeated.
+	for _ in {1..20}; do
 		perf record -q -N -e cpu-clock -F "$rate" --call-graph dwarf,65528 --user-callchains -o perf.data \
 			"${ring[@]}" -- "${command[@]}" >/dev/null 2>log || { cat log >&2 && exit 1; }
 		unspool_chains --stats stats >fast

@@ -27,7 +27,7 @@ record_with_perf() {
 compare_times() {
 	local ours peer
 	ours=$(median "$2") peer=$(median "$3")
-	row "$1" "$(calculate '%.2f s' "$ours"); $4 $(calculate '%.2f s' "$peer"): $(calculate %.1fx "$peer / $ours")" \
+	row "$1" "$(calculate '%.2f s' "$ours"); $4 $(calculate '%.2f s' "$peer"): $(calculate %.2fx "$peer / $ours")" \
 		"$5x" "$peer / $ours >= $5"
 }
 
