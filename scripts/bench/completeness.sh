@@ -5,7 +5,7 @@
 set -euo pipefail
 
 source_dir=$(realpath "$(dirname "$0")/../..")
-workloads=$source_dir/../shared/workloads
+workloads=${WORKLOADS:-$source_dir/../shared/workloads}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
