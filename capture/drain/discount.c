@@ -23,7 +23,7 @@ static struct discount *discount_of(struct discounts *discounts, const struct sa
 	if (!entry->pointer)
 		entry->pointer = xcalloc(1, sizeof(struct discount));
 	struct discount *discount = entry->pointer;
-	if (counter.value < discount->last_value) // A new thread has the tid.
+	if (counter.value < discount->skipped) // A new thread has the tid.
 		*discount = (struct discount){ 0 };
 	discount->tid = tid;
 	return discount;
@@ -34,7 +34,8 @@ void discounts_skip(struct discounts *discounts, const struct sample *sample)
 	for (size_t i = 0; i < sample->counter_count; i++) {
 		const struct counter counter = sample_counter(sample, i);
 		struct discount *discount = discount_of(discounts, sample, counter);
-		discount->skipped += counter.value - discount->last_value;
+		// A sample that interrupts another comes second in the ring, but may have read first.
+		discount->skipped += counter.value - MIN(counter.value, discount->last_value);
 		discount->last_value = counter.value;
 	}
 }
