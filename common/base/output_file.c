@@ -25,7 +25,7 @@ static void set_leftover_aside(struct output_file *file)
 	struct stat status;
 	if (lstat(file->partial_path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
 		return;
-	file->leftover_path = xasprintf("%s.old", file->partial_path);
+	file->leftover_path = xasprintf("%s" LEFTOVER_SUFFIX, file->partial_path);
 	rename(file->partial_path, file->leftover_path);
 }
 
@@ -36,7 +36,7 @@ static int create_partial(struct output_file *file, bool exists, mode_t mode)
 	file->final_path = exists ? realpath(file->path, NULL) : xstrdup(file->path);
 	if (!file->final_path)
 		return -1;
-	file->partial_path = xasprintf("%s.partial", file->final_path);
+	file->partial_path = xasprintf("%s" PARTIAL_SUFFIX, file->final_path);
 	if (is_being_written(file->partial_path)) {
 		errno = EBUSY;
 		return -1;

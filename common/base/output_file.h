@@ -11,6 +11,9 @@
 
 struct error;
 
+#define PARTIAL_SUFFIX ".partial"
+#define LEFTOVER_SUFFIX ".old" // After that, on an earlier run's partial file.
+
 struct output_file {
 	int fd;
 	char *path;          // As given, or "standard output".

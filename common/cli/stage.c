@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/base/files.h"
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -97,11 +98,14 @@ bool output_spares_input(const char *output_path, const char *input_path, struct
 	}
 	if (!S_ISREG(input.st_mode))
 		return true;
-	SCOPED_FREE char *partial_path = xasprintf("%s.partial", output_path);
-	if (is_file(partial_path, &input))
-		return fail_misuse(err,
-				   "%s is written by way of %s, which is the input; write to another file",
-				   output_path, partial_path);
+	static const char *const suffixes[] = { PARTIAL_SUFFIX, PARTIAL_SUFFIX LEFTOVER_SUFFIX };
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+		SCOPED_FREE char *path = xasprintf("%s%s", output_path, suffixes[i]);
+		if (is_file(path, &input))
+			return fail_misuse(
+				err, "%s is written by way of %s, which is the input; write to another file",
+				output_path, path);
+	}
 	return !is_file(output_path, &input) ||
 	       fail_misuse(err, "%s is the input; write to another file", output_path);
 }

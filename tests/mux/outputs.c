@@ -60,6 +60,9 @@ Test(outputs, a_partial_file_is_not_destroyed_by_converting_it_to_its_own_name)
 	struct outcome mux = run("cp in a.unspool.partial; unspool-mux -o a.unspool < a.unspool.partial");
 	cr_expect_eq(mux.status, 2);
 	run_ok("cmp in a.unspool.partial");
+	mux = run("cp in a.unspool.partial.old; unspool-mux -i a.unspool.partial.old -o a.unspool");
+	cr_expect_eq(mux.status, 2);
+	run_ok("cmp in a.unspool.partial.old");
 }
 
 Test(outputs, an_unwritable_output_fails_before_the_input_is_read)
