@@ -122,14 +122,17 @@ static void trim_line(struct buffer *line, size_t most)
 }
 
 // On a terminal, a text before the last column gives up its start so as to leave room for that column.
+static size_t widest_cell(const struct printer *printer, const struct column *column)
+{
+	if (!column->is_left_aligned || column == &printer->columns.items[printer->columns.count - 1])
+		return SIZE_MAX;
+	return printer->most_columns < USUAL_COLUMNS ? NARROWEST_TEXT : printer->most_columns / 4;
+}
+
 static void append_cell(struct buffer *line, const struct printer *printer, const struct column *column,
 			const char *text)
 {
-	bool is_last = column == &printer->columns.items[printer->columns.count - 1];
-	size_t most =
-		column->is_left_aligned && !is_last
-			? (printer->most_columns < USUAL_COLUMNS ? NARROWEST_TEXT : printer->most_columns / 4)
-			: SIZE_MAX;
+	size_t most = widest_cell(printer, column);
 	size_t width = width_of(text), room = MIN(column->width, most);
 	int padding = (int)(room - MIN(width, room));
 	const char *ellipsis = width > most ? "\u2026" : "";
