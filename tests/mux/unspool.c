@@ -67,6 +67,6 @@ Test(unspool, a_file_of_version_1_is_still_read)
 {
 	save_varied_stream();
 	cr_expect_str_eq(
-		run_ok("base64 -d \"$SOURCE/tests/fixtures/version-1.unspool.base64\" | unspool-mux -f script"),
+		run_ok("base64 -d \"$SOURCE/tests/fixtures/version-1/synthetic.unspool.base64\" | unspool-mux -f script"),
 		run_ok("unspool-mux -i in -f script"));
 }

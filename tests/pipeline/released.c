@@ -1,0 +1,28 @@
+#include "tests/support/shell.h"
+
+// These files must never be made anew: they stand for what users have saved.
+Test(released, raw_and_unwound_streams_of_version_1_are_still_read_whole)
+{
+	const char *const kinds[] = { "raw", "unwound" };
+	for (size_t i = 0; i < 2; i++) {
+		cr_expect_str_eq(
+			run_ok("base64 -d $SOURCE/tests/fixtures/version-1/synthetic.%s.base64 | unspool convert -i - --stats stats",
+			       kinds[i]),
+			"app;[incomplete:no_module];app+0x1234 1\napp;[incomplete:shed];app+0x1300 1\n");
+		cr_expect_eq(run_number("jq .lost.queue stats"), 5);
+	}
+}
+
+// The archive holds real recordings of app.c, the program's file, and the text that the release made of each.
+Test(released, recordings_of_version_1_give_the_text_that_they_gave_then)
+{
+	const char *const files[] = { "cpu.unspool", "off-cpu.unspool", "group.unspool", "config.unspool",
+				      "cpu.raw",     "cpu.unwound",     "cpu.symbolized" };
+	run_ok("tar -xf $SOURCE/tests/fixtures/version-1/saved.tar.xz");
+	for (size_t i = 0; i < sizeof(files) / sizeof(*files); i++) {
+		run_ok("unspool convert -i %s --symfs root -o now.folded -o now.txt", files[i]);
+		expect_text(scratch_read("now.folded", NULL),
+			    scratch_read(text_of("%s.folded", files[i]), NULL));
+		expect_text(scratch_read("now.txt", NULL), scratch_read(text_of("%s.txt", files[i]), NULL));
+	}
+}
