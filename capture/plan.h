@@ -4,9 +4,9 @@
 #include <linux/perf_event.h>
 
 #include "common/base/array.h"
+#include "common/base/number_list.h"
 #include "common/cli/capture_options.h"
 #include "common/perf/recording.h"
-#include "common/system/number_list.h"
 
 enum user_stacks {
 	USER_STACKS_NONE,

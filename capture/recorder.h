@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/drain/outlet.h"
-#include "capture/session/session.h"
+#include "capture/perf/session.h"
 
 // Nothing leaves the outlet unless the command, if there is one, has started. On success `exit_status` is
 // the command's if that ended the recording, and else 0.

@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/profile/weight.h"
-#include "mux/totals.h"
+#include "mux/formats/totals.h"
 
 enum { MAX_EVENTS = 3, MAX_FUNCTIONS = 5, NAME_BYTES = 70 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/profile/ranking.h"
-#include "mux/writer.h"
+#include "mux/formats/writer.h"
 
 // Set `context`; the rest starts as zeros.
 struct hottest {

@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "mux/formats.h"
+#include "mux/formats/formats.h"
 
 static bool check_paths(const struct output_options *options, const text_list *paths, struct error *err)
 {

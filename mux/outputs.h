@@ -4,9 +4,9 @@
 
 #include <poll.h>
 
-#include "mux/hooks.h"
-#include "mux/series.h"
-#include "mux/writer.h"
+#include "mux/formats/writer.h"
+#include "mux/rotation/hooks.h"
+#include "mux/rotation/series.h"
 
 struct output {
 	const struct format *format;

@@ -1,7 +1,7 @@
 // unspool-symbolize: turns each distinct (module, address) into function, inline chain, file and line, once.
-#include "common/ipc/worker.h"
-#include "symbolize/head.h"
-#include "symbolize/worker.h"
+#include "common/pool/worker.h"
+#include "symbolize/head/head.h"
+#include "symbolize/worker/worker.h"
 
 int main(int argc, char **argv)
 {

@@ -4,7 +4,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
-#include "symbolize/names/resolver.h"
+#include "symbolize/worker/resolver.h"
 
 // Other attachments are modules. No address in module 0 is ever looked up, so its number is free.
 enum { KERNEL_ATTACHMENT = 0 };

@@ -1,6 +1,6 @@
-#include "common/ipc/worker.h"
-#include "unwind/head.h"
-#include "unwind/serve.h"
+#include "common/pool/worker.h"
+#include "unwind/head/head.h"
+#include "unwind/worker/serve.h"
 
 // By this the driver tells the rotation period that it gives mux.
 static const struct option_spec rotate_spec = {

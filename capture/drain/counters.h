@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/drain/counts.h"
-#include "capture/session/session.h"
+#include "capture/perf/session.h"
 
 // Writes a sample for each CPU of a polled feed, with its group's counts summed over the target's threads.
 void counters_poll(const struct session *session, const struct feed *feed, struct outlet *outlet,

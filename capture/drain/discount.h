@@ -2,7 +2,7 @@
 // counted up to a sample that is filtered belongs to that sample, so it is taken off the later totals.
 #pragma once
 
-#include "capture/drain/tasks.h"
+#include "capture/tasks/tasks.h"
 #include "common/perf/sample.h"
 
 // All zeros has seen no sample.

@@ -1,8 +1,8 @@
 // Decides which samples are wanted: those in their source's scope, and none of our own processes'.
 #pragma once
 
-#include "capture/drain/tracker.h"
-#include "capture/scope.h"
+#include "capture/tasks/scope.h"
+#include "capture/tasks/tracker.h"
 #include "common/perf/sample.h"
 #include "common/perf/tracepoints.h"
 

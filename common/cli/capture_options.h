@@ -3,8 +3,8 @@
 
 #include <time.h>
 
+#include "common/base/number_list.h"
 #include "common/cli/options.h"
-#include "common/system/number_list.h"
 
 enum call_graph_mode { CALL_GRAPH_UNSET, CALL_GRAPH_DWARF, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_NONE };
 

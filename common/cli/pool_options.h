@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/cli/options.h"
-#include "common/module/search_paths.h"
 #include "common/perf/recording.h"
+#include "common/process/search_paths.h"
 
 enum unwinder_kind { UNWINDER_FAST, UNWINDER_LIBUNWIND };
 

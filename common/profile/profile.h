@@ -1,8 +1,8 @@
 // A symbolized stream as writers and reports see it: the state so far, and one item for each record.
 #pragma once
 
+#include "common/process/spaces.h"
 #include "common/profile/tables.h"
-#include "common/space/spaces.h"
 #include "common/stream/reader.h"
 #include "common/stream/tally.h"
 

@@ -5,7 +5,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/intern.h"
-#include "common/module/module.h"
+#include "common/process/module.h"
 
 struct error;
 

@@ -1,5 +1,5 @@
 // The sizes of rings and dumps, on a machine of two CPUs.
-#include "capture/session/sizing.h"
+#include "capture/perf/sizing.h"
 
 #include "common/base/units.h"
 #include "tests/support/shell.h"

@@ -1,5 +1,5 @@
 // The order in which scope rules apply.
-#include "capture/scope.h"
+#include "capture/tasks/scope.h"
 
 #include "tests/config/parsed.h"
 

@@ -1,6 +1,6 @@
 // A DWARF expression of CFI. libdw decodes those, so the input is a byte that picks the architecture and
 // whether the frame address is known, then operations: an opcode, the operand's size, and the operand.
-#include "unwind/walk/expression.h"
+#include "unwind/worker/expression.h"
 
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 // A jitdump, read in two parts as one that is still growing would be; and the same bytes as a perf map.
-#include "symbolize/jit/log_format.h"
+#include "symbolize/head/jit/log_format.h"
 #include "tests/fuzz/fuzz.h"
 
 static void look_up_every_word(const struct code_map *map, const uint8_t *data, size_t size)

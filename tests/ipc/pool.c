@@ -1,6 +1,6 @@
 // The test program doubles as the worker. Each byte of a request is an item that tells it how to behave,
 // and each byte of the reply tells what became of that item.
-#include "common/ipc/pool.h"
+#include "common/pool/pool.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 
 #include "common/base/units.h"
 #include "common/ipc/board.h"
-#include "common/ipc/worker.h"
+#include "common/pool/worker.h"
 #include "common/stream/reader.h"
 #include "tests/support/shell.h"
 

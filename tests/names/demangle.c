@@ -1,4 +1,4 @@
-#include "symbolize/names/demangle.h"
+#include "symbolize/worker/demangle.h"
 
 #include "common/base/buffer.h"
 #include "common/base/text.h"

@@ -1,4 +1,4 @@
-#include "symbolize/names/range_map.h"
+#include "symbolize/worker/range_map.h"
 
 #include <criterion/criterion.h>
 

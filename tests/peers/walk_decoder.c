@@ -2,7 +2,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "tests/support/shell.h"
-#include "unwind/walk/instruction.h"
+#include "unwind/worker/arch/instruction.h"
 
 static enum flow flow_named(const char *text)
 {

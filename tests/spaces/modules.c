@@ -1,4 +1,4 @@
-#include "common/module/module_table.h"
+#include "common/process/module_table.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>

@@ -1,4 +1,4 @@
-#include "common/space/spaces.h"
+#include "common/process/spaces.h"
 
 #include <inttypes.h>
 

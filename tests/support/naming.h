@@ -1,7 +1,7 @@
 // Asks the resolver about files in the scratch folder. Returned text lasts until the test ends.
 #pragma once
 
-#include "symbolize/names/resolver.h"
+#include "symbolize/worker/resolver.h"
 #include "tests/support/shell.h"
 
 // All zeros but for the file is what `unspool convert` does by default.

@@ -2,7 +2,7 @@
 // unwinder against that at every instruction. Stepping runs from the program's first int3 to its second.
 #pragma once
 
-#include "unwind/walk/unwinder.h"
+#include "unwind/worker/unwinder.h"
 
 struct stepping {
 	const char *program; // In the scratch folder.

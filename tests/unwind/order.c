@@ -1,4 +1,4 @@
-#include "unwind/order.h"
+#include "unwind/head/order.h"
 
 #include "tests/unwind/unwound.h"
 

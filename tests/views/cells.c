@@ -1,4 +1,4 @@
-#include "mux/html/cells.h"
+#include "mux/formats/html/cells.h"
 
 #include "common/base/units.h"
 #include "tests/support/shell.h"

@@ -1,5 +1,5 @@
 // DWARF expressions, good and bad.
-#include "unwind/walk/expression.h"
+#include "unwind/worker/expression.h"
 
 #include <dwarf.h>
 

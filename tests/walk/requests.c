@@ -3,7 +3,7 @@
 #include "common/base/files.h"
 #include "tests/support/shell.h"
 #include "tests/support/synth.h"
-#include "unwind/walk/unwinder.h"
+#include "unwind/worker/unwinder.h"
 
 enum { CODE = 0x400000, STACK = 0x7000, FP_SP_AND_IP = 0x1c0 };
 

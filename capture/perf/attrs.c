@@ -1,0 +1,88 @@
+#include "capture/perf/attrs.h"
+
+#if defined(__x86_64__)
+#define USER_REGISTERS UINT64_C(0xff0fff) // All but DS, ES, FS and GS, which the kernel refuses.
+#elif defined(__i386__)
+#define USER_REGISTERS UINT64_C(0xfff)
+#elif defined(__aarch64__)
+#define USER_REGISTERS UINT64_C(0x1ffffffff) // x0 to x30, sp and pc.
+#else
+#error "capture does not know this architecture's registers"
+#endif
+
+// With a fixed period, asking an event that the kernel counts in software for the PERIOD field would make
+// every hit a sample.
+static bool may_sample_period(const struct member *member)
+{
+	uint32_t type = member->attr.type;
+	return member->period <= 1 || member_is_clock(member) || type == PERF_TYPE_HARDWARE ||
+	       type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+}
+
+static void ask_for_stacks(const struct attr_settings *settings, const struct source *source,
+			   const struct member *member, uint32_t default_dump_bytes,
+			   struct perf_event_attr *attr)
+{
+	enum user_stacks user_stacks = member_user_stacks(source, member);
+	bool kernel_frames =
+		member->call_graph.mode ? user_stacks != USER_STACKS_NONE : source->kernel_frames;
+	if (user_stacks == USER_STACKS_NONE && !kernel_frames)
+		return;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = !kernel_frames || !settings->may_sample_kernel;
+	attr->exclude_callchain_user = user_stacks != USER_STACKS_FRAME_POINTER;
+	if (user_stacks == USER_STACKS_DWARF) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = USER_REGISTERS;
+		attr->sample_stack_user = member->call_graph.dump_bytes ?: default_dump_bytes;
+	}
+	// A sleep can outlast any wait for the deferred part.
+	if (user_stacks == USER_STACKS_FRAME_POINTER && settings->defers && member_triggers(member) &&
+	    !member_is_scheduling(member))
+		attr_set_flag(attr, ATTR_DEFER_CALLCHAIN, true);
+}
+
+static void ask_for_sideband(const struct attr_settings *settings, struct perf_event_attr *attr)
+{
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
+	attr->mmap_data = settings->maps_data;
+	attr->ksymbol = settings->may_sample_kernel;
+	attr_set_flag(attr, ATTR_BUILD_ID, true);
+}
+
+struct perf_event_attr attr_for_member(const struct attr_settings *settings, const struct source *source,
+				       const struct member *member, uint32_t default_dump_bytes)
+{
+	struct perf_event_attr attr = member->attr;
+	attr.size = PERF_ATTR_SIZE_VER5;
+	attr.pinned &= member == source->members.items;
+	attr.sample_id_all = true;
+	attr.use_clockid = true;
+	attr.clockid = settings->clock;
+	attr.freq = member->frequency != 0;
+	attr.sample_period = member->frequency ?: member->period;
+	attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			   PERF_SAMPLE_CPU;
+	attr.read_format = PERF_FORMAT_ID;
+	if (source->members.count > 1 || source->role == ROLE_POLLED || member->reads_counts)
+		attr.read_format |= PERF_FORMAT_GROUP;
+	if (source->role == ROLE_POLLED)
+		return attr;
+	attr.read_format |= READ_FORMAT_LOST;
+	if (source->role == ROLE_SIDEBAND) {
+		ask_for_sideband(settings, &attr);
+		return attr;
+	}
+	if (attr.read_format & PERF_FORMAT_GROUP)
+		attr.sample_type |= PERF_SAMPLE_READ;
+	if (may_sample_period(member))
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
+	if (attr.type == PERF_TYPE_TRACEPOINT)
+		attr.sample_type |= PERF_SAMPLE_RAW;
+	// Some kernels report no tracepoint in certain tasks. The next task's switch-in then fills the gap.
+	bool traces_switches =
+		source->role == ROLE_SCHED_TRACE && !strcmp(member->tracepoint, "sched:sched_switch");
+	attr.context_switch = source->role == ROLE_OFF_CPU || traces_switches;
+	ask_for_stacks(settings, source, member, default_dump_bytes, &attr);
+	return attr;
+}

@@ -1,0 +1,224 @@
+#include "capture/perf/session.h"
+
+#include <errno.h>
+
+#include "capture/perf/declare.h"
+#include "capture/perf/resolve.h"
+#include "capture/perf/sizing.h"
+#include "capture/tasks/own_processes.h"
+#include "common/base/log.h"
+#include "common/system/perf_access.h"
+#include "common/system/privileges.h"
+
+// Why optional sources did not start. They are told only once it is known whether any did.
+typedef ARRAY(struct error) error_list;
+
+// Names the source in the error, and sets the error aside if the recording can do without it.
+static bool can_do_without(const struct source *source, error_list *setbacks, struct error *err)
+{
+	const char *name = source->members.items[0].name;
+	if (source->role == ROLE_WAKING)
+		error_prefix(err, "--off-cpu cannot name wakers");
+	else if (source->is_optional)
+		error_prefix(err, "%s: %s cannot start", source->origin, name ? name : "this source");
+	else
+		error_prefix(err, "cannot record %s", source->role == ROLE_SIDEBAND ? "mappings" : name);
+	if (source->is_optional)
+		ARRAY_PUSH(setbacks, *err);
+	return source->is_optional;
+}
+
+static bool create_feeds(struct session *session, struct plan *plan, struct catalog *catalog,
+			 error_list *setbacks, struct error *err)
+{
+	const struct feed_context *context = &session->context;
+	ARRAY_EACH (source, &plan->sources) {
+		if (!source_resolve(source, catalog, context->target, context->settings.may_sample_kernel,
+				    err)) {
+			if (!can_do_without(source, setbacks, err))
+				return false;
+			continue;
+		}
+		struct feed *feed = feed_create(source);
+		if (source->shares_rings)
+			feed->ring_owner = session->feeds.items[session->feeds.count - 1]->ring_owner;
+		ARRAY_PUSH(&session->feeds, feed);
+	}
+	return true;
+}
+
+static clockid_t choose_clock(const struct session *session, const struct plan *plan)
+{
+	const struct capture_options *options = session->context.target->options;
+	if (options->has_clock)
+		return options->clock;
+	ARRAY_EACH (clock, &plan->preferred_clocks) {
+		bool is_accepted = true;
+		ARRAY_EACH (feed, &session->feeds)
+			is_accepted = is_accepted && source_accepts_clock((*feed)->source, *clock);
+		if (is_accepted)
+			return *clock;
+	}
+	return CLOCK_MONOTONIC;
+}
+
+static bool owns_rings(const struct feed *feed)
+{
+	return feed->ring_owner == feed && feed->source->role != ROLE_POLLED;
+}
+
+// Sets each owner's ring_bytes, and gives their sum over all CPUs.
+static bool size_rings(const struct session *session, uint64_t budget, uint64_t *total)
+{
+	SCOPED_FREE struct ring_request *requests = xcalloc(session->feeds.count, sizeof(*requests));
+	size_t count = 0;
+	ARRAY_EACH (feed, &session->feeds)
+		if (owns_rings(*feed))
+			requests[count++].source = (*feed)->source;
+	if (!sizing_share_budget(requests, count, budget))
+		return false;
+	*total = count = 0;
+	ARRAY_EACH (feed, &session->feeds) {
+		if (owns_rings(*feed)) {
+			(*feed)->ring_bytes = requests[count++].bytes;
+			*total += (*feed)->ring_bytes * (*feed)->source->cpus.count;
+		}
+	}
+	return true;
+}
+
+static bool map_rings(const struct session *session)
+{
+	ARRAY_EACH (feed, &session->feeds)
+		feed_close_rings(*feed);
+	ARRAY_EACH (feed, &session->feeds)
+		if (owns_rings(*feed) && !feed_open_rings(*feed, session->context.settings.clock))
+			return false;
+	return true;
+}
+
+// Other profilers may have used up part of the budget, which shows only in trying.
+static bool open_rings(const struct session *session, struct error *err)
+{
+	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize(), total;
+	for (uint64_t budget = MIN(lock_budget_bytes(), memory / 8); size_rings(session, budget, &total);
+	     budget = total * 3 / 4) {
+		if (map_rings(session))
+			return true;
+		if (errno != EPERM && errno != ENOMEM)
+			return fail(err, "cannot make a ring: %s", strerror(errno));
+	}
+	return fail(err, "too little locked memory is left for the rings; raise ulimit -l or "
+			 "kernel.perf_event_mlock_kb, or stop other profilers");
+}
+
+static bool open_events(struct session *session, error_list *setbacks, struct error *err)
+{
+	size_t kept = 0;
+	bool can_go_on = true;
+	ARRAY_EACH (feed, &session->feeds) {
+		if (can_go_on && feed_open_events(*feed, &session->context, err)) {
+			session->feeds.items[kept++] = *feed;
+			continue;
+		}
+		can_go_on = can_go_on && can_do_without((*feed)->source, setbacks, err);
+		feed_destroy(*feed);
+	}
+	session->feeds.count = kept;
+	return can_go_on;
+}
+
+static bool report_setbacks(const struct session *session, const error_list *setbacks, struct error *err)
+{
+	bool has_started = session->feeds.count > 1;
+	if (!has_started && setbacks->count == 1) {
+		*err = setbacks->items[0];
+		return false;
+	}
+	ARRAY_EACH (setback, setbacks)
+		log_warning("%s", setback->message);
+	return has_started || fail(err, "none of the sources could start");
+}
+
+static void report_sizes(const struct feed *feed)
+{
+	const struct source *source = feed->source;
+	const char *name = source->members.items[0].name;
+	if (!feed->rings || source->role == ROLE_SIDEBAND)
+		return;
+	if (source->ring_bytes && source->ring_bytes != feed->ring_bytes)
+		log_warning("the rings of %s have %s and not %s, %s", name,
+			    format_size(feed->ring_bytes).text, format_size(source->ring_bytes).text,
+			    feed->ring_bytes > source->ring_bytes
+				    ? "so that a sample fits"
+				    : "to fit the locked-memory budget (ulimit -l)");
+	log_detail("%s: rings of %s on %zu CPUs, stack dumps of %u bytes", name,
+		   format_size(feed->ring_bytes).text, source->cpus.count, feed->attrs[0].sample_stack_user);
+}
+
+static bool has_dumps(const struct plan *plan)
+{
+	ARRAY_EACH (source, &plan->sources)
+		ARRAY_EACH (member, &source->members)
+			if (member_user_stacks(source, member) == USER_STACKS_DWARF)
+				return true;
+	return false;
+}
+
+static void prepare_context(struct feed_context *context, const struct plan *plan, bool is_read_by_perf)
+{
+	struct error denial;
+	context->settings.may_sample_kernel = perf_access_check(ACCESS_KERNEL, &denial);
+	if (!context->settings.may_sample_kernel)
+		log_detail("recording user mode only: %s", denial.message);
+	context->settings.defers = !context->target->options->no_defer;
+	context->settings.maps_data = is_read_by_perf && has_dumps(plan);
+	if (context->target->is_system_wide && is_in_first_pid_namespace())
+		list_own_threads(&context->own_threads);
+}
+
+bool session_open(struct session *session, struct plan *plan, struct catalog *catalog,
+		  const struct target *target, bool is_read_by_perf, struct error *err)
+{
+	session->context.target = target;
+	prepare_context(&session->context, plan, is_read_by_perf);
+	error_list setbacks = { 0 };
+	bool is_open = create_feeds(session, plan, catalog, &setbacks, err);
+	session->context.settings.clock = choose_clock(session, plan);
+	is_open = is_open && open_rings(session, err) && open_events(session, &setbacks, err) &&
+		  report_setbacks(session, &setbacks, err);
+	ARRAY_DEINIT(&setbacks);
+	if (!is_open)
+		return false;
+	ARRAY_EACH (feed, &session->feeds)
+		report_sizes(*feed);
+	return declare_feeds(session->feeds.items, session->feeds.count, catalog, &session->recording, err);
+}
+
+void session_close(struct session *session)
+{
+	ARRAY_EACH (feed, &session->feeds)
+		feed_destroy(*feed);
+	ARRAY_DEINIT(&session->feeds);
+	number_list_deinit(&session->context.own_threads);
+	recording_deinit(&session->recording);
+}
+
+void session_start_sideband(const struct session *session)
+{
+	if (!session_sideband(session)->starts_at_exec)
+		feed_switch(session_sideband(session), true);
+}
+
+void session_start_sampling(const struct session *session)
+{
+	ARRAY_EACH (feed, &session->feeds)
+		if (!(*feed)->starts_at_exec && *feed != session_sideband(session))
+			feed_switch(*feed, true);
+}
+
+void session_stop(const struct session *session)
+{
+	ARRAY_EACH (feed, &session->feeds)
+		feed_switch(*feed, false);
+}

@@ -1,0 +1,192 @@
+#include "capture/tasks/describe.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
+
+#include "capture/folder.h"
+#include "common/base/units.h"
+
+static struct sideband record_of(const struct describer *describer, uint32_t type, uint32_t pid, uint32_t tid,
+				 uint64_t time)
+{
+	return (struct sideband){ .type = type,
+				  .misc = PERF_RECORD_MISC_USER,
+				  .event = describer->event,
+				  .pid = pid,
+				  .tid = tid,
+				  .time = time };
+}
+
+static void put_vdso(struct describer *describer, const void *bytes, size_t size, uint64_t time)
+{
+	Unspool__ModuleImage image = UNSPOOL__MODULE_IMAGE__INIT;
+	image.path = "[vdso]";
+	image.has_is_32_bit = image.has_image = true;
+	image.is_32_bit = ((const uint8_t *)bytes)[EI_CLASS] == ELFCLASS32;
+	image.image = (ProtobufCBinaryData){ size, (uint8_t *)bytes };
+	Note note = UNSPOOL__NOTE__INIT;
+	note.body_case = UNSPOOL__NOTE__BODY_MODULE_IMAGE;
+	note.module_image = &image;
+	outlet_put_note(describer->outlet, &note, time);
+	describer->has_32_bit_vdso |= image.is_32_bit;
+}
+
+// Listing all of kallsyms takes a tenth of a second, but the start of the text is among its first lines.
+static uint64_t kernel_text_address(void)
+{
+	SCOPED_BUFFER struct buffer symbols = { 0 };
+	for (size_t size = 4 * KIB;
+	     size <= 256 * KIB && folder_read(AT_FDCWD, "/proc/kallsyms", size, &symbols); size *= 8) {
+		const char *text = buffer_text(&symbols), *name = strstr(text, " _text\n");
+		if (!name)
+			continue;
+		const char *line = memrchr(text, '\n', (size_t)(name - text));
+		return strtoull(line ? line + 1 : text, NULL, 16);
+	}
+	return 0;
+}
+
+static void put_kernel_mapping(struct describer *describer, const char *path, uint64_t start, uint64_t size,
+			       uint64_t offset)
+{
+	struct sideband mapping = record_of(describer, PERF_RECORD_MMAP, UINT32_MAX, 0, 0);
+	mapping.misc = PERF_RECORD_MISC_KERNEL;
+	mapping.mmap.start = start;
+	mapping.mmap.size = size;
+	mapping.mmap.file_offset = offset;
+	mapping.mmap.is_executable = true;
+	mapping.mmap.path = path;
+	outlet_put_sideband(describer->outlet, &mapping);
+}
+
+// A line of /proc/modules reads: name size users dependents state address.
+static void put_kernel_mappings(struct describer *describer, uint64_t text_start)
+{
+	SCOPED_BUFFER struct buffer modules = { 0 };
+	folder_read(AT_FDCWD, "/proc/modules", MIB, &modules);
+	uint64_t text_end = UINT64_MAX;
+	for (char *rest = buffer_text(&modules), *line; (line = strsep(&rest, "\n"));) {
+		const char *name = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
+		uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+		if (!start)
+			continue;
+		SCOPED_FREE char *path = xasprintf("[%s]", name);
+		put_kernel_mapping(describer, path, start, strtoull(line, NULL, 10), 0);
+		if (start > text_start)
+			text_end = MIN(text_end, start);
+	}
+	put_kernel_mapping(describer, "[kernel.kallsyms]_text", text_start, text_end - text_start,
+			   text_start);
+}
+
+void describe_kernel(struct describer *describer, bool with_mappings)
+{
+	const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+	if (vdso)
+		put_vdso(describer, vdso, vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize, 0);
+	uint64_t text_start = with_mappings ? kernel_text_address() : 0;
+	if (text_start)
+		put_kernel_mappings(describer, text_start);
+}
+
+void describe_clocks(struct describer *describer, uint64_t time)
+{
+	Unspool__Clocks clocks = UNSPOOL__CLOCKS__INIT;
+	clocks.has_realtime = clocks.has_monotonic = clocks.has_monotonic_raw = clocks.has_boottime = true;
+	clocks.realtime = clock_ns(CLOCK_REALTIME);
+	clocks.monotonic = clock_ns(CLOCK_MONOTONIC);
+	clocks.monotonic_raw = clock_ns(CLOCK_MONOTONIC_RAW);
+	clocks.boottime = clock_ns(CLOCK_BOOTTIME);
+	Note note = UNSPOOL__NOTE__INIT;
+	note.body_case = UNSPOOL__NOTE__BODY_CLOCKS;
+	note.clocks = &clocks;
+	outlet_put_note(describer->outlet, &note, time);
+}
+
+void describe_image(struct describer *describer, uint32_t pid, const struct image *image, uint64_t time)
+{
+	Unspool__Process process = UNSPOOL__PROCESS__INIT;
+	process.has_pid = process.has_parent_pid = true;
+	process.pid = pid;
+	process.parent_pid = image->parent_pid;
+	process.has_uid = proc_read_uid(pid, &process.uid);
+	process.has_command_line = image->command_line.size != 0;
+	process.command_line = (ProtobufCBinaryData){ image->command_line.size, image->command_line.bytes };
+	process.has_is_kernel_thread = process.is_kernel_thread = !process.has_command_line;
+	Note note = UNSPOOL__NOTE__INIT;
+	note.body_case = UNSPOOL__NOTE__BODY_PROCESS;
+	note.process = &process;
+	outlet_put_note(describer->outlet, &note, time);
+}
+
+static void put_name(struct describer *describer, uint32_t pid, uint32_t tid, const char *name, bool is_exec,
+		     uint64_t time)
+{
+	struct sideband comm = record_of(describer, PERF_RECORD_COMM, pid, tid, time);
+	comm.misc = is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0;
+	comm.comm.name = name;
+	comm.comm.is_exec = is_exec;
+	outlet_put_sideband(describer->outlet, &comm);
+}
+
+void describe_thread_name(struct describer *describer, uint32_t pid, uint32_t tid, const char *name,
+			  uint64_t time)
+{
+	put_name(describer, pid, tid, name, false, time);
+}
+
+static void put_thread(struct describer *describer, uint32_t pid, uint32_t tid, uint32_t parent,
+		       const char *name, uint64_t time)
+{
+	struct sideband fork = record_of(describer, PERF_RECORD_FORK, pid, tid, time);
+	fork.misc = PERF_RECORD_MISC_FORK_EXEC; // It does not get its parent's mappings.
+	fork.task.parent_pid = fork.task.parent_tid = parent;
+	if (!time)
+		outlet_put_sideband(describer->outlet, &fork);
+	// An exec makes readers forget the mappings that they knew.
+	put_name(describer, pid, tid, name, time && tid == pid, time);
+}
+
+void describe_process(struct describer *describer, uint32_t pid, const struct image *image,
+		      const number_list *tids, uint64_t time)
+{
+	put_thread(describer, pid, pid, image->parent_pid, image->comm, time);
+	struct sideband mapping = record_of(describer, PERF_RECORD_MMAP, pid, pid, time);
+	ARRAY_EACH (tid, tids) {
+		struct proc_status status;
+		if (*tid != pid && proc_read_status(*tid, &status))
+			put_thread(describer, pid, *tid, pid, status.comm, time);
+	}
+	describe_image(describer, pid, image, time);
+	SCOPED_BUFFER struct buffer maps = { 0 };
+	if (!image->command_line.size || !proc_read_maps(pid, &maps))
+		return;
+	for (char *text = buffer_text(&maps); proc_next_mapping(&text, &mapping);) {
+		mapping.misc =
+			PERF_RECORD_MISC_USER | (mapping.mmap.is_executable ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+		if (describe_before_mapping(describer, &mapping))
+			outlet_put_sideband(describer->outlet, &mapping);
+	}
+}
+
+// We have no 32-bit vDSO of our own to copy. If this process has gone, the next one will do.
+static void put_32_bit_vdso(struct describer *describer, const struct sideband *mapping)
+{
+	SCOPED_BUFFER struct buffer image = { 0 };
+	if (mapping->mmap.size >= EI_NIDENT && mapping->mmap.size < RECORD_MAX_BYTES &&
+	    proc_read_memory(mapping->tid, mapping->mmap.start, mapping->mmap.size, &image) &&
+	    !memcmp(image.bytes, ELFMAG, SELFMAG) && image.bytes[EI_CLASS] == ELFCLASS32)
+		put_vdso(describer, image.bytes, image.size, mapping->time);
+}
+
+bool describe_before_mapping(struct describer *describer, const struct sideband *mapping)
+{
+	const char *path = mapping->mmap.path;
+	if (!mapping->mmap.is_executable) // perf finds a file's unwind tables through its other mappings.
+		return describer->event->attr.mmap_data && path[0] == '/' && path[1] != '/';
+	if (!describer->has_32_bit_vdso && mapping->mmap.start <= UINT32_MAX && !strcmp(path, "[vdso]"))
+		put_32_bit_vdso(describer, mapping);
+	return true;
+}

@@ -1,0 +1,40 @@
+// Reads what /proc says about tasks. Any of them may vanish at any moment, so failure is ordinary here.
+#pragma once
+
+#include "common/base/buffer.h"
+#include "common/base/number_list.h"
+#include "common/perf/sideband.h"
+
+enum { COMM_BYTES = 16, COMMAND_LINE_BYTES = 4096 };
+
+struct proc_status {
+	char comm[COMM_BYTES];
+	uint32_t parent_pid;
+	uint32_t thread_count;
+	bool is_zombie;
+	bool is_kernel_thread;
+};
+
+// Each adds to the list.
+void proc_list_processes(number_list *pids);
+void proc_list_threads(uint32_t pid, number_list *tids);
+
+bool proc_has_task(uint32_t tid);
+bool proc_read_status(uint32_t tid, struct proc_status *out);
+bool proc_read_pid(uint32_t tid, uint32_t *pid);
+bool proc_read_uid(uint32_t pid, uint32_t *uid);
+
+// Unlike the status, this never waits for an exec. Returns NULL or text that the caller frees.
+char *proc_read_comm(uint32_t tid);
+
+// Replaces the buffer's contents with the arguments, each ended by a NUL, and cut if they are long.
+// False if there are none, as in a kernel thread, a zombie, or the middle of an exec.
+bool proc_read_command_line(uint32_t pid, struct buffer *out);
+
+// Reads the memory map through any thread that is alive, since the main one may not be.
+bool proc_read_maps(uint32_t pid, struct buffer *out);
+
+// Consumes a line of such a map into `mmap` of the record, whose path borrows from the text.
+bool proc_next_mapping(char **text, struct sideband *record);
+
+bool proc_read_memory(uint32_t tid, uint64_t address, size_t size, struct buffer *out);

@@ -1,0 +1,95 @@
+#include "common/elf/elf_file.h"
+
+#include <gelf.h>
+#include <string.h>
+
+#include "common/base/error.h"
+
+static void read_segments(struct elf_file *file)
+{
+	size_t count = 0;
+	elf_getphdrnum(file->elf, &count);
+	GElf_Phdr header;
+	for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &header); i++) {
+		if (header.p_type != PT_LOAD || header.p_offset > file->size)
+			continue;
+		ARRAY_PUSH(&file->segments, { .file_offset = header.p_offset,
+					      .file_size = MIN(header.p_filesz, file->size - header.p_offset),
+					      .address = header.p_vaddr,
+					      .is_executable = header.p_flags & PF_X });
+	}
+}
+
+bool elf_file_open(struct elf_file *file, int fd, struct error *err)
+{
+	elf_version(EV_CURRENT);
+	*file = (struct elf_file){ .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) };
+	GElf_Ehdr header = { 0 };
+	if (file->elf && gelf_getehdr(file->elf, &header) && header.e_ident[EI_DATA] == ELFDATA2LSB)
+		file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
+	if (!file->bytes) {
+		elf_file_deinit(file);
+		return fail(err, "not a readable little-endian ELF file");
+	}
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	file->machine = header.e_machine;
+	file->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+	file->entry = header.e_entry;
+	build_id_read(fd, &file->build_id);
+	read_segments(file);
+	return true;
+}
+
+void elf_file_deinit(struct elf_file *file)
+{
+	elf_end(file->elf);
+	ARRAY_DEINIT(&file->segments);
+	*file = (struct elf_file){ 0 };
+}
+
+bool elf_file_address(const struct elf_file *file, uint64_t file_offset, uint64_t *address)
+{
+	// By exact range, not by page: lld puts several segments on one page of the file.
+	ARRAY_EACH (segment, &file->segments) {
+		if (file_offset - segment->file_offset < segment->file_size) {
+			*address = file_offset - segment->file_offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *size)
+{
+	ARRAY_EACH (segment, &file->segments) {
+		uint64_t into = address - segment->address;
+		if (into < segment->file_size) {
+			*size = segment->file_size - into;
+			return file->bytes + segment->file_offset + into;
+		}
+	}
+	return NULL;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
+{
+	size_t names;
+	if (elf_getshdrstrndx(file->elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *section = elf_nextscn(file->elf, NULL); section;
+	     section = elf_nextscn(file->elf, section)) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+			continue;
+		const char *found = elf_strptr(file->elf, names, header.sh_name);
+		if (found && !strcmp(found, name))
+			return section;
+	}
+	return NULL;
+}
+
+struct cursor elf_section_contents(Elf_Scn *section)
+{
+	Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over("", 0);
+}

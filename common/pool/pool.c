@@ -1,0 +1,406 @@
+#include "common/pool/pool.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/base/units.h"
+#include "common/pool/worker.h"
+#include "common/pool/worker_process.h"
+#include "common/stream/reader.h"
+
+#define HANG_NS (10 * NS_PER_SECOND)
+
+enum {
+	MAX_OTHER_FDS = 4,
+	BUSY_CHECK_MS = 10, // A worker can grow by about 1 MB in each.
+	IDLE_CHECK_MS = 250,
+	MAX_ATTACHMENTS = 2048, // Each costs a worker a few mappings.
+
+	// Deaths are weighed, since SIGKILL comes from outside and says little about the work at hand.
+	WEIGHT_OF_CRASH = 3,
+	WEIGHT_OF_KILL = 1,
+	WEIGHT_TO_CONVICT = 3 * WEIGHT_OF_CRASH, // One crash to isolate a suspect, then two more.
+	WEIGHT_TO_CONVICT_ANY = 10 * WEIGHT_TO_CONVICT,
+	MAX_BARREN_DEATHS = 100,
+
+	// Replacing a worker that has done few jobs will not free memory for long.
+	JOBS_OF_A_YOUNG_WORKER = 16,
+	MAX_FUTILE_REPLACEMENTS = 3,
+};
+
+struct job_list {
+	struct job *first, *last;
+};
+
+// A place in the pool, which one process after another fills.
+struct place {
+	struct worker_process process;
+	struct job_list waiting; // Jobs of its shard.
+	bool is_retiring;        // It gets no more jobs, and ends when it has answered those it has.
+	uint64_t last_sign_of_life, stalled_ns;
+};
+
+struct pool {
+	struct pool_config config;
+	struct place *places;
+	struct job_list waiting; // Jobs for any worker.
+	struct table verdicts;   // By attachment.
+	struct pollfd *polled;
+	uint64_t last_check;
+	uint64_t next_clear_time;
+	size_t next_to_clear;
+	uint32_t barren_deaths, futile_replacements;
+	bool has_failed;
+	struct ending failure;
+};
+
+#define EACH_PLACE(place, pool)                                                                          \
+	for (struct place *place = (pool)->places; place < (pool)->places + (pool)->config.worker_count; \
+	     place++)
+
+void job_reset(struct job *job)
+{
+	job->request.size = job->reply.size = job->attachments.count = job->abandoned_items.count = 0;
+	job->worker = 0;
+	job->done = false;
+	job->suspect = job->deaths = job->deaths_on_suspect = 0;
+}
+
+void job_deinit(struct job *job)
+{
+	buffer_deinit(&job->request);
+	buffer_deinit(&job->reply);
+	ARRAY_DEINIT(&job->attachments);
+	ARRAY_DEINIT(&job->abandoned_items);
+}
+
+static struct job_list *list_of(struct pool *pool, const struct job *job)
+{
+	if (job->worker == ANY_WORKER)
+		return &pool->waiting;
+	return &pool->places[(unsigned)job->worker % pool->config.worker_count].waiting;
+}
+
+static void list_append(struct job_list *list, struct job *job)
+{
+	job->next = NULL;
+	*(list->first ? &list->last->next : &list->first) = job;
+	list->last = job;
+}
+
+static void list_prepend(struct job_list *list, struct job *job)
+{
+	if (!list->first)
+		list->last = job;
+	job->next = list->first;
+	list->first = job;
+}
+
+static void give_up(struct pool *pool, Unspool__End__Outcome outcome, const char *what, const char *detail)
+{
+	if (pool->has_failed)
+		return;
+	pool->has_failed = true;
+	pool->failure.outcome = outcome;
+	snprintf(pool->failure.reason, sizeof(pool->failure.reason), "%s: %s", what, detail);
+}
+
+// Ends the place's process and puts its unanswered jobs back, in order. The next job starts another.
+static int replace(struct pool *pool, struct place *place)
+{
+	struct worker_process *process = &place->process;
+	for (uint64_t number = process->jobs_sent; number > process->jobs_answered; number--) {
+		struct job *job = process->jobs[(number - 1) % WORKER_SLOTS];
+		list_prepend(list_of(pool, job), job);
+	}
+	process->figures->restarts++;
+	place->is_retiring = false;
+	place->stalled_ns = 0;
+	return worker_process_end(process);
+}
+
+static union verdict *verdict_on(struct pool *pool, uint32_t attachment)
+{
+	return (union verdict *)&table_put(&pool->verdicts, attachment)->number;
+}
+
+static void blame(struct pool *pool, struct job *job, uint32_t item, uint32_t attachment, uint32_t weight)
+{
+	bool can_strike = attachment != NO_ATTACHMENT && verdict_on(pool, attachment)->strikes < MAX_STRIKES;
+	uint64_t suspect = key_pair(can_strike, can_strike ? attachment : item);
+	job->deaths_on_suspect = (suspect == job->suspect ? job->deaths_on_suspect : 0) + weight;
+	job->suspect = suspect;
+	job->deaths += weight;
+	if (job->deaths_on_suspect < WEIGHT_TO_CONVICT && job->deaths < WEIGHT_TO_CONVICT_ANY)
+		return;
+	job->deaths = job->deaths_on_suspect = 0;
+	if (can_strike) {
+		verdict_on(pool, attachment)->strikes++;
+		verdict_on(pool, attachment)->struck_for_size = false;
+	} else {
+		ARRAY_PUSH(&job->abandoned_items, item);
+	}
+}
+
+static void bury(struct pool *pool, struct place *place, bool has_hung)
+{
+	const struct worker_process *process = &place->process;
+	uint32_t item = process->status->item, attachment = process->status->attachment;
+	uint64_t number = process->status->jobs_finished;
+	bool was_working = number >= process->jobs_answered && number < process->jobs_sent &&
+			   (item != NO_ITEM || attachment != NO_ATTACHMENT);
+	struct job *job = was_working ? process->jobs[number % WORKER_SLOTS] : NULL;
+
+	int status = replace(pool, place);
+	const char *cause = has_hung ? "Hung" : WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "Exited";
+	log_detail("replacing %s-%td: %s", pool->config.worker_name, place - pool->places, cause);
+	bool was_killed = !has_hung && WIFSIGNALED(status) &&
+			  (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
+	if (job)
+		blame(pool, job, item, attachment, was_killed ? WEIGHT_OF_KILL : WEIGHT_OF_CRASH);
+	if (job && (item != NO_ITEM || job->deaths))
+		return;
+	if (++pool->barren_deaths == MAX_BARREN_DEATHS)
+		give_up(pool, UNSPOOL__END__OUTCOME__STAGE_FAILED,
+			"workers keep dying before they do any work", cause);
+}
+
+static void retire(struct pool *pool, struct place *place)
+{
+	board_own_stage()->state_clears += !place->is_retiring;
+	place->is_retiring = true;
+	if (!worker_process_load(&place->process))
+		replace(pool, place);
+}
+
+static bool can_take_job(const struct place *place)
+{
+	return !place->is_retiring && worker_process_load(&place->process) < WORKER_SLOTS;
+}
+
+static void send_first(struct pool *pool, struct place *place, struct job_list *list)
+{
+	struct error err;
+	if (!place->process.pid &&
+	    !worker_process_start(&place->process, &pool->config, (size_t)(place - pool->places), &err)) {
+		give_up(pool, UNSPOOL__END__OUTCOME__STAGE_FAILED, "cannot start a worker", err.message);
+		return;
+	}
+	struct job *job = list->first;
+	list->first = job->next;
+	if (!worker_process_send(&place->process, &pool->config, &pool->verdicts, job))
+		bury(pool, place, false);
+	else if (place->process.attachments.count > MAX_ATTACHMENTS)
+		retire(pool, place);
+}
+
+// Prefers the lowest place, whose caches are warmest, so that a light load starts few workers.
+static struct place *least_loaded(struct pool *pool)
+{
+	struct place *best = NULL;
+	EACH_PLACE (place, pool)
+		if (can_take_job(place) &&
+		    (!best || worker_process_load(&place->process) < worker_process_load(&best->process)))
+			best = place;
+	return best;
+}
+
+static void dispatch(struct pool *pool)
+{
+	EACH_PLACE (place, pool)
+		while (!pool->has_failed && place->waiting.first && can_take_job(place))
+			send_first(pool, place, &place->waiting);
+	for (struct place *place; !pool->has_failed && pool->waiting.first && (place = least_loaded(pool));)
+		send_first(pool, place, &pool->waiting);
+}
+
+// Growing counts as life, since one call into a library can spend long on loading a module.
+static void check_for_hang(struct pool *pool, struct place *place, uint64_t elapsed_ns)
+{
+	const struct worker_process *process = &place->process;
+	uint64_t sign = process->status->heartbeat + process->figures->peak_private_bytes +
+			process->figures->private_bytes;
+	bool is_stalled = worker_process_load(process) && sign == place->last_sign_of_life;
+	place->last_sign_of_life = sign;
+	place->stalled_ns = is_stalled ? place->stalled_ns + elapsed_ns : 0;
+	if (place->stalled_ns >= HANG_NS)
+		bury(pool, place, true);
+	else if (is_stalled && board_run_is_broken() && worker_process_is_stopped(process))
+		replace(pool, place); // Nobody should have to wait for a run that has failed.
+}
+
+// Finds the largest worker of any stage, and the memory of all workers together.
+static const struct process_figures *largest_worker(uint64_t *workers_bytes)
+{
+	const struct process_figures *largest = NULL;
+	for (const struct stage_figures *stage = board()->stages; stage < board()->stages + STAGE_COUNT;
+	     stage++) {
+		for (const struct process_figures *worker = stage->workers;
+		     worker < stage->workers + stage->worker_count; worker++) {
+			*workers_bytes += worker->private_bytes;
+			if (!largest || worker->private_bytes > largest->private_bytes)
+				largest = worker;
+		}
+	}
+	return largest;
+}
+
+// A young worker that is already too large will be so again. The second time, its heaviest attachment
+// gets a strike. Returns false if that has been tried.
+static bool lighten_successor(struct pool *pool, const struct worker_process *process)
+{
+	const struct table_entry *heaviest = NULL;
+	TABLE_EACH (attachment, &process->attachments)
+		if (attachment->number > (heaviest ? heaviest->number : 0))
+			heaviest = attachment;
+	union verdict *verdict = heaviest ? verdict_on(pool, (uint32_t)heaviest->key) : NULL;
+	if (!verdict || verdict->strikes)
+		return false;
+	if (++verdict->times_too_large == 2)
+		*verdict = (union verdict){ .strikes = 1, .struck_for_size = true };
+	return true;
+}
+
+static void shrink(struct pool *pool, struct place *place, bool is_urgent)
+{
+	bool helps = place->is_retiring || place->process.jobs_answered >= JOBS_OF_A_YOUNG_WORKER ||
+		     lighten_successor(pool, &place->process);
+	if (!helps && !is_urgent)
+		return;
+	pool->futile_replacements = helps ? 0 : pool->futile_replacements + 1;
+	retire(pool, place);
+	if (is_urgent && place->process.pid)
+		replace(pool, place);
+}
+
+// Each head looks after its own workers, and all agree from the board on whose turn it is.
+static void check_memory(struct pool *pool)
+{
+	uint64_t cap = pool->config.limits.max_memory_bytes, total = board_total_bytes(), workers_bytes = 0;
+	if (!cap || total < cap / 100 * 80)
+		return;
+	const struct process_figures *largest = largest_worker(&workers_bytes);
+	bool is_urgent = total > cap / 100 * 92;
+	if (total - MIN(total, workers_bytes) > cap || pool->futile_replacements >= MAX_FUTILE_REPLACEMENTS) {
+		SCOPED_FREE char *what = xasprintf("stopped at the memory cap of %s", format_size(cap).text);
+		give_up(pool, UNSPOOL__END__OUTCOME__MEMORY_CAP, what,
+			"clearing state did not help; raise --max-memory");
+		return;
+	}
+	EACH_PLACE (place, pool)
+		if (place->process.pid && place->process.figures == largest &&
+		    (total > cap || largest->private_bytes >= cap / 16))
+			shrink(pool, place, is_urgent);
+}
+
+static void supervise(struct pool *pool)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC), elapsed_ns = now - pool->last_check;
+	if (elapsed_ns < BUSY_CHECK_MS * NS_PER_MS)
+		return;
+	pool->last_check = now;
+	board_post(false);
+	EACH_PLACE (place, pool) {
+		if (!place->process.pid)
+			continue;
+		if (place->process.status->heartbeat || worker_process_load(&place->process))
+			worker_process_measure(&place->process);
+		// Time in which the head itself stood still, as after Ctrl-Z, is not held against a worker.
+		check_for_hang(pool, place, MIN(elapsed_ns, IDLE_CHECK_MS * NS_PER_MS));
+	}
+	check_memory(pool);
+}
+
+struct pool *pool_create(const struct pool_config *config)
+{
+	raise_descriptor_limit();
+	signal(SIGCHLD, SIG_DFL); // If it came ignored, there would be no status to wait for.
+	struct pool *pool = xcalloc(1, sizeof(*pool));
+	pool->config = *config;
+	pool->places = xcalloc(config->worker_count, sizeof(*pool->places));
+	pool->polled = xcalloc(config->worker_count + MAX_OTHER_FDS, sizeof(*pool->polled));
+	board_own_stage()->worker_count = (uint32_t)config->worker_count;
+	return pool;
+}
+
+void pool_destroy(struct pool *pool)
+{
+	if (!pool)
+		return;
+	EACH_PLACE (place, pool) {
+		if (!place->process.pid)
+			continue;
+		worker_process_measure(&place->process);
+		kill(place->process.pid, SIGKILL); // All at once, so that they end side by side.
+	}
+	EACH_PLACE (place, pool)
+		if (place->process.pid)
+			worker_process_end(&place->process);
+	table_deinit(&pool->verdicts);
+	free(pool->polled);
+	free(pool->places);
+	free(pool);
+}
+
+void pool_submit(struct pool *pool, struct job *job)
+{
+	job->done = false;
+	list_append(list_of(pool, job), job);
+	dispatch(pool);
+}
+
+static void collect(struct pool *pool, struct place *place)
+{
+	uint64_t answered = place->process.jobs_answered;
+	bool is_alive = worker_process_collect(&place->process);
+	if (place->process.jobs_answered != answered)
+		pool->barren_deaths = 0;
+	if (!is_alive)
+		bury(pool, place, false);
+	else if (place->is_retiring)
+		retire(pool, place);
+}
+
+void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, bool block)
+{
+	size_t count = 0;
+	bool is_busy = false;
+	EACH_PLACE (place, pool) {
+		pool->polled[count++] =
+			(struct pollfd){ place->process.pid ? place->process.socket : -1, POLLIN };
+		is_busy |= worker_process_load(&place->process) != 0;
+	}
+	struct pollfd *polled_others = pool->polled + count;
+	for (size_t i = 0; i < other_count; i++)
+		pool->polled[count++] = (struct pollfd){ others[i].fd, others[i].events };
+	poll(pool->polled, count, !block || pool->has_failed ? 0 : is_busy ? BUSY_CHECK_MS : IDLE_CHECK_MS);
+	for (size_t i = 0; i < other_count; i++)
+		others[i].revents = polled_others[i].revents;
+
+	EACH_PLACE (place, pool)
+		if (pool->polled[place - pool->places].revents)
+			collect(pool, place);
+	supervise(pool);
+	dispatch(pool);
+}
+
+void pool_note_time(struct pool *pool, uint64_t record_time)
+{
+	uint64_t step = pool->config.limits.clear_state_ns / pool->config.worker_count;
+	if (!step || !record_time || record_time < pool->next_clear_time)
+		return;
+	// One worker at a time, so that the others keep up meanwhile.
+	struct place *place = &pool->places[pool->next_to_clear % pool->config.worker_count];
+	if (pool->next_clear_time && place->process.pid)
+		retire(pool, place);
+	pool->next_to_clear += pool->next_clear_time != 0;
+	pool->next_clear_time = record_time + step;
+}
+
+const struct ending *pool_failure(const struct pool *pool)
+{
+	return pool->has_failed ? &pool->failure : NULL;
+}

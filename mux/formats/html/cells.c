@@ -1,0 +1,170 @@
+#include "mux/formats/html/cells.h"
+
+#include "common/base/units.h"
+
+enum { FINE_SLICES = 256, COARSE_SLICES = 32, FIRST_MERGE_AT = 8192, FEW_THREADS = 16 };
+
+// What counts as rare grows fourfold with each round, and in the last takes in everything.
+enum { RARE_ROUNDS = 11 };
+static const double FIRST_RARE_SHARE = 1e-6;
+
+void cells_init(struct cells *cells, struct cell_limits limits)
+{
+	*cells = (struct cells){ .slice_ns = NS_PER_MS,
+				 .slice_count = 1,
+				 .limits = limits,
+				 .most_slices = FINE_SLICES,
+				 .merge_at = FIRST_MERGE_AT };
+	call_tree_init(&cells->tree, DETAIL_LINE);
+}
+
+void cells_deinit(struct cells *cells)
+{
+	call_tree_deinit(&cells->tree);
+	thread_set_deinit(&cells->threads);
+	ARRAY_DEINIT(&cells->list);
+}
+
+static int compare_cells(const void *left, const void *right)
+{
+	const struct cell *a = left, *b = right;
+	if (a->node != b->node || a->thread != b->thread)
+		return COMPARE(key_pair(a->node, a->thread), key_pair(b->node, b->thread));
+	return COMPARE(key_pair(a->event, a->slice), key_pair(b->event, b->slice));
+}
+
+static void merge_equal_cells(struct cells *cells)
+{
+	ARRAY_SORT(&cells->list, compare_cells);
+	struct cell *list = cells->list.items;
+	size_t count = 0;
+	ARRAY_EACH (cell, &cells->list) {
+		if (count && !compare_cells(&list[count - 1], cell))
+			list[count - 1].weight += cell->weight;
+		else
+			list[count++] = *cell;
+	}
+	cells->list.count = count;
+}
+
+static void widen_slices(struct cells *cells)
+{
+	cells->slice_ns *= 2;
+	cells->slice_count = (cells->slice_count + 1) / 2;
+	ARRAY_EACH (cell, &cells->list)
+		cell->slice /= 2;
+}
+
+static void compact(struct cells *cells)
+{
+	merge_equal_cells(cells);
+	while (cells->list.count > cells->limits.cells && cells->slice_count > COARSE_SLICES) {
+		cells->most_slices = MAX(cells->most_slices / 2, COARSE_SLICES);
+		widen_slices(cells);
+		merge_equal_cells(cells);
+	}
+	cells->merge_at = MAX(FIRST_MERGE_AT, 2 * cells->list.count);
+}
+
+void cells_add(struct cells *cells, struct cell cell, uint64_t time_ns, bool is_interval)
+{
+	if (cells->list.count >= cells->merge_at)
+		compact(cells);
+	while (time_ns / cells->slice_ns >= cells->most_slices)
+		widen_slices(cells);
+	cell.slice = (uint32_t)(time_ns / cells->slice_ns);
+	cells->slice_count = MAX(cells->slice_count, cell.slice + 1);
+
+	uint64_t left = cell.weight;
+	for (uint64_t room = time_ns % cells->slice_ns; is_interval && cell.slice && left > room;
+	     room = cells->slice_ns) {
+		cell.weight = room;
+		ARRAY_PUSH(&cells->list, cell);
+		left -= room;
+		cell.slice--;
+	}
+	cell.weight = left;
+	ARRAY_PUSH(&cells->list, cell);
+}
+
+static void merge_threads_by_name(struct cells *cells)
+{
+	struct thread_set merged = { 0 };
+	ARRAY_EACH (cell, &cells->list) {
+		struct sampled_thread thread = cells->threads.threads.items[cell->thread];
+		thread.pid = thread.tid = UINT32_MAX;
+		cell->thread = thread_set_add(&merged, thread);
+	}
+	cells->has_merged_threads = merged.threads.count < cells->threads.threads.count;
+	thread_set_deinit(&cells->threads);
+	cells->threads = merged;
+	merge_equal_cells(cells);
+}
+
+// Returns for each node the sum, over the events, of the share of the event that passes through it.
+static double *node_shares(const struct cells *cells)
+{
+	struct table event_totals = { 0 };
+	ARRAY_EACH (cell, &cells->list)
+		table_put(&event_totals, cell->event)->number += cell->weight;
+	double *shares = xcalloc(cells->tree.nodes.count, sizeof(*shares));
+	ARRAY_EACH (cell, &cells->list)
+		shares[cell->node] +=
+			(double)cell->weight / (double)MAX(table_put(&event_totals, cell->event)->number, 1);
+	for (size_t node = cells->tree.nodes.count - 1; node; node--)
+		shares[cells->tree.nodes.items[node].parent] += shares[node];
+	table_deinit(&event_totals);
+	return shares;
+}
+
+// A stack below the share keeps its leaf, and its outer frames as far as they are common enough.
+static void shorten_rare_stacks(struct cells *cells, double least_share)
+{
+	struct call_tree *tree = &cells->tree;
+	SCOPED_FREE double *shares = node_shares(cells);
+	ARRAY_EACH (cell, &cells->list) {
+		const struct tree_node leaf = tree->nodes.items[cell->node];
+		uint32_t kept = leaf.parent;
+		while (tree->nodes.items[kept].parent != TREE_ROOT && shares[kept] < least_share)
+			kept = tree->nodes.items[kept].parent;
+		if (kept == leaf.parent)
+			continue;
+		cell->node = call_tree_child(tree, call_tree_label(tree, kept, "[rare calls]"), leaf.frame);
+		cells->has_shortened_stacks = true;
+	}
+	merge_equal_cells(cells);
+}
+
+uint32_t *cells_number_nodes(const struct cells *cells, size_t *count)
+{
+	const struct call_tree *tree = &cells->tree;
+	uint32_t *numbers = xcalloc(tree->nodes.count, sizeof(*numbers));
+	ARRAY_EACH (cell, &cells->list)
+		for (uint32_t node = cell->node; node && !numbers[node];
+		     node = tree->nodes.items[node].parent)
+			numbers[node] = 1;
+	*count = 0;
+	for (size_t node = 1; node < tree->nodes.count; node++)
+		if (numbers[node])
+			numbers[node] = (uint32_t)(*count += 1);
+	return numbers;
+}
+
+static bool is_within_limits(const struct cells *cells)
+{
+	size_t node_count;
+	free(cells_number_nodes(cells, &node_count));
+	return node_count <= cells->limits.nodes && cells->list.count <= cells->limits.cells;
+}
+
+void cells_finish(struct cells *cells)
+{
+	call_tree_restart(&cells->tree);
+	compact(cells);
+	size_t thread_count = cells->threads.threads.count;
+	if (thread_count > cells->limits.threads ||
+	    (cells->list.count > cells->limits.cells && thread_count > FEW_THREADS))
+		merge_threads_by_name(cells);
+	for (int round = 0; round < RARE_ROUNDS && !is_within_limits(cells); round++)
+		shorten_rare_stacks(cells, FIRST_RARE_SHARE * (1 << 2 * round));
+}

@@ -1,0 +1,169 @@
+#include "mux/formats/html/page.h"
+
+#include <inttypes.h>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/profile/weight.h"
+
+static const unsigned char template[] = {
+#include "mux/formats/html/page.inc"
+	0
+};
+
+static const char PROFILE_MARK[] = "@PROFILE@";
+
+struct page {
+	const struct writer_context *context;
+	const struct cells *cells;
+	struct buffer json; // Not yet written.
+};
+
+static void flush(struct page *page)
+{
+	output_file_write(page->context->file, page->json.bytes, page->json.size);
+	page->json.size = 0;
+}
+
+static void flush_if_full(struct page *page)
+{
+	if (page->json.size >= 32 * KIB)
+		flush(page);
+}
+
+static void put(struct page *page, const char *text)
+{
+	buffer_append_text(&page->json, text);
+	flush_if_full(page);
+}
+
+// Puts punctuation or a key, and a string after it.
+static void put_string(struct page *page, const char *before, const char *text)
+{
+	put(page, before);
+	append_json_string(&page->json, text);
+}
+
+// The large tables are strings of numbers in base 26, the lowest digit first. The last digit of each is a
+// capital letter, and the others are small ones.
+static void put_row(struct page *page, const uint64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t number = numbers[i];
+		for (; number >= 26; number /= 26)
+			buffer_append_u8(&page->json, (uint8_t)('a' + number % 26));
+		buffer_append_u8(&page->json, (uint8_t)('A' + number));
+	}
+	flush_if_full(page);
+}
+
+static void put_circumstances(struct page *page, uint64_t duration_ns, const struct ending *ending)
+{
+	const struct tally *tally = page->context->tally;
+	SCOPED_BUFFER struct buffer command = { 0 };
+	SCOPED_BUFFER struct buffer summary = { 0 };
+	recording_command_line(page->context->profile->recording, &command);
+	tally_describe(tally, &summary);
+	put_string(page, "{\"command\":", buffer_text(&command));
+	put_string(page, ",\n\"summary\":", buffer_text(&summary));
+	if (ending->outcome != UNSPOOL__END__OUTCOME__COMPLETE)
+		put_string(page, ",\n\"failure\":", ending->reason[0] ? ending->reason : "a stage failed");
+	buffer_printf(&page->json,
+		      ",\n\"lost\":%" PRIu64 ",\"durationNs\":%" PRIu64 ",\"sliceNs\":%" PRIu64
+		      ",\"sliceCount\":%" PRIu32 ",\"hasMergedThreads\":%d,\"hasShortenedStacks\":%d",
+		      tally_lost_samples(tally) + tally->lost_sideband, duration_ns, page->cells->slice_ns,
+		      page->cells->slice_count, page->cells->has_merged_threads,
+		      page->cells->has_shortened_stacks);
+}
+
+static void put_events(struct page *page)
+{
+	put(page, ",\n\"events\":[");
+	ARRAY_EACH (event, &page->context->profile->recording->events) {
+		const char *unit = !writer_weights_by_period(page->context, event) ? "samples"
+				   : event_counts_time(event)                      ? "ns"
+										   : "events";
+		put_string(page, event->index ? ",{\"name\":" : "{\"name\":", event->name);
+		put_string(page, ",\"unit\":", unit);
+		put(page, event_is_charged_to_user_code(event) ? ",\"isChargedToUserCode\":1}" : "}");
+	}
+	put(page, "]");
+}
+
+static void put_threads(struct page *page)
+{
+	const struct thread_set *set = &page->cells->threads;
+	put(page, ",\n\"threads\":[");
+	ARRAY_EACH (thread, &set->threads) {
+		buffer_printf(&page->json, "%s[%d,%d", thread == set->threads.items ? "" : ",",
+			      (int32_t)thread->pid, (int32_t)thread->tid);
+		put_string(page, ",", thread->process_name);
+		put_string(page, ",", thread->name);
+		put(page, "]");
+	}
+	put(page, "]");
+}
+
+static const char *module_kind_name(enum module_kind kind)
+{
+	return kind == MODULE_KERNEL ? "kernel" : kind == MODULE_JIT ? "jit" : "user";
+}
+
+static void put_frames(struct page *page)
+{
+	const struct call_tree *tree = &page->cells->tree;
+	for (uint32_t i = 0; i < tree->strings.entries.count; i++)
+		put_string(page, i ? ",\n" : ",\n\"strings\":[", call_tree_text(tree, i));
+	put(page, "],\n\"modules\":[");
+	ARRAY_EACH (module, &tree->modules)
+		buffer_printf(&page->json, "%s[%" PRIu32 ",\"%s\"]", module == tree->modules.items ? "" : ",",
+			      module->path, module_kind_name(module->kind));
+	put(page, "],\n\"frames\":\"");
+	for (uint32_t i = 0; i < tree->frames.entries.count; i++) {
+		const struct tree_frame *frame = call_tree_frame(tree, i);
+		const uint64_t row[] = { frame->name, frame->module, frame->file, frame->line, frame->kind };
+		put_row(page, row, COUNT_OF(row));
+	}
+	put(page, "\"");
+}
+
+// A node gives the distance back to its parent, and a cell that from the node of the cell before.
+static void put_stacks(struct page *page)
+{
+	const struct call_tree *tree = &page->cells->tree;
+	size_t count;
+	SCOPED_FREE uint32_t *numbers = cells_number_nodes(page->cells, &count);
+	put(page, ",\n\"nodes\":\"AA"); // The root.
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		const struct tree_node *node = &tree->nodes.items[i];
+		const uint64_t row[] = { numbers[i] - numbers[node->parent], node->frame };
+		if (numbers[i])
+			put_row(page, row, COUNT_OF(row));
+	}
+	put(page, "\",\n\"cells\":\"");
+	uint32_t previous = 0;
+	ARRAY_EACH (cell, &page->cells->list) {
+		const uint64_t row[] = { numbers[cell->node] - previous, cell->thread, cell->event,
+					 cell->slice, cell->weight };
+		put_row(page, row, COUNT_OF(row));
+		previous = numbers[cell->node];
+	}
+	put(page, "\"");
+}
+
+void page_write(const struct writer_context *context, const struct cells *cells, uint64_t duration_ns,
+		const struct ending *ending)
+{
+	const char *html = (const char *)template, *mark = strstr(html, PROFILE_MARK);
+	struct page page = { context, cells };
+	output_file_write(context->file, html, (size_t)(mark - html));
+	put_circumstances(&page, duration_ns, ending);
+	put_events(&page);
+	put_threads(&page);
+	put_frames(&page);
+	put_stacks(&page);
+	put(&page, "}");
+	put(&page, mark + strlen(PROFILE_MARK));
+	flush(&page);
+	buffer_deinit(&page.json);
+}

@@ -1,0 +1,248 @@
+#include "mux/formats/perfetto/sessions.h"
+
+#include "mux/formats/perfetto/interning.h"
+#include "mux/formats/totals.h"
+
+// Off-CPU samples have the two parts of their time as followers.
+enum { OFF_CPU_BLOCKED = 1, OFF_CPU_RUNNABLE, OFF_CPU_COLUMNS };
+
+// One for each event of the recording.
+struct session {
+	struct sequence sequence;
+	bool is_open;      // The defaults have been written since the last restart.
+	char *name;        // Unlike that of any other event, since Perfetto keys tracks on it.
+	uint32_t position; // In its group.
+	uint32_t members;  // For a leader: the size of its group.
+};
+
+struct sessions {
+	struct trace *trace;
+	const struct recording *recording;
+	struct session *by_event;
+	struct call_tree tree;
+	struct table sums[OFF_CPU_COLUMNS]; // By event and CPU, for the totals that samples do not carry.
+	ARRAY(uint64_t) counts;             // The current sample's: the timebase, then the followers.
+};
+
+struct sessions *sessions_create(struct trace *trace)
+{
+	struct sessions *sessions = xcalloc(1, sizeof(*sessions));
+	sessions->trace = trace;
+	sessions->recording = trace->context->profile->recording;
+	sessions->by_event = xcalloc(sessions->recording->events.count, sizeof(struct session));
+	call_tree_init(&sessions->tree, DETAIL_ADDRESS);
+	SCOPED(intern_deinit) struct intern names = { 0 };
+	SCOPED(table_deinit) struct table uses = { 0 };
+	ARRAY_EACH (event, &sessions->recording->events) {
+		struct session *session = &sessions->by_event[event->index];
+		SCOPED_FREE char *name = trace_text(event->name);
+		unsigned use = (unsigned)++table_put(&uses, intern_text(&names, name))->number;
+		session->name = use > 1 ? xasprintf("%s#%u", name, use) : xstrdup(name);
+		session->sequence.id = FIRST_SESSION_SEQUENCE + event->index;
+		session->position = sessions->by_event[event->leader].members++;
+	}
+	return sessions;
+}
+
+void sessions_restart(struct sessions *sessions)
+{
+	for (size_t i = 0; i < sessions->recording->events.count; i++) {
+		sessions->by_event[i].is_open = false;
+		table_deinit(&sessions->by_event[i].sequence.defined);
+	}
+	call_tree_deinit(&sessions->tree);
+	call_tree_init(&sessions->tree, DETAIL_ADDRESS);
+}
+
+void sessions_destroy(struct sessions *sessions)
+{
+	for (size_t i = 0; i < sessions->recording->events.count; i++) {
+		free(sessions->by_event[i].name);
+		table_deinit(&sessions->by_event[i].sequence.defined);
+	}
+	for (size_t i = 0; i < COUNT_OF(sessions->sums); i++)
+		table_deinit(&sessions->sums[i]);
+	call_tree_deinit(&sessions->tree);
+	ARRAY_DEINIT(&sessions->counts);
+	free(sessions->by_event);
+	free(sessions);
+}
+
+bool sessions_show_event(const struct sessions *sessions, const struct event *event)
+{
+	const struct writer_context *context = sessions->trace->context;
+	return writer_shows_event(context, event) || (event->role == ROLE_POLLED && !context->only_event);
+}
+
+static bool reads_group(const struct event *event)
+{
+	return event->role != ROLE_OFF_CPU && event->attr.sample_type & PERF_SAMPLE_READ &&
+	       event->attr.read_format & PERF_FORMAT_GROUP;
+}
+
+static size_t column_count(const struct sessions *sessions, const struct event *event)
+{
+	if (event->role == ROLE_OFF_CPU)
+		return OFF_CPU_COLUMNS;
+	return reads_group(event) ? sessions->by_event[event->leader].members : 1;
+}
+
+// Finds where a member's count goes in the samples of `event`: that event first, then the others in order.
+static bool find_column(const struct sessions *sessions, const struct event *event,
+			const struct event *member, size_t *column)
+{
+	if (member != event && (!member || !reads_group(event) || member->leader != event->leader))
+		return false;
+	uint32_t position = sessions->by_event[member->index].position;
+	*column = member == event ? 0 : position + (position < sessions->by_event[event->index].position);
+	return true;
+}
+
+static void write_defaults(struct sessions *sessions, const struct event *event)
+{
+	struct session *session = &sessions->by_event[event->index];
+	Perfetto__Timebase timebase = PERFETTO__TIMEBASE__INIT;
+	timebase.name = session->name;
+	if (event->role == ROLE_SAMPLED && event->attr.freq)
+		SET(&timebase, frequency, event->attr.sample_freq);
+	else if (event->role == ROLE_SAMPLED)
+		SET(&timebase, period, event->attr.sample_period);
+
+	size_t columns = column_count(sessions, event), column;
+	SCOPED_FREE Perfetto__FollowerEvent *followers = xcalloc(columns, sizeof(*followers));
+	SCOPED_FREE Perfetto__FollowerEvent **list = xcalloc(columns, sizeof(*list));
+	for (size_t i = 0; i < columns; i++)
+		perfetto__follower_event__init(list[i] = &followers[i]);
+	ARRAY_EACH (member, &sessions->recording->events)
+		if (find_column(sessions, event, member, &column))
+			followers[column].name = sessions->by_event[member->index].name;
+	if (event->role == ROLE_OFF_CPU) {
+		followers[OFF_CPU_BLOCKED].name = "blocked";
+		followers[OFF_CPU_RUNNABLE].name = "runnable";
+	}
+
+	Perfetto__PerfSampleDefaults sample_defaults = PERFETTO__PERF_SAMPLE_DEFAULTS__INIT;
+	sample_defaults.timebase = &timebase;
+	sample_defaults.followers = list + 1;
+	sample_defaults.n_followers = columns - 1;
+	Perfetto__TracePacketDefaults defaults = PERFETTO__TRACE_PACKET_DEFAULTS__INIT;
+	defaults.perf_sample_defaults = &sample_defaults;
+	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
+	packet.trace_packet_defaults = &defaults;
+	SET(&packet, sequence_flags, SEQUENCE_STATE_CLEARED);
+	trace_write(sessions->trace, session->sequence.id, &packet);
+}
+
+static struct sequence *open_session(struct sessions *sessions, const struct event *event)
+{
+	struct session *session = &sessions->by_event[event->index];
+	if (!session->is_open)
+		write_defaults(sessions, event);
+	session->is_open = true;
+	return &session->sequence;
+}
+
+static void write_message(struct sessions *sessions, const struct event *event, Perfetto__PerfSample *message)
+{
+	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
+	packet.perf_sample = message;
+	SET(&packet, sequence_flags, SEQUENCE_NEEDS_STATE);
+	trace_write(sessions->trace, open_session(sessions, event)->id, &packet);
+}
+
+static void set_counts(struct sessions *sessions, const struct profile_sample *sample,
+		       Perfetto__PerfSample *out)
+{
+	const struct sample *fields = &sample->fields;
+	size_t columns = column_count(sessions, fields->event), column;
+	ARRAY_RESERVE(&sessions->counts, columns);
+	uint64_t *counts = memset(sessions->counts.items, 0, columns * sizeof(*counts));
+	uint64_t place = key_pair(fields->event->index, fields->cpu);
+	const uint64_t parts[OFF_CPU_COLUMNS] = { fields->period, fields->off_cpu.blocked_ns,
+						  fields->off_cpu.runnable_ns };
+	bool is_off_cpu = fields->event->role == ROLE_OFF_CPU;
+	for (size_t i = 0; i < (is_off_cpu ? OFF_CPU_COLUMNS : 1); i++)
+		counts[i] = table_put(&sessions->sums[i], place)->number += parts[i];
+	for (size_t i = 0; !is_off_cpu && i < fields->counter_count; i++)
+		if (find_column(sessions, fields->event, sample->counters[i].event, &column))
+			counts[column] = sample->counters[i].total;
+	SET(out, timebase_count, counts[0]);
+	out->follower_counts = counts + 1;
+	out->n_follower_counts = columns - 1;
+}
+
+// The nearest of Perfetto's reasons. The stack's outermost frame names the exact one.
+static Perfetto__UnwindError unwind_error_of(enum stack_end end)
+{
+	switch (end) {
+	case END_DUMP_EXHAUSTED:
+	case END_SHED:
+		return PERFETTO__UNWIND_ERROR__MEMORY_INVALID;
+	case END_NO_UNWIND_INFO:
+		return PERFETTO__UNWIND_ERROR__UNWIND_INFO;
+	case END_NO_MODULE:
+		return PERFETTO__UNWIND_ERROR__INVALID_MAP;
+	case END_BAD_FRAME:
+		return PERFETTO__UNWIND_ERROR__REPEATED_FRAME;
+	case END_DEPTH_LIMIT:
+		return PERFETTO__UNWIND_ERROR__MAX_FRAMES_EXCEEDED;
+	default:
+		return PERFETTO__UNWIND_ERROR__UNKNOWN;
+	}
+}
+
+void sessions_write_sample(struct sessions *sessions, const struct profile_sample *sample)
+{
+	const struct sample *fields = &sample->fields;
+	struct sequence *sequence = open_session(sessions, fields->event);
+	Perfetto__PerfSample message = PERFETTO__PERF_SAMPLE__INIT;
+	if (fields->cpu != UINT32_MAX)
+		SET(&message, cpu, fields->cpu);
+	if (fields->pid != UINT32_MAX) {
+		SET(&message, pid, fields->pid);
+		SET(&message, tid, fields->tid != UINT32_MAX ? fields->tid : fields->pid);
+		SET(&message, cpu_mode, fields->record.misc & PERF_RECORD_MISC_CPUMODE_MASK);
+	}
+	const struct tables *tables = &sessions->trace->context->profile->tables;
+	uint32_t node =
+		call_tree_add(&sessions->tree, TREE_ROOT, tables, fields->tail.stack, fields->tail.end);
+	// Perfetto 47 drops a sample without a stack, or with an empty one, and counts it as an error.
+	if (node == TREE_ROOT)
+		node = call_tree_label(&sessions->tree, TREE_ROOT, "[no stack]");
+	SET(&message, callstack_iid, intern_callstack(sessions->trace, sequence, &sessions->tree, node));
+	if (stack_end_is_incomplete(fields->tail.end))
+		SET(&message, unwind_error, unwind_error_of(fields->tail.end));
+	set_counts(sessions, sample, &message);
+	write_message(sessions, fields->event, &message);
+}
+
+// What concerns the whole recording still has to be told in some session. NULL if there are no events.
+static const struct event *main_event(const struct sessions *sessions)
+{
+	ARRAY_EACH (event, &sessions->recording->events)
+		if (sessions_show_event(sessions, event))
+			return event;
+	return sessions->recording->events.count ? sessions->recording->events.items : NULL;
+}
+
+void sessions_write_loss(struct sessions *sessions, const struct event *event, uint32_t cpu, uint64_t count)
+{
+	Perfetto__PerfSample message = PERFETTO__PERF_SAMPLE__INIT;
+	SET(&message, cpu, cpu == UINT32_MAX ? 0 : cpu);
+	SET(&message, kernel_records_lost, count);
+	if (!event || !sessions_show_event(sessions, event))
+		event = main_event(sessions);
+	if (event)
+		write_message(sessions, event, &message);
+}
+
+void sessions_write_guardrail(struct sessions *sessions)
+{
+	Perfetto__ProducerEvent stop = PERFETTO__PRODUCER_EVENT__INIT;
+	SET(&stop, source_stop_reason, PERFETTO__STOP_REASON__GUARDRAIL);
+	Perfetto__PerfSample message = PERFETTO__PERF_SAMPLE__INIT;
+	message.producer_event = &stop;
+	const struct event *event = main_event(sessions);
+	if (event)
+		write_message(sessions, event, &message);
+}

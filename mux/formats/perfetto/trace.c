@@ -1,0 +1,107 @@
+#include "mux/formats/perfetto/trace.h"
+
+#include "common/base/cursor.h"
+#include "common/base/text.h"
+
+char *trace_text(const char *text)
+{
+	struct buffer copy = { 0 };
+	append_utf8(&copy, text);
+	return buffer_text(&copy);
+}
+
+void trace_write(struct trace *trace, uint32_t sequence, Perfetto__TracePacket *packet)
+{
+	SET(packet, trusted_packet_sequence_id, sequence);
+	if (trace->now || packet->perf_sample)
+		SET(packet, timestamp, trace->now);
+	Perfetto__Trace wrapper = PERFETTO__TRACE__INIT;
+	wrapper.packet = &packet;
+	wrapper.n_packet = 1;
+	trace->packed.size = 0;
+	perfetto__trace__pack(&wrapper,
+			      buffer_extend(&trace->packed, perfetto__trace__get_packed_size(&wrapper)));
+	output_file_write(trace->context->file, trace->packed.bytes, trace->packed.size);
+}
+
+static void write_system_info(struct trace *trace)
+{
+	const struct recording *recording = trace->context->profile->recording;
+	const char *release = recording_text(recording, FEATURE_OS_RELEASE);
+	const char *machine = recording_text(recording, FEATURE_ARCH);
+	Perfetto__Utsname utsname = PERFETTO__UTSNAME__INIT;
+	utsname.sysname = "Linux";
+	utsname.release = release ? trace_text(release) : NULL;
+	utsname.machine = machine ? trace_text(machine) : NULL;
+
+	Perfetto__SystemInfo info = PERFETTO__SYSTEM_INFO__INIT;
+	info.utsname = &utsname;
+	const struct buffer *cpu_counts = &recording->features[FEATURE_CPU_COUNTS];
+	if (cpu_counts->size >= sizeof(uint32_t))
+		SET(&info, num_cpus, load_u32(cpu_counts->bytes));
+	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
+	packet.system_info = &info;
+	trace_write(trace, SHARED_SEQUENCE, &packet);
+	free(utsname.release);
+	free(utsname.machine);
+}
+
+void trace_init(struct trace *trace, const struct writer_context *context)
+{
+	*trace = (struct trace){ .context = context };
+	write_system_info(trace);
+}
+
+void trace_deinit(struct trace *trace)
+{
+	buffer_deinit(&trace->packed);
+}
+
+static void write_snapshot(struct trace *trace, uint64_t boottime)
+{
+	const struct profile *profile = trace->context->profile;
+	const struct {
+		Perfetto__ClockId id;
+		uint64_t time;
+	} readings[] = { { PERFETTO__CLOCK_ID__BOOTTIME, boottime },
+			 { PERFETTO__CLOCK_ID__REALTIME, profile->clocks.realtime },
+			 { PERFETTO__CLOCK_ID__MONOTONIC, profile->clocks.monotonic },
+			 { PERFETTO__CLOCK_ID__MONOTONIC_RAW, profile->clocks.monotonic_raw } };
+	Perfetto__Clock clocks[COUNT_OF(readings)], *list[COUNT_OF(readings)];
+	Perfetto__ClockSnapshot snapshot = PERFETTO__CLOCK_SNAPSHOT__INIT;
+	snapshot.clocks = list;
+	SET(&snapshot, primary_trace_clock, PERFETTO__CLOCK_ID__BOOTTIME);
+	for (size_t i = 0; i < COUNT_OF(readings); i++) {
+		perfetto__clock__init(&clocks[i]);
+		SET(&clocks[i], clock_id, readings[i].id);
+		SET(&clocks[i], timestamp, readings[i].time);
+		if (readings[i].time)
+			list[snapshot.n_clocks++] = &clocks[i];
+	}
+	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
+	packet.clock_snapshot = &snapshot;
+	trace_write(trace, SHARED_SEQUENCE, &packet);
+}
+
+void trace_advance(struct trace *trace, const struct profile_item *item)
+{
+	if (!item->time)
+		return;
+	const struct profile *profile = trace->context->profile;
+	bool is_new = !trace->has_snapshot || profile->clocks.time != trace->snapshot_time;
+	if (is_new) {
+		// Clocks are not read at one instant, so the offset wobbles. That must not reorder events.
+		trace->floor = trace->has_snapshot ? trace->now : 0;
+		trace->has_snapshot = true;
+		trace->snapshot_time = profile->clocks.time;
+		// perf never records BOOTTIME beside its own clock, which then has to stand for it.
+		trace->offset =
+			profile->clocks.boottime ? profile->clocks.boottime - profile->clocks.time : 0;
+	}
+	trace->now = item->time + trace->offset;
+	if (item->time >= trace->snapshot_time)
+		trace->now = MAX(trace->now, trace->floor);
+	if (is_new)
+		write_snapshot(trace,
+			       trace->snapshot_time ? trace->snapshot_time + trace->offset : trace->now);
+}

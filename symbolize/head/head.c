@@ -1,0 +1,122 @@
+#include "symbolize/head/head.h"
+
+#include "common/base/log.h"
+#include "symbolize/head/symbolizer.h"
+
+static const struct ending interrupted = { UNSPOOL__END__OUTCOME__STAGE_FAILED, "interrupted" };
+
+struct head {
+	struct sink sink;
+	struct stream_reader *reader;
+	const struct recording *recording;
+};
+
+static void head_deinit(struct head *head)
+{
+	if (head->reader)
+		stream_reader_close(head->reader);
+	sink_deinit(&head->sink);
+}
+
+// The output comes first: opening the input tells the stage before us that all later ones are ready.
+static bool head_open(struct head *head, const struct stage_options *stage, struct error *err)
+{
+	if (!sink_open(&head->sink, &stage->output, err) ||
+	    !(head->reader = stream_reader_open(&stage->input, err)))
+		return false;
+	head->recording = stream_reader_recording(head->reader);
+	if (head->recording->kind != STREAM_UNWOUND && head->recording->kind != STREAM_SYMBOLIZED)
+		return fail_misuse(err, "%s has not been unwound; pass it through unspool-unwind first",
+				   stream_reader_name(head->reader));
+	uint64_t bytes_read, file_bytes;
+	stream_reader_progress(head->reader, &bytes_read, &file_bytes);
+	if (!stage_is_driven(stage))
+		board()->is_live = !file_bytes; // For all we know.
+	return true;
+}
+
+static void write_preamble(struct head *head)
+{
+	struct recording symbolized = *head->recording; // Shares its contents.
+	symbolized.kind = STREAM_SYMBOLIZED;
+	SCOPED_BUFFER struct buffer encoded = { 0 };
+	recording_encode(&symbolized, &encoded);
+	sink_write(&head->sink, encoded.bytes, encoded.size);
+}
+
+// If the output fails, these two end early, and closing it tells why.
+static struct ending symbolize_stream(struct head *head, const struct pool_options *pool, char **argv)
+{
+	SCOPED(symbolizer_deinit) struct symbolizer symbolizer;
+	symbolizer_init(&symbolizer, head->recording, pool, argv, &head->sink);
+	enum read_result result = READ_WAIT;
+	while (result != READ_END && !segments_must_stop(&symbolizer.segments)) {
+		struct record record;
+		struct error damage;
+		result = stream_reader_next(head->reader, &record);
+		if (result == READ_WAIT)
+			segments_wait(&symbolizer.segments, stream_reader_fd(head->reader));
+		else if (result == READ_RECORD && !symbolizer_take(&symbolizer, &record, &damage))
+			stream_reader_reject(head->reader, &damage);
+	}
+	const struct ending *failure = symbolizer_finish(&symbolizer);
+	if (failure)
+		return *failure;
+	return result == READ_END && !stage_interrupted ? *stream_reader_ending(head->reader) : interrupted;
+}
+
+static struct ending copy_stream(struct head *head)
+{
+	while (!stage_interrupted && !head->sink.reader_has_gone && !head->sink.file.write_errno) {
+		struct record record;
+		struct error reported_on_commit;
+		enum read_result result = stream_reader_next(head->reader, &record);
+		if (result == READ_END)
+			return *stream_reader_ending(head->reader);
+		if (result == READ_RECORD) {
+			sink_write(&head->sink, record.bytes, record.size);
+		} else if (sink_flush(&head->sink, &reported_on_commit)) {
+			struct pollfd ends[] = { { sink_fd(&head->sink), 0 },
+						 { stream_reader_fd(head->reader), POLLIN } };
+			if (poll(ends, COUNT_OF(ends), -1) > 0 && ends[0].revents)
+				break;
+		}
+	}
+	return interrupted;
+}
+
+static bool close_output(struct head *head, const struct ending *ending, struct error *err)
+{
+	SCOPED_BUFFER struct buffer encoded = { 0 };
+	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
+	counts.skipped_records = stream_reader_skipped(head->reader);
+	counts.has_skipped_records = true;
+	if (counts.skipped_records)
+		note_encode_counts(head->recording, &counts, &encoded);
+	note_encode_end(head->recording, ending->outcome, ending->reason[0] ? ending->reason : NULL,
+			&encoded);
+	board_post(true);
+	sink_write(&head->sink, encoded.bytes, encoded.size);
+	if (ending_is_failure(ending) && !head->sink.queue)
+		return output_file_salvage(&head->sink.file, err);
+	return sink_commit(&head->sink, err);
+}
+
+int symbolize_head_main(const struct stage_options *stage, const struct pool_options *pool, char **argv)
+{
+	SCOPED(head_deinit) struct head head = { 0 };
+	struct error err;
+	if (!head_open(&head, stage, &err))
+		return error_report(&err);
+	write_preamble(&head);
+	bool is_named = head.recording->kind == STREAM_SYMBOLIZED;
+	if (is_named && (pool->no_inline || pool->kallsyms || pool->search.symfs))
+		log_warning(
+			"the input has its names already, so --no-inline, --kallsyms and --symfs change nothing");
+	const struct ending ending = is_named ? copy_stream(&head) : symbolize_stream(&head, pool, argv);
+	if (!close_output(&head, &ending, &err))
+		return error_report(&err);
+	if (ending.outcome != UNSPOOL__END__OUTCOME__COMPLETE && !stage_is_driven(stage))
+		log_error("%s", ending.reason);
+	return (int)ending_exit_status(&ending);
+}

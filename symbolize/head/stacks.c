@@ -1,0 +1,322 @@
+#include "symbolize/head/stacks.h"
+
+#include "common/base/units.h"
+
+enum { RECENT_STACKS = 128, RECENT_PLACES = 512 };
+
+// A module is split among one more worker for each so many bytes of code. Splitting a small one would
+// cost more in loading it twice than it saves.
+#define CODE_BYTES_PER_WORKER (3 * MIB / 2)
+#define STRIPE_BYTES (256 * KIB)
+enum { MAX_WORKERS_PER_MODULE = 8 };
+
+struct frame {
+	uint64_t address; // Inside the call, for a caller.
+	int32_t context;
+	uint32_t is_return_address;
+};
+
+struct step {
+	struct frame frame;
+	uint64_t path_hash; // Of the frames down to this one.
+	uint32_t node;
+};
+
+typedef ARRAY(struct frame) frame_list;
+
+// What a frame's node depends on, besides the frames from the root down to it.
+struct epoch {
+	uint64_t catalog_generation, space_version, kernel_version;
+};
+
+// The last stack of some thread, outermost first. The next one usually begins the same way.
+struct recent_stack {
+	struct epoch epoch;
+	ARRAY(struct step) steps;
+};
+
+// A stretch of addresses in one module, with its rows.
+struct place {
+	struct epoch epoch;
+	int32_t context;
+	struct mapping mapping;
+	const struct module *module;
+	uint32_t module_row, mapping_row; // Not for JIT memory, whose rows depend on the code in it.
+};
+
+struct stacks {
+	struct catalog *catalog;
+	struct address_sources sources;
+	struct recent_stack recent_stacks[RECENT_STACKS];
+	struct place recent_places[RECENT_PLACES];
+	frame_list frames;        // Of the chain in hand, leaf first.
+	struct table first_shard; // By attachment.
+	uint32_t shard_count;
+	uint64_t next_code_offset;
+};
+
+// One chain being interned.
+struct walk {
+	struct stacks *stacks;
+	const struct stack_query *query;
+	struct lookups *lookups;
+	struct space space;
+	struct epoch epoch;
+	const struct place *place; // The previous frame's.
+	bool met_jit_code;
+};
+
+struct stacks *stacks_create(struct catalog *catalog, const struct address_sources *sources)
+{
+	struct stacks *stacks = xcalloc(1, sizeof(*stacks));
+	stacks->catalog = catalog;
+	stacks->sources = *sources;
+	stacks->next_code_offset = UINT64_C(1) << 60; // Clear of the addresses that stand for unnamed code.
+	return stacks;
+}
+
+void stacks_destroy(struct stacks *stacks)
+{
+	for (size_t i = 0; i < RECENT_STACKS; i++)
+		ARRAY_DEINIT(&stacks->recent_stacks[i].steps);
+	ARRAY_DEINIT(&stacks->frames);
+	table_deinit(&stacks->first_shard);
+	free(stacks);
+}
+
+static bool holds_return_addresses(int32_t context, enum chain_style style)
+{
+	return style == CHAINS_RETURN_ADDRESSES ||
+	       (style == CHAINS_USER_REDUCED && context != (int32_t)PERF_CONTEXT_USER);
+}
+
+static void list_frames(const struct stack_query *query, frame_list *out)
+{
+	ARRAY_RESERVE(out, query->chain.depth);
+	size_t count = 0;
+	int32_t context = query->context;
+	bool is_return = false;
+	for (size_t i = 0; i < query->chain.depth; i++) {
+		uint64_t entry = chain_at(query->chain, i);
+		if (is_context_marker(entry)) {
+			context = (int32_t)entry;
+			is_return = false;
+			i += entry == CONTEXT_USER_DEFERRED;
+		} else {
+			out->items[count++] = (struct frame){ entry - is_return, context, is_return };
+			is_return = holds_return_addresses(context, query->style);
+		}
+	}
+	out->count = count;
+}
+
+// Rows for addresses that stand for themselves.
+static uint32_t whole_range_row(struct catalog *catalog, uint32_t module_row, int32_t context)
+{
+	return catalog_mapping(catalog, (struct mapping_row){ 0, UINT64_MAX, 0, module_row, context });
+}
+
+static void fill_place(struct walk *walk, struct place *place, const struct mapping *mapping, int32_t context)
+{
+	const struct address_sources *sources = &walk->stacks->sources;
+	struct catalog *catalog = walk->stacks->catalog;
+	*place = (struct place){ walk->epoch, context, *mapping };
+	place->module = context == (int32_t)PERF_CONTEXT_KERNEL
+				? kernel_space_module(sources->kernel, mapping->module)
+				: module_table_at(sources->modules, mapping->module);
+	if (place->module->kind == MODULE_JIT)
+		return;
+	place->module_row = catalog_module(catalog, place->module);
+	if (place->module->kind == MODULE_KERNEL || place->module->kind == MODULE_UNKNOWN) {
+		place->mapping.file_offset = mapping->start;
+		place->mapping_row = whole_range_row(catalog, place->module_row, context);
+	} else {
+		place->mapping_row = catalog_mapping(
+			catalog, (struct mapping_row){ mapping->start, mapping->end, mapping->file_offset,
+						       place->module_row, context });
+	}
+}
+
+static const struct place *search_place(struct walk *walk, const struct frame *frame)
+{
+	static const struct mapping nowhere;
+	struct space space = { 0 };
+	if (frame->context == (int32_t)PERF_CONTEXT_USER)
+		space = walk->space;
+	else if (frame->context == (int32_t)PERF_CONTEXT_KERNEL)
+		space = kernel_space_view(walk->stacks->sources.kernel);
+	const struct mapping *mapping = space_mapping_at(&space, frame->address) ?: &nowhere;
+	size_t slot = hash_u64(mapping->start + walk->epoch.space_version + (uint32_t)frame->context);
+	struct place *place = &walk->stacks->recent_places[slot % RECENT_PLACES];
+	if (memcmp(&place->epoch, &walk->epoch, sizeof(walk->epoch)) != 0 ||
+	    place->context != frame->context || place->mapping.start != mapping->start ||
+	    place->mapping.end != mapping->end)
+		fill_place(walk, place, mapping, frame->context);
+	return place;
+}
+
+// Most frames lie in the same mapping as the one before.
+static inline const struct place *find_place(struct walk *walk, const struct frame *frame)
+{
+	const struct place *place = walk->place;
+	if (!place || place->context != frame->context || frame->address < place->mapping.start ||
+	    frame->address >= place->mapping.end)
+		walk->place = search_place(walk, frame);
+	return walk->place;
+}
+
+// Modules take the workers in turn, as each is first met.
+static uint32_t shard_of(struct stacks *stacks, struct question question, uint64_t code_bytes)
+{
+	uint32_t spread = (uint32_t)MIN(1 + code_bytes / CODE_BYTES_PER_WORKER, MAX_WORKERS_PER_MODULE);
+	struct table_entry *first = table_put(&stacks->first_shard, question.attachment);
+	if (!first->number)
+		first->number = ++stacks->shard_count;
+	return (uint32_t)(first->number - 1 + question.file_offset / STRIPE_BYTES % spread);
+}
+
+static void look_up(struct walk *walk, const struct place *place, uint64_t file_offset)
+{
+	const struct module *module = place->module;
+	struct question question = { file_offset, module->number };
+	if (module->kind == MODULE_KERNEL) {
+		question.attachment = KERNEL_ATTACHMENT;
+		kernel_space_settle(walk->stacks->sources.kernel);
+		lookups_ask(walk->lookups, shard_of(walk->stacks, question, 0), question);
+	} else if (module->kind == MODULE_UNKNOWN || module->state == MODULE_MISSING ||
+		   module->state == MODULE_MISMATCHED) {
+		struct resolved answer = answer_unnamed(file_offset, NULL); // The module's state says why.
+		lookups_answer(walk->lookups, &answer);
+	} else {
+		uint64_t code_bytes = place->mapping.end - place->mapping.start;
+		lookups_ask(walk->lookups, shard_of(walk->stacks, question, code_bytes), question);
+	}
+}
+
+// Each piece of code gets file offsets of its own, so that new code at an old address is a new location.
+static void locate_in_code(struct walk *walk, const struct frame *frame, const struct code_match *match,
+			   struct node_row *node)
+{
+	struct catalog *catalog = walk->stacks->catalog;
+	struct code *code = match->code;
+	if (!code->file_offset) {
+		code->file_offset = walk->stacks->next_code_offset;
+		walk->stacks->next_code_offset += code->size;
+	}
+	if (code->generation != catalog->generation) {
+		code->generation = catalog->generation;
+		code->mapping_row = catalog_mapping(
+			catalog,
+			(struct mapping_row){ code->start, code->start + code->size, code->file_offset,
+					      catalog_module(catalog, match->module), frame->context });
+	}
+	uint64_t offset = frame->address - code->start;
+	bool is_new;
+	node->mapping = code->mapping_row;
+	node->location = catalog_location(catalog, catalog->tables.mappings.items[code->mapping_row].module,
+					  code->file_offset + offset, &is_new);
+	if (is_new) {
+		struct resolved_line line = code_line_at(code, offset);
+		lookups_answer(walk->lookups,
+			       &(struct resolved){ frame->address, offset, &line, 1, match->problem });
+	}
+}
+
+static void locate_in_jit_memory(struct walk *walk, const struct frame *frame, struct node_row *node)
+{
+	walk->met_jit_code = true;
+	struct code_match match =
+		jit_find(walk->stacks->sources.jit, walk->query->pid, frame->address, walk->query->time);
+	if (match.code) {
+		locate_in_code(walk, frame, &match, node);
+		return;
+	}
+	struct catalog *catalog = walk->stacks->catalog;
+	uint32_t module_row = catalog_module(catalog, match.module);
+	bool is_new;
+	node->mapping = whole_range_row(catalog, module_row, frame->context);
+	node->location = catalog_location(catalog, module_row, frame->address, &is_new);
+	if (is_new) {
+		struct resolved answer = answer_unnamed(frame->address, match.problem);
+		lookups_answer(walk->lookups, &answer);
+	}
+}
+
+static uint64_t offset_in(const struct place *place, uint64_t address)
+{
+	return address - place->mapping.start + place->mapping.file_offset;
+}
+
+// Fills in the node's location and mapping.
+static void locate(struct walk *walk, const struct frame *frame, struct node_row *node)
+{
+	if (frame->context == (int32_t)PERF_CONTEXT_KERNEL) {
+		struct code_match match = kernel_space_code(walk->stacks->sources.kernel, frame->address);
+		if (match.code) {
+			locate_in_code(walk, frame, &match, node);
+			return;
+		}
+	}
+	const struct place *place = find_place(walk, frame);
+	if (place->module->kind == MODULE_JIT) {
+		locate_in_jit_memory(walk, frame, node);
+		return;
+	}
+	uint64_t file_offset = offset_in(place, frame->address);
+	bool is_new;
+	node->mapping = place->mapping_row;
+	node->location = catalog_location(walk->stacks->catalog, place->module_row, file_offset, &is_new);
+	if (is_new)
+		look_up(walk, place, file_offset);
+}
+
+static size_t count_shared_steps(const struct recent_stack *recent, const frame_list *frames,
+				 const struct epoch *epoch)
+{
+	if (memcmp(&recent->epoch, epoch, sizeof(*epoch)) != 0)
+		return 0;
+	size_t shared = 0, most = MIN(recent->steps.count, frames->count);
+	while (shared < most && !memcmp(&recent->steps.items[shared].frame,
+					&frames->items[frames->count - 1 - shared], sizeof(struct frame)))
+		shared++;
+	return shared;
+}
+
+// Nearly every frame costs two cache misses. Hashing them all first lets those of one stack overlap.
+static void begin_steps(struct walk *walk, const frame_list *frames, struct step *steps, size_t shared)
+{
+	uint64_t hash = shared ? steps[shared - 1].path_hash : 0;
+	for (size_t i = shared; i < frames->count; i++) {
+		const struct frame *frame = &frames->items[frames->count - 1 - i];
+		const struct place *place = find_place(walk, frame);
+		hash = hash_u64(hash_u64(hash + key_pair(place->mapping_row, frame->is_return_address)) ^
+				frame->address);
+		steps[i] = (struct step){ *frame, hash };
+		catalog_prefetch(walk->stacks->catalog, place->module_row, offset_in(place, frame->address),
+				 hash);
+	}
+}
+
+uint32_t stacks_intern(struct stacks *stacks, const struct stack_query *query, struct lookups *lookups)
+{
+	struct walk walk = { stacks, query, lookups, spaces_find(stacks->sources.spaces, query->pid) };
+	walk.epoch = (struct epoch){ stacks->catalog->generation, walk.space.version,
+				     kernel_space_version(stacks->sources.kernel) };
+	list_frames(query, &stacks->frames);
+	struct recent_stack *recent = &stacks->recent_stacks[query->tid % RECENT_STACKS];
+	size_t depth = stacks->frames.count,
+	       shared = count_shared_steps(recent, &stacks->frames, &walk.epoch);
+	recent->epoch = walk.epoch;
+	recent->steps.count = shared;
+	struct step *steps = ARRAY_RESERVE(&recent->steps, depth);
+	begin_steps(&walk, &stacks->frames, steps, shared);
+
+	uint32_t leaf = shared ? steps[shared - 1].node : 0;
+	for (struct step *step = steps + shared; step < steps + depth; step++) {
+		struct node_row node = { .caller = leaf, .is_return_address = step->frame.is_return_address };
+		locate(&walk, &step->frame, &node);
+		leaf = step->node = catalog_node(stacks->catalog, node, step->path_hash);
+		recent->steps.count += !walk.met_jit_code; // Such code can change while the mappings do not.
+	}
+	return leaf;
+}

@@ -1,0 +1,32 @@
+// Turns call chains into nodes of the catalog's tree, and asks for the name of each location that is new.
+#pragma once
+
+#include "common/perf/sample.h"
+#include "common/process/module_table.h"
+#include "symbolize/head/catalog.h"
+#include "symbolize/head/jit/jit.h"
+#include "symbolize/head/kernel_space.h"
+
+// What tells where an address lies. All borrowed.
+struct address_sources {
+	const struct spaces *spaces;
+	const struct module_table *modules;
+	struct kernel_space *kernel;
+	struct jit *jit;
+};
+
+struct stack_query {
+	struct chain chain;
+	int32_t context; // The PERF_CONTEXT_* of entries that no marker precedes.
+	enum chain_style style;
+	uint32_t pid, tid;
+	uint64_t time; // Must not go back from one query to the next, for the sake of JIT code.
+};
+
+struct stacks;
+
+struct stacks *stacks_create(struct catalog *catalog, const struct address_sources *sources);
+void stacks_destroy(struct stacks *stacks);
+
+// Returns the leaf's node, or 0 for a chain without addresses.
+uint32_t stacks_intern(struct stacks *stacks, const struct stack_query *query, struct lookups *lookups);

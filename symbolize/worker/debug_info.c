@@ -1,0 +1,214 @@
+#include "symbolize/worker/debug_info.h"
+
+#include <dwarf.h>
+
+#include "common/base/error.h"
+#include "common/base/files.h"
+#include "common/base/table.h"
+#include "common/pool/worker.h"
+#include "symbolize/worker/scopes.h"
+#include "symbolize/worker/unpack.h"
+
+#define DAMAGED "the debug info is damaged: rebuild or reinstall it"
+
+struct unit {
+	Dwarf_Off entry_offset;
+	bool is_read, is_damaged;
+	struct line_table *lines; // Each may be NULL.
+	struct scopes *scopes;
+	char *split_problem;
+};
+
+struct dwarf_file {
+	struct unpacked storage;
+	Dwarf *dwarf;
+	struct line_sections sections;
+};
+
+struct debug_info {
+	const struct layout *layout;
+	struct dwarf_file main, shared_part;
+	ARRAY(struct unit) units;
+	struct range_map ranges; // To units.
+	bool lacks_units;        // The list of units broke off.
+};
+
+static bool dwarf_file_open(struct dwarf_file *out, const struct elf_file *packed, struct error *err)
+{
+	const struct elf_file *file = unpack_dwarf(packed, &out->storage, err);
+	if (!file)
+		return false;
+	out->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	out->sections =
+		(struct line_sections){ elf_section_contents(elf_file_section(file, ".debug_line")),
+					elf_section_contents(elf_file_section(file, ".debug_line_str")),
+					elf_section_contents(elf_file_section(file, ".debug_str")) };
+	// libdw hands out strings without looking for their end.
+	const struct cursor *strings[] = { &out->sections.strings, &out->sections.line_strings };
+	for (size_t i = 0; i < COUNT_OF(strings); i++)
+		if (strings[i]->left && strings[i]->next[strings[i]->left - 1])
+			return fail(err, DAMAGED);
+	return out->dwarf || fail(err, DAMAGED);
+}
+
+static void dwarf_file_deinit(struct dwarf_file *file)
+{
+	dwarf_end(file->dwarf);
+	unpacked_deinit(&file->storage);
+}
+
+// Indexes the units that .debug_aranges lists, and notes their numbers by offset.
+static void index_listed_units(struct debug_info *info, struct table *listed)
+{
+	Dwarf_Aranges *all;
+	size_t count;
+	if (dwarf_getaranges(info->main.dwarf, &all, &count) != 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Addr start;
+		Dwarf_Word size;
+		Dwarf_Off offset;
+		if (dwarf_getarangeinfo(dwarf_onearange(all, i), &start, &size, &offset) != 0)
+			continue;
+		if (!table_find(listed, offset)) {
+			table_put(listed, offset)->number = info->units.count;
+			ARRAY_PUSH(&info->units, { .entry_offset = offset });
+		}
+		uint32_t number = (uint32_t)table_find(listed, offset)->number;
+		if (layout_is_code(info->layout, start))
+			range_map_add(&info->ranges, (struct range){ start, start + size, number });
+	}
+}
+
+static void index_units(struct debug_info *info)
+{
+	SCOPED(table_deinit) struct table listed = { 0 };
+	index_listed_units(info, &listed);
+
+	// clang lists none, and a program may mix its objects with gcc's.
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die entry;
+	int status;
+	while ((status = dwarf_get_units(info->main.dwarf, unit, &unit, NULL, NULL, &entry, NULL)) == 0) {
+		worker_progress();
+		Dwarf_Off offset = dwarf_dieoffset(&entry);
+		if (table_find(&listed, offset))
+			continue;
+		if (!entry.addr || dwarf_tag(&entry) == DW_TAG_invalid)
+			info->lacks_units = true;
+		else if (add_entry_ranges(&info->ranges, &entry, info->layout,
+					  (struct range){ .value = (uint32_t)info->units.count }))
+			ARRAY_PUSH(&info->units, { .entry_offset = offset });
+	}
+	info->lacks_units |= status < 0;
+	range_map_finish(&info->ranges);
+}
+
+struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *shared_part,
+				   const struct layout *layout, struct error *err)
+{
+	struct debug_info *info = xcalloc(1, sizeof(*info));
+	info->layout = layout;
+	if (!dwarf_file_open(&info->main, file, err) ||
+	    (shared_part->elf && !dwarf_file_open(&info->shared_part, shared_part, err))) {
+		debug_info_destroy(info);
+		return NULL;
+	}
+	if (shared_part->elf)
+		dwarf_setalt(info->main.dwarf, info->shared_part.dwarf);
+	index_units(info);
+	return info;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+	if (!info)
+		return;
+	ARRAY_EACH (unit, &info->units) {
+		line_table_destroy(unit->lines);
+		scopes_destroy(unit->scopes);
+		free(unit->split_problem);
+	}
+	ARRAY_DEINIT(&info->units);
+	range_map_deinit(&info->ranges);
+	dwarf_file_deinit(&info->main);
+	dwarf_file_deinit(&info->shared_part);
+	free(info);
+}
+
+static const char *text_of(Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr(entry, name, &attribute));
+}
+
+// Replaces a skeleton with the unit in its .dwo file, or returns why not. Only libdw can join the two, and
+// it checks that they match, but it would open whatever is at the path.
+static char *follow_skeleton(Dwarf_Die *entry, const char *directory)
+{
+	const char *name = text_of(entry, DW_AT_dwo_name) ?: text_of(entry, DW_AT_GNU_dwo_name) ?: "";
+	SCOPED_FREE char *path =
+		name[0] == '/' || !directory ? xstrdup(name) : xasprintf("%s/%s", directory, name);
+	SCOPED_FD int fd = path[0] == '/' ? open_regular(path) : -1;
+	if (fd < 0)
+		return xasprintf(
+			"no split debug file %s, so no inlined functions: put it there (.dwp is not read)",
+			path);
+	Dwarf_Die split;
+	if (dwarf_cu_info(entry->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) != 0 || !split.addr)
+		return xasprintf(
+			"split debug file %s is from another build or unreadable, so no inlined functions: "
+			"rebuild it, without zstd",
+			path);
+	*entry = split;
+	return NULL;
+}
+
+static void read_unit(struct debug_info *info, struct unit *unit)
+{
+	unit->is_read = true;
+	Dwarf_Die entry;
+	uint8_t type;
+	if (!dwarf_offdie(info->main.dwarf, unit->entry_offset, &entry) ||
+	    dwarf_cu_info(entry.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0) {
+		unit->is_damaged = true;
+		return;
+	}
+	const char *directory = text_of(&entry, DW_AT_comp_dir);
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+	if (dwarf_attr(&entry, DW_AT_stmt_list, &attribute)) {
+		if (dwarf_formudata(&attribute, &offset) == 0)
+			unit->lines = line_table_read(&info->main.sections, offset, directory, info->layout);
+		unit->is_damaged = !unit->lines;
+	}
+	if (type == DW_UT_skeleton)
+		unit->split_problem = follow_skeleton(&entry, directory);
+	unit->scopes = scopes_create(&entry, info->layout);
+	worker_progress();
+}
+
+const char *debug_info_find(struct debug_info *info, uint64_t address, source_chain *chain)
+{
+	const struct range *range = range_map_find(&info->ranges, address);
+	if (!range)
+		return info->lacks_units ? DAMAGED : NULL;
+	struct unit *unit = &info->units.items[range->value];
+	if (!unit->is_read)
+		read_unit(info, unit);
+
+	struct source_position position = { 0 };
+	if (unit->lines)
+		position = line_table_find(unit->lines, address);
+	bool is_damaged = unit->is_damaged;
+	struct scope *scope = unit->scopes ? scopes_find(unit->scopes, address, &is_damaged) : NULL;
+	if (!scope)
+		ARRAY_PUSH(chain, { .position = position });
+	for (; scope; scope = scope_parent(scope)) {
+		scope_describe(scope);
+		ARRAY_PUSH(chain, { scope->name, scope->linkage_name, position });
+		position.file = unit->lines ? line_table_file(unit->lines, scope->call_file) : NULL;
+		position.line = scope->call_line;
+	}
+	return is_damaged ? DAMAGED : unit->split_problem;
+}

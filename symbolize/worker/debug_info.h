@@ -1,0 +1,24 @@
+// Answers from a module's DWARF: the chain of inlined calls at an address, each with a file and line.
+// A compilation unit is read when an address in it is first asked for, and damage costs only that unit.
+#pragma once
+
+#include "symbolize/worker/line_table.h"
+
+struct source_frame {
+	const char *name, *linkage_name; // Either may be NULL. They last as long as the debug info.
+	struct source_position position;
+};
+
+typedef ARRAY(struct source_frame) source_chain;
+
+struct debug_info;
+
+// `shared_part` is what dwz moved out of the file, or a closed file. All three must outlive the result.
+// Returns NULL on failure.
+struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *shared_part,
+				   const struct layout *layout, struct error *err);
+void debug_info_destroy(struct debug_info *info);
+
+// Appends the frames at an address, the real function last; none if no unit covers it.
+// Returns why the answer is less than it should be, or NULL.
+const char *debug_info_find(struct debug_info *info, uint64_t address, source_chain *chain);

@@ -1,0 +1,80 @@
+#include "symbolize/worker/demangle.h"
+
+#include <setjmp.h>
+
+#include "common/base/buffer.h"
+#include "common/base/text.h"
+
+#define LIBIBERTY_H // Keeps out libiberty.h, whose allocators clash with ours.
+#include <libiberty/ansidecl.h>
+#include <libiberty/demangle.h>
+
+// libiberty's own limit refuses C++ names over 1 KB. Without it, it takes some 70 bytes of stack for each
+// byte of a name; and back references let a short name expand without bound.
+enum { MAX_MANGLED_BYTES = 32 * 1024, MAX_READABLE_BYTES = 64 * 1024 };
+
+typedef int demangler(const char *name, int options, demangle_callbackref emit, void *context);
+
+struct collector {
+	struct buffer *out;
+	size_t limit;
+	jmp_buf when_full;
+};
+
+static void collect(const char *text, size_t size, void *context)
+{
+	struct collector *collector = context;
+	size_t room = collector->limit - collector->out->size;
+	buffer_append(collector->out, text, MIN(size, room));
+	if (size > room)
+		longjmp(collector->when_full, 1);
+}
+
+static bool run_demangler(demangler *run, int options, const char *name, struct buffer *out)
+{
+	struct collector collector = { .out = out, .limit = out->size + MAX_READABLE_BYTES };
+	if (setjmp(collector.when_full)) {
+		buffer_append_text(out, "...");
+		return true;
+	}
+	if (run(name, options, collect, &collector))
+		return true;
+	out->size = collector.limit - MAX_READABLE_BYTES;
+	return false;
+}
+
+// libiberty always gives a D function's parameters, and after them its attributes.
+static size_t length_without_parameters(const char *name)
+{
+	const char *close = strrchr(name, ')');
+	if (!close || strchr(close, '.'))
+		return strlen(name);
+	size_t depth = 0;
+	for (const char *at = close; at > name; at--) {
+		depth += *at == ')';
+		if (*at == '(' && --depth == 0)
+			return (size_t)(at - name);
+	}
+	return strlen(name);
+}
+
+static bool demangle_d(const char *name, struct buffer *out)
+{
+	SCOPED_FREE char *readable = dlang_demangle(name, DMGL_DLANG);
+	if (readable)
+		buffer_append(out, readable, length_without_parameters(readable));
+	return readable;
+}
+
+bool demangle(const char *name, struct buffer *out)
+{
+	if (name[0] != '_' || strlen(name) > MAX_MANGLED_BYTES)
+		return false;
+	if (name[1] == 'D')
+		return demangle_d(name, out);
+	// Rust's legacy names are valid C++ names too, so Rust goes first.
+	bool may_be_rust = name[1] == 'R' || (starts_with(name, "_ZN") && strstr(name, "17h"));
+	if (may_be_rust && run_demangler(rust_demangle_callback, DMGL_NO_OPTS, name, out))
+		return true;
+	return name[1] == 'Z' && run_demangler(cplus_demangle_v3_callback, DMGL_NO_RECURSE_LIMIT, name, out);
+}

@@ -1,0 +1,82 @@
+#include "symbolize/worker/kernel_names.h"
+
+#include "common/base/files.h"
+#include "common/process/finder.h"
+#include "symbolize/protocol.h"
+#include "symbolize/worker/kallsyms.h"
+
+#define GIVE_A_COPY "give a copy of the recorded machine's /proc/kallsyms with --kallsyms"
+
+struct kernel_names {
+	struct kernel_identity identity;
+	const char *given_path;
+	struct kallsyms *symbols;
+	const char *problem; // Why there are no symbols.
+	uint64_t slide;      // From an address in the symbols to the recorded one.
+	bool trusts_modules; // Modules and BPF programs move independently of the image, on each boot.
+	struct resolved_line line;
+};
+
+struct kernel_names *kernel_names_create(const struct kernel_identity *identity, const char *given_path)
+{
+	struct kernel_names *names = xcalloc(1, sizeof(*names));
+	names->identity = *identity;
+	names->given_path = given_path;
+	return names;
+}
+
+// Takes over the symbols, and keeps them if they have addresses that can be matched with the recording's.
+static bool adopt(struct kernel_names *names, struct kallsyms *symbols, bool may_be_same_boot)
+{
+	const struct kernel_identity *identity = &names->identity;
+	uint64_t anchor = identity->anchor_address ? kallsyms_address_of(symbols, identity->anchor) : 0;
+	if (!kallsyms_has_addresses(symbols) || (!anchor && !may_be_same_boot)) {
+		kallsyms_destroy(symbols);
+		return false;
+	}
+	names->symbols = symbols;
+	names->slide = anchor ? identity->anchor_address - anchor : 0;
+	names->trusts_modules = may_be_same_boot && !names->slide;
+	return true;
+}
+
+static void load(struct kernel_names *names)
+{
+	const struct kernel_identity *identity = &names->identity;
+	if (names->given_path) {
+		if (!adopt(names, kallsyms_create(open_regular(names->given_path), false), true))
+			names->problem =
+				"the file given with --kallsyms holds no addresses; copy /proc/kallsyms as root";
+		return;
+	}
+	if (identity->is_running_build &&
+	    adopt(names, kallsyms_create(open_regular("/proc/kallsyms"), true), !identity->is_other_boot))
+		return;
+	if (adopt(names, kallsyms_create(open_in_perf_cache(&identity->build_id, "kallsyms"), false), false))
+		return;
+	if (!identity->is_running_build)
+		names->problem = "not known to be recorded under the running kernel; " GIVE_A_COPY;
+	else if (identity->is_other_boot && !identity->anchor_address)
+		names->problem = "recorded during another boot; " GIVE_A_COPY;
+	else
+		names->problem =
+			"/proc/kallsyms hides its addresses; run as root, lower kernel.kptr_restrict, or "
+			"give a copy with --kallsyms";
+}
+
+struct resolved kernel_names_lookup(struct kernel_names *names, uint64_t address)
+{
+	if (!names->symbols && !names->problem)
+		load(names);
+	if (!names->symbols)
+		return answer_unnamed(address, names->problem);
+	struct kernel_symbol symbol;
+	if (!kallsyms_find(names->symbols, address - names->slide, &symbol) ||
+	    (!symbol.is_in_image && !names->trusts_modules))
+		return answer_unnamed(
+			address, names->trusts_modules
+					 ? "kallsyms lists no code at some sampled addresses"
+					 : "its modules lay elsewhere when it was recorded; " GIVE_A_COPY);
+	names->line = (struct resolved_line){ .name = symbol.name, .linkage_name = symbol.name };
+	return (struct resolved){ address, symbol.offset, &names->line, 1 };
+}

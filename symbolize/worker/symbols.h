@@ -1,0 +1,26 @@
+// The code symbols of a module, merged from its tables, with one name for each address.
+// A symbol covers its own size and no more. One without a size, as assembly leaves them, runs to the next
+// symbol, the edge of an FDE or the end of its section, whichever is first.
+#pragma once
+
+#include "symbolize/worker/elf_tables.h"
+#include "symbolize/worker/layout.h"
+
+// All zeros is an empty set. Names are borrowed from the files.
+struct symbols {
+	ARRAY(struct elf_symbol) entries;
+	struct range_map sized;
+	struct range_map labels; // Those without a size, each up to the next.
+};
+
+void symbols_deinit(struct symbols *symbols);
+
+void symbols_add(struct symbols *symbols, struct symbol_list list, const struct layout *layout);
+
+// In many kernels an x86 vDSO function is one jump to a body that has no symbol. Gives the body its name.
+void symbols_follow_jumps(struct symbols *symbols, const struct layout *layout);
+
+// Call once, between adding and finding.
+void symbols_finish(struct symbols *symbols, const struct layout *layout);
+
+const struct elf_symbol *symbols_find(const struct symbols *symbols, struct layout *layout, uint64_t address);

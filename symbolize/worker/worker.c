@@ -1,0 +1,95 @@
+#include "symbolize/worker/worker.h"
+
+#include "common/ipc/board.h"
+#include "common/pool/worker.h"
+#include "symbolize/protocol.h"
+#include "symbolize/worker/kernel_names.h"
+
+#define KILLS_WORKERS "worker_failed: reading it keeps killing workers"
+#define DOES_NOT_FIT "worker_failed: not even its symbols fit under the memory cap; raise --max-memory"
+#define ITEM_KILLS_WORKERS "worker_failed: naming this address keeps killing workers"
+#define DEBUG_INFO_KILLS "only its symbol table is used, since reading its debug info kills or hangs workers"
+#define DEBUG_INFO_DOES_NOT_FIT \
+	"only its symbol table is used, since its debug info does not fit under the memory cap; raise --max-memory"
+#define HAS_VANISHED "the file was removed or changed before its names were read"
+
+struct source {
+	struct resolver *resolver; // NULL for the kernel, and for a module that cannot be read.
+	const char *handicap;      // Why it is read in part or not at all; or NULL.
+};
+
+struct worker {
+	const struct pool_options *options;
+	struct table sources; // By attachment.
+	struct kernel_names *kernel;
+};
+
+static void attach_module(const struct worker *worker, const struct attachment *attachment,
+			  struct source *source)
+{
+	if (attachment->fd < 0) {
+		source->handicap = HAS_VANISHED;
+		return;
+	}
+	if (attachment->strikes)
+		source->handicap = attachment->struck_for_size ? DEBUG_INFO_DOES_NOT_FIT : DEBUG_INFO_KILLS;
+	struct resolver_options options = { .search = { &worker->options->search,
+							.may_download = !board()->is_live },
+					    .no_inline = worker->options->no_inline,
+					    .symbols_only = attachment->strikes > 0 };
+	struct module module = module_from_attachment(attachment);
+	source->resolver = resolver_create(&module, attachment->fd, &options);
+	free(module.path);
+}
+
+static void attach(void *context, const struct attachment *attachment)
+{
+	struct worker *worker = context;
+	struct source *source = xcalloc(1, sizeof(*source));
+	table_put(&worker->sources, attachment->number)->pointer = source;
+	if (attachment->strikes >= MAX_STRIKES) {
+		source->handicap = attachment->struck_for_size ? DOES_NOT_FIT : KILLS_WORKERS;
+		fd_release(&attachment->fd);
+	} else if (attachment->number == KERNEL_ATTACHMENT) {
+		struct kernel_identity identity;
+		memcpy(&identity, attachment->description, sizeof(identity));
+		worker->kernel = kernel_names_create(&identity, worker->options->kallsyms);
+	} else {
+		attach_module(worker, attachment, source);
+	}
+}
+
+static struct resolved answer(const struct worker *worker, const struct question *question)
+{
+	const struct source *source = table_pointer(&worker->sources, question->attachment);
+	if (question->attachment == KERNEL_ATTACHMENT && worker->kernel)
+		return kernel_names_lookup(worker->kernel, question->file_offset);
+	if (!source->resolver)
+		return answer_unnamed(question->file_offset, source->handicap);
+	struct resolved resolved = resolver_lookup(source->resolver, question->file_offset);
+	if (source->handicap)
+		resolved.problem = source->handicap;
+	return resolved;
+}
+
+static void serve(void *context, const uint8_t *request, size_t size, struct buffer *reply)
+{
+	const struct question *questions = (const void *)request;
+	for (uint32_t i = 0; i < size / sizeof(*questions); i++) {
+		struct resolved resolved = answer_unnamed(questions[i].file_offset, ITEM_KILLS_WORKERS);
+		if (worker_begin_item(i)) {
+			worker_enter_attachment(questions[i].attachment);
+			resolved = answer(context, &questions[i]);
+			worker_enter_attachment(NO_ATTACHMENT);
+		}
+		answer_encode(&resolved, reply);
+	}
+}
+
+int symbolize_worker_main(const struct pool_options *options)
+{
+	// Static, so that the caches count as reachable: freeing them would only delay the end of the run.
+	static struct worker worker;
+	worker.options = options;
+	return worker_run(&(struct worker_handlers){ attach, serve, &worker });
+}

@@ -1,0 +1,368 @@
+#include "unwind/head/head.h"
+
+#include "common/base/units.h"
+#include "common/ipc/queue.h"
+#include "unwind/head/summary.h"
+#include "unwind/head/tracker.h"
+#include "unwind/worker/unwinder.h"
+
+// Each round wakes every later process with cold caches, so short ones are merged, by record time.
+#define LEAST_ROUND_NS (250 * NS_PER_MS)
+
+enum {
+	STEPS_PER_TURN = 1024,
+	// A file can wait, so only enough is read ahead to keep the workers busy. A producer may lose what
+	// we do not take, so from one we take whatever the store can hold.
+	BATCHES_PER_WORKER_FROM_A_FILE = 4,
+	BATCHES_FROM_A_PRODUCER = 1024,
+	QUEUED_BYTES_PER_DESCRIPTOR = 256,
+};
+
+struct head {
+	const struct head_options *options;
+	struct sink sink;
+	struct stream_reader *reader;
+	const struct recording *recording;
+	struct store store;
+	struct tracker tracker;
+	struct order order;
+	struct pool *pool;
+	struct output output;
+
+	struct batch *filling;
+	struct batch *oldest, *newest; // Submitted and not yet written.
+	struct batch *spare;
+	size_t batches_out, max_batches_out;
+	size_t max_window;
+	bool round_has_ended, input_has_ended;
+	uint32_t arrivals_before_round;
+	uint64_t time_of_last_marker;
+	uint64_t late_told, skipped_told;
+};
+
+// What stopped a turn of the main loop.
+enum need { NEED_NOTHING, NEED_INPUT, NEED_WORKERS };
+
+static struct batch *filling_batch(struct head *head)
+{
+	if (!head->filling) {
+		head->filling = head->spare ?: xcalloc(1, sizeof(*head->filling));
+		head->spare = head->filling->next;
+		head->filling->next = NULL;
+	}
+	return head->filling;
+}
+
+static void submit_batch(struct head *head)
+{
+	struct batch *batch = head->filling;
+	if (!batch)
+		return;
+	head->filling = NULL;
+	*(head->oldest ? &head->newest->next : &head->oldest) = batch;
+	head->newest = batch;
+	head->batches_out++;
+	pool_note_time(head->pool, head->order.last_released);
+	batch_submit(batch, head->pool);
+}
+
+static void recycle_oldest(struct head *head)
+{
+	struct batch *batch = head->oldest;
+	head->oldest = batch->next;
+	head->batches_out--;
+	batch_clear(batch, &head->store);
+	batch->next = head->spare;
+	head->spare = batch;
+}
+
+// Returns whether there was any.
+static bool write_finished_batches(struct head *head)
+{
+	size_t before = head->batches_out;
+	while (head->oldest && head->oldest->job.done) {
+		batch_write(head->oldest, head->recording, &head->output);
+		recycle_oldest(head);
+	}
+	return head->batches_out != before;
+}
+
+static void add_own_record(struct head *head, const struct buffer *record)
+{
+	batch_add(filling_batch(head),
+		  (struct batch_entry){ store_keep_privately(&head->store, record->bytes, record->size) });
+}
+
+// Whether this round can go out together with the next. It cannot if the producer has fallen silent.
+static bool can_merge_round(struct head *head)
+{
+	bool was_empty = head->order.arrivals == head->arrivals_before_round;
+	head->arrivals_before_round = head->order.arrivals;
+	return !was_empty && !head->input_has_ended && head->time_of_last_marker &&
+	       head->order.last_released - head->time_of_last_marker < LEAST_ROUND_NS;
+}
+
+// Follows all that a round has released with its counts and its marker, and sends it on its way.
+static void close_round(struct head *head)
+{
+	head->round_has_ended = false;
+	if (can_merge_round(head))
+		return;
+	head->time_of_last_marker = head->order.last_released;
+	SCOPED_BUFFER struct buffer record = { 0 };
+	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
+	counts.late = head->order.late - head->late_told;
+	counts.skipped_records = stream_reader_skipped(head->reader) - head->skipped_told;
+	head->late_told += counts.late;
+	head->skipped_told += counts.skipped_records;
+	if (counts.late || counts.skipped_records) {
+		counts.has_late = counts.has_skipped_records = true;
+		note_encode_counts(head->recording, &counts, &record);
+		add_own_record(head, &record);
+	}
+	record.size = 0;
+	marker_encode(RECORD_FINISHED_ROUND, &record);
+	add_own_record(head, &record);
+	submit_batch(head);
+}
+
+// Releases records early if the window alone fills the room. Waiting first for all batches makes that
+// depend on the input and not on the workers' pace.
+static enum need make_room(struct head *head)
+{
+	submit_batch(head);
+	if (head->oldest)
+		return NEED_WORKERS;
+	order_make_room(&head->order);
+	return NEED_NOTHING;
+}
+
+// Capture's queue brings another round soon, so a part of a batch can wait for it while there is room.
+static enum need wait_for_input(struct head *head)
+{
+	const struct queue_reader *queue = head->store.queue;
+	if (queue && !queue_is_crowded(queue))
+		return NEED_INPUT;
+	submit_batch(head);
+	return queue && head->order.heap.count && make_room(head) == NEED_NOTHING ? NEED_NOTHING : NEED_INPUT;
+}
+
+static enum need read_record(struct head *head)
+{
+	if (!store_has_room(&head->store))
+		return make_room(head);
+	struct record record;
+	struct pending pending;
+	struct error err;
+	switch (stream_reader_next(head->reader, &record)) {
+	case READ_WAIT:
+		return wait_for_input(head);
+	case READ_END:
+		order_finish(&head->order);
+		head->input_has_ended = head->round_has_ended = true;
+		return NEED_NOTHING;
+	case READ_RECORD:
+		break;
+	}
+	if (record.type == RECORD_FINISHED_ROUND) {
+		order_end_round(&head->order);
+		head->round_has_ended = true;
+	} else if (tracker_admit(&head->tracker, &record, &pending, &err)) {
+		order_add(&head->order, pending);
+	} else {
+		stream_reader_reject(head->reader, &err);
+	}
+	if (head->order.heap.count > head->max_window)
+		order_make_room(&head->order);
+	return NEED_NOTHING;
+}
+
+// Moves one record: from the window into a batch if any is due, else from the input into the window.
+static enum need step(struct head *head)
+{
+	struct pending pending;
+	if (head->batches_out >= head->max_batches_out)
+		return NEED_WORKERS;
+	if (order_take(&head->order, &pending))
+		tracker_apply(&head->tracker, &pending, filling_batch(head));
+	else if (head->round_has_ended)
+		close_round(head);
+	else
+		return head->input_has_ended ? NEED_WORKERS : read_record(head);
+	if (head->filling && batch_is_full(head->filling))
+		submit_batch(head);
+	return NEED_NOTHING;
+}
+
+static enum need unwind_turn(struct head *head)
+{
+	enum need need = NEED_NOTHING;
+	for (size_t i = 0; i < STEPS_PER_TURN && need == NEED_NOTHING; i++)
+		need = step(head);
+	return write_finished_batches(head) ? NEED_NOTHING : need;
+}
+
+// For a stream that is already unwound.
+static enum need copy_turn(struct head *head)
+{
+	struct record record;
+	enum read_result result = READ_RECORD;
+	for (size_t i = 0;
+	     i < STEPS_PER_TURN && (result = stream_reader_next(head->reader, &record)) == READ_RECORD; i++)
+		output_write(&head->output, &record, 0);
+	head->input_has_ended = result == READ_END;
+	return result == READ_WAIT ? NEED_INPUT : NEED_NOTHING;
+}
+
+static bool is_finished(const struct head *head)
+{
+	return head->input_has_ended && !head->round_has_ended && !head->filling && !head->oldest;
+}
+
+static void post_progress(const struct head *head)
+{
+	uint64_t done, total;
+	stream_reader_progress(head->reader, &done, &total);
+	board()->input_done = done;
+	board()->input_total = total;
+	board()->samples_passed = head->output.samples_written;
+}
+
+// Returns how the stream is to end.
+static struct ending pump(struct head *head)
+{
+	const struct ending output_is_gone = { UNSPOOL__END__OUTCOME__COMPLETE };
+	struct error err;
+	for (;;) {
+		enum need need = head->recording->kind < STREAM_UNWOUND ? unwind_turn(head) : copy_turn(head);
+		if (is_finished(head))
+			return *stream_reader_ending(head->reader);
+		if (need != NEED_NOTHING && !sink_flush(&head->sink, &err))
+			return output_is_gone; // The error sticks, and is reported when the output ends.
+		post_progress(head);
+		struct pollfd others[] = { { sink_fd(&head->sink), 0 },
+					   { need == NEED_INPUT ? stream_reader_fd(head->reader) : -1,
+					     POLLIN } };
+		pool_wait(head->pool, others, COUNT_OF(others), need != NEED_NOTHING);
+		if (others[0].revents || head->sink.file.write_errno)
+			return output_is_gone;
+		if (pool_failure(head->pool))
+			return *pool_failure(head->pool);
+		if (stage_interrupted)
+			return (struct ending){ UNSPOOL__END__OUTCOME__STAGE_FAILED, "interrupted" };
+	}
+}
+
+static bool is_sample(const struct kept_record *record)
+{
+	return record_view(record->bytes, record->size).type == PERF_RECORD_SAMPLE;
+}
+
+// When the run stops early, the samples that were read or queued but cannot be written count as lost.
+static void abandon_the_rest(struct head *head)
+{
+	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
+	struct pending pending;
+	for (order_finish(&head->order); order_take(&head->order, &pending);
+	     store_drop(&head->store, &pending.record))
+		counts.lost_queue += is_sample(&pending.record);
+	for (; head->oldest; recycle_oldest(head))
+		ARRAY_EACH (entry, &head->oldest->entries)
+			counts.lost_queue += is_sample(&entry->record);
+	for (struct record unread;
+	     head->store.queue && stream_reader_next(head->reader, &unread) == READ_RECORD;)
+		counts.lost_queue += unread.type == PERF_RECORD_SAMPLE;
+	if (!counts.lost_queue)
+		return;
+	counts.has_lost_queue = counts.has_abandoned = true;
+	counts.abandoned = counts.lost_queue;
+	SCOPED_BUFFER struct buffer encoded = { 0 };
+	note_encode_counts(head->recording, &counts, &encoded);
+	const struct record record = record_view(encoded.bytes, encoded.size);
+	output_write(&head->output, &record, 0);
+}
+
+static bool has_dumps(const struct recording *recording)
+{
+	ARRAY_EACH (event, &recording->events)
+		if (event_has_dumps(event))
+			return true;
+	return false;
+}
+
+static bool check_input(const struct head *head, struct error *err)
+{
+	if (head->recording->kind == STREAM_SYMBOLIZED && !head->sink.queue)
+		return fail_misuse(err,
+				   "%s is already symbolized; give it to unspool-mux or 'unspool convert'",
+				   stream_reader_name(head->reader));
+	return !has_dumps(head->recording) ||
+	       unwinder_supports(head->options->pool.unwinder, recording_arch(head->recording), err);
+}
+
+// The output is opened first: that is how a stage tells the one before it that all later ones are ready.
+static bool head_open(struct head *head, struct error *err)
+{
+	const struct head_options *options = head->options;
+	if (!sink_open(&head->sink, &options->stage.output, err) ||
+	    !(head->reader = stream_reader_open(&options->stage.input, err)))
+		return false;
+	head->recording = stream_reader_recording(head->reader);
+	const struct limits limits = limits_resolve(&options->pool.limits, &head->recording->limits);
+	if (!check_input(head, err) || !store_init(&head->store, head->reader, limits.max_queued_bytes, err))
+		return false;
+
+	post_progress(head);
+	bool reads_a_file = board()->input_total != 0;
+	bool gives_hints = board()->is_live && head->sink.queue;
+	if (!stage_is_driven(&options->stage))
+		board()->is_live = !reads_a_file; // A pipe may well be.
+	size_t workers = pool_size(options->pool.unwinders);
+	head->max_batches_out =
+		reads_a_file ? workers * BATCHES_PER_WORKER_FROM_A_FILE : BATCHES_FROM_A_PRODUCER;
+	head->max_window =
+		reads_a_file ? SIZE_MAX : limits.max_queued_bytes / QUEUED_BYTES_PER_DESCRIPTOR + 1024;
+	head->pool = pool_create(&(struct pool_config){ "unspool-uw", workers, options->argv, limits,
+							tracker_describe_attachment, &head->tracker });
+	tracker_init(&head->tracker, head->recording, &head->store, &options->pool.search, gives_hints);
+	output_begin(&head->output, &head->sink, head->recording, options->rotate_ns);
+	return true;
+}
+
+static void head_deinit(struct head *head)
+{
+	for (struct batch *batch; (batch = head->spare); free(batch)) {
+		head->spare = batch->next;
+		batch_deinit(batch);
+	}
+	output_deinit(&head->output);
+	order_deinit(&head->order);
+	tracker_deinit(&head->tracker);
+	store_deinit(&head->store);
+	if (head->reader)
+		stream_reader_close(head->reader);
+	sink_deinit(&head->sink);
+}
+
+int head_run(const struct head_options *options)
+{
+	SCOPED(head_deinit) struct head head = { options };
+	struct error err;
+	if (!head_open(&head, &err))
+		return error_report(&err);
+	const struct ending ending = pump(&head);
+	submit_batch(&head);
+	pool_destroy(head.pool);
+	abandon_the_rest(&head);
+	if (output_is_named_file(&head.output))
+		summary_add_build_ids(&head.output.recording, head.tracker.modules);
+	if (!output_end(&head.output, &ending, &err))
+		return error_report(&err);
+
+	if (!stage_is_driven(&options->stage))
+		summary_print(&head.output, head.tracker.modules, &ending);
+	// Hints point at our descriptors, so they must outlive the symbolize head's reading.
+	if (head.tracker.gives_hints && head.input_has_ended)
+		poll(&(struct pollfd){ sink_fd(&head.sink), 0 }, 1, -1);
+	return (int)ending_exit_status(&ending);
+}

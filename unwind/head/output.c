@@ -1,0 +1,124 @@
+#include "unwind/head/output.h"
+
+#include "common/ipc/board.h"
+#include "common/stream/perf_file.h"
+
+// perf holds records until a round ends, so even a recording without markers gets some.
+enum { MAX_RECORDS_IN_ROUND = 16384 };
+
+static void describe_unwound(struct event *event)
+{
+	struct perf_event_attr *attr = &event->attr;
+	attr_set_flag(attr, ATTR_DEFER_CALLCHAIN, false);
+	attr_set_flag(attr, ATTR_DEFER_OUTPUT, false);
+	if (event_has_dumps(event)) {
+		attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->sample_regs_user = attr->sample_stack_user = attr->exclude_callchain_user = 0;
+	}
+	if (event->role ==
+	    ROLE_OFF_CPU) { // No longer a tracepoint; perf gives its own off-CPU event this type.
+		attr->type = PERF_TYPE_SOFTWARE;
+		attr->config = PERF_COUNT_SW_BPF_OUTPUT;
+		attr->sample_type = (attr->sample_type & ~(uint64_t)PERF_SAMPLE_RAW) | PERF_SAMPLE_PERIOD;
+	}
+}
+
+static void write_bytes(struct output *output, const void *bytes, size_t size)
+{
+	if (output->file)
+		perf_file_write(output->file, bytes, size);
+	else
+		sink_write(output->sink, bytes, size);
+}
+
+static void count(struct output *output, const struct record *record)
+{
+	struct error unused;
+	struct sample sample;
+	struct sideband sideband;
+	SCOPED_NOTE Note *note = record_is_note(record) ? note_parse(record) : NULL;
+	if (note)
+		tally_add_note(&output->tally, note);
+	else if (record->type == PERF_RECORD_SAMPLE &&
+		 sample_parse(&output->recording, record, &sample, &unused))
+		tally_add_sample(&output->tally, &sample);
+	else if (record->type < RECORD_FIRST_USER_TYPE &&
+		 sideband_parse(&output->recording, record, &sideband, &unused))
+		tally_add_sideband(&output->tally, &sideband);
+}
+
+static void end_round(struct output *output)
+{
+	static const struct perf_event_header marker = { RECORD_FINISHED_ROUND, 0, sizeof(marker) };
+	if (output->records_in_round)
+		write_bytes(output, &marker, sizeof(marker));
+	output->records_in_round = 0;
+}
+
+static void copy_record(struct filter *filter, const struct record *record, uint64_t time)
+{
+	(void)time;
+	struct output *output = (struct output *)filter;
+	if (output_is_named_file(output))
+		count(output, record);
+	output->samples_written += record->type == PERF_RECORD_SAMPLE;
+	write_bytes(output, record->bytes, record->size);
+}
+
+static void write_in_rounds(struct filter *filter, const struct record *record, uint64_t time)
+{
+	struct output *output = (struct output *)filter;
+	if (record->type != RECORD_FINISHED_ROUND)
+		copy_record(filter, record, time);
+	if (record->type == RECORD_FINISHED_ROUND || ++output->records_in_round == MAX_RECORDS_IN_ROUND)
+		end_round(output);
+}
+
+void output_begin(struct output *output, struct sink *sink, const struct recording *input, uint64_t rotate_ns)
+{
+	*output = (struct output){ .last = { copy_record }, .first = &output->last, .sink = sink };
+	struct recording *recording = &output->recording;
+	recording_copy(recording, input);
+	if (input->kind < STREAM_UNWOUND) {
+		recording->kind = STREAM_UNWOUND;
+		ARRAY_EACH (event, &recording->events)
+			describe_unwound(event);
+		output->last.write = write_in_rounds;
+		output->first = off_cpu_filter_create(recording, output->first);
+		output->first = boundary_filter_create(recording, rotate_ns, output->first);
+		output->first = totals_filter_create(recording, output->first);
+		output->first = deferred_filter_create(recording, output->first);
+	}
+	if (!sink->queue) {
+		output->file = perf_file_begin(&sink->file, recording);
+		return;
+	}
+	SCOPED_BUFFER struct buffer preamble = { 0 };
+	recording_encode(recording, &preamble);
+	sink_write(sink, preamble.bytes, preamble.size);
+}
+
+bool output_end(struct output *output, const struct ending *ending, struct error *err)
+{
+	while (output->first != &output->last) {
+		struct filter *filter = output->first;
+		output->first = filter->next;
+		filter->finish(filter);
+	}
+	board_post(true);
+	SCOPED_BUFFER struct buffer end = { 0 };
+	note_encode_end(&output->recording, ending->outcome, ending->reason[0] ? ending->reason : NULL, &end);
+	write_bytes(output, end.bytes, end.size);
+	if (!output->file)
+		return sink_commit(output->sink, err);
+	perf_file_finish(output->file);
+	if (ending_is_failure(ending))
+		return output_file_salvage(&output->sink->file, err);
+	return sink_commit(output->sink, err);
+}
+
+void output_deinit(struct output *output)
+{
+	recording_deinit(&output->recording);
+}

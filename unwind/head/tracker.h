@@ -1,0 +1,32 @@
+// Follows modules and address spaces, and decides what each record needs. Modules are opened as their
+// records arrive, while their files still exist; address spaces change in time order.
+#pragma once
+
+#include "common/process/module_table.h"
+#include "unwind/head/batch.h"
+#include "unwind/head/order.h"
+
+struct tracker {
+	const struct recording *recording;
+	enum arch arch;
+	struct store *store;
+	struct module_table *modules;
+	struct spaces *spaces;
+	uint64_t last_time;  // Of the latest kernel record to arrive.
+	bool gives_hints;    // Tell the next stage where we hold each module open.
+	struct table hinted; // By module.
+};
+
+void tracker_init(struct tracker *tracker, const struct recording *recording, struct store *store,
+		  const struct search_paths *search, bool gives_hints);
+void tracker_deinit(struct tracker *tracker);
+
+// Checks and keeps a record that has just arrived. The store must have room.
+bool tracker_admit(struct tracker *tracker, const struct record *record, struct pending *out,
+		   struct error *err);
+
+// Applies a record whose turn has come, and adds it to the batch.
+void tracker_apply(struct tracker *tracker, const struct pending *pending, struct batch *batch);
+
+// As pool_config.describe; the context is the tracker.
+int tracker_describe_attachment(void *context, uint32_t attachment, struct buffer *description);

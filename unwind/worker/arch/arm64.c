@@ -1,0 +1,39 @@
+// arm64.
+#include <elf.h>
+
+#include "unwind/worker/arch/architecture.h"
+
+enum { FP = 29, LR, SP, PC };
+
+// DWARF, perf and signal frames all number the registers alike.
+#define SAME(n)          \
+	{                \
+		(n), (n) \
+	}
+#define FOUR_FROM(n) SAME(n), SAME((n) + 1), SAME((n) + 2), SAME((n) + 3)
+static const struct register_place places[] = {
+	FOUR_FROM(0),  FOUR_FROM(4),  FOUR_FROM(8),  FOUR_FROM(12), FOUR_FROM(16),
+	FOUR_FROM(20), FOUR_FROM(24), FOUR_FROM(28), SAME(PC),
+};
+
+static const struct landmark landmarks[] = {
+	// mov x8, #SYS_rt_sigreturn; svc #0
+	{ LANDMARK_SIGNAL_RETURN, LANDMARK_CODE("\x68\x11\x80\xd2\x01\0\0\xd4"), .last = 8,
+	  .context_offset = 312 },
+};
+
+const struct architecture architecture_arm64 = {
+	.name = "arm64",
+	.machine = EM_AARCH64,
+	.word_size = 8,
+	.register_count = COUNT_OF(places),
+	.pc = PC,
+	.sp = SP,
+	.fp = FP,
+	.link = LR,
+	.signs_return_addresses = true,
+	.places = places,
+	.landmarks = landmarks,
+	.landmark_count = COUNT_OF(landmarks),
+	.decode = decode_arm64,
+};

@@ -1,0 +1,63 @@
+// The state of a walk at one frame, and the only memory that a step from it may read: the stack dump.
+#pragma once
+
+#include "common/base/cursor.h"
+#include "unwind/worker/arch/architecture.h"
+
+// How a step from a frame to its caller went, or a part of one.
+enum step {
+	STEP_OK,
+	STEP_AT_ROOT,
+	STEP_PAST_DUMP,      // It needs stack that a larger dump would have held.
+	STEP_NEEDS_REGISTER, // It needs a register whose value is not known.
+	STEP_FAILED,         // It reads memory that no dump holds, or makes no sense.
+};
+
+struct frame {
+	uint64_t known; // A bit for each register that has a value. The program counter and stack pointer do.
+	bool is_return; // The program counter is a return address, not that of an interrupted instruction.
+	uint64_t registers[MAX_REGISTERS];
+};
+
+struct dump {
+	const struct architecture *arch;
+	const uint8_t *bytes;
+	uint64_t start; // The address of the first byte.
+	size_t size;
+	uint64_t code_mask; // Clears the signature of a return address.
+};
+
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
+
+static inline void frame_set(struct frame *frame, unsigned number, uint64_t value)
+{
+	frame->registers[number] = value;
+	frame->known |= REGISTER_BIT(number);
+}
+
+static inline bool frame_knows(const struct frame *frame, uint64_t number)
+{
+	return number < MAX_REGISTERS && frame->known & REGISTER_BIT(number);
+}
+
+// Reads 1, 2, 4 or 8 bytes.
+static inline enum step dump_read_sized(const struct dump *dump, uint64_t address, size_t size, uint64_t *out)
+{
+	const uint64_t largest_frame = UINT64_C(1) << 30;
+	uint64_t offset = address - dump->start;
+	if (offset >= largest_frame)
+		return STEP_FAILED;
+	if (offset + size > dump->size)
+		return STEP_PAST_DUMP;
+	const uint8_t *bytes = dump->bytes + offset;
+	*out = size == 8   ? load_u64(bytes)
+	       : size == 4 ? load_u32(bytes)
+	       : size == 2 ? load_u16(bytes)
+			   : *bytes;
+	return STEP_OK;
+}
+
+static inline enum step dump_read(const struct dump *dump, uint64_t address, uint64_t *out)
+{
+	return dump_read_sized(dump, address, dump->arch->word_size, out);
+}

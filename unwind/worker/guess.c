@@ -1,0 +1,336 @@
+#include "unwind/worker/guess.h"
+
+enum {
+	SCANNED_BYTES = 4096, // OpenSSL's SHA-512 has the largest frame that needs a scan: up to 3.4 KB.
+	MOST_PUSHED_REGISTERS = 8,
+	MOST_TRIALS = 256, // In one walk. Trials nest, so this bounds both time and recursion.
+};
+
+enum link guess_link(struct walk *walk, const struct frame *caller, struct place callee)
+{
+	struct place place;
+	if (!walk_locate(walk, caller->registers[walk->dump.arch->pc], true, &place))
+		return LINK_NONE;
+	return atlas_link(walk->atlas, place, callee);
+}
+
+static struct frame caller_frame(const struct walk *walk, uint64_t return_address, uint64_t sp)
+{
+	struct frame caller = { .is_return = true };
+	frame_set(&caller, walk->dump.arch->pc, return_address & walk->dump.code_mask);
+	frame_set(&caller, walk->dump.arch->sp, sp);
+	return caller;
+}
+
+// Reads the pair of words that a frame pointer points to: the caller's frame pointer and return address.
+static enum step read_frame_record(const struct walk *walk, uint64_t fp, uint64_t sp, struct frame *caller)
+{
+	const struct architecture *arch = walk->dump.arch;
+	if (fp < sp || fp % arch->word_size)
+		return STEP_FAILED;
+	uint64_t next_fp, return_address;
+	enum step status = dump_read(&walk->dump, fp, &next_fp);
+	if (status == STEP_OK)
+		status = dump_read(&walk->dump, fp + arch->word_size, &return_address);
+	if (status != STEP_OK)
+		return status;
+	*caller = caller_frame(walk, return_address, fp + 2 * arch->word_size);
+	frame_set(caller, arch->fp, next_fp);
+	return STEP_OK;
+}
+
+// With a link register, a record may lie anywhere in its frame, and so says little of the caller's stack
+// pointer. The caller's own record, and where its CFI puts that, says it exactly.
+static void settle_sp(struct walk *walk, struct frame *caller)
+{
+	const struct architecture *arch = walk->dump.arch;
+	struct place place;
+	if (!arch->link || !walk_locate(walk, caller->registers[arch->pc], true, &place))
+		return;
+	struct rule rule = atlas_rule(walk->atlas, place);
+	uint64_t sp = caller->registers[arch->fp] - rule.fp_offset - rule.cfa_offset;
+	if (rule.kind == RULE_FROM_SP && rule.fp_offset && sp >= caller->registers[arch->sp])
+		caller->registers[arch->sp] = sp;
+	else
+		walk->inexact_sp = caller->registers[arch->sp];
+}
+
+static enum step step_by_fp(struct walk *walk, const struct frame *frame, struct frame *caller)
+{
+	const struct architecture *arch = walk->dump.arch;
+	if (!frame_knows(frame, arch->fp))
+		return STEP_FAILED;
+	enum step status =
+		read_frame_record(walk, frame->registers[arch->fp], frame->registers[arch->sp], caller);
+	if (status == STEP_OK)
+		settle_sp(walk, caller);
+	return status;
+}
+
+// Whether the value, as a frame pointer, leads to an address that follows some call.
+static bool is_frame_pointer(struct walk *walk, uint64_t value, uint64_t sp)
+{
+	struct frame caller;
+	struct place place;
+	return read_frame_record(walk, value, sp, &caller) == STEP_OK &&
+	       walk_locate(walk, caller.registers[walk->dump.arch->pc], true, &place) &&
+	       atlas_follows_call(walk->atlas, place);
+}
+
+static bool accept_caller(struct walk *walk, struct frame *frame, const struct frame *caller)
+{
+	*frame = *caller;
+	walk->is_guessed = true;
+	return true;
+}
+
+// Walks on from a candidate, checking the calls nearby. The frames stay only if they reach the root.
+static enum stack_end try_walk(struct walk *walk, struct frame candidate, bool may_keep)
+{
+	if (walk->trials == MOST_TRIALS)
+		return END_NO_UNWIND_INFO;
+	walk->trials++;
+	const struct walk before = *walk;
+	// Stale frames can only join the real ones at or above the real return address.
+	walk->checks_calls_below = candidate.registers[walk->dump.arch->sp] + SCANNED_BYTES;
+	walk->is_guessed = true;
+	enum stack_end end = walk_from(walk, &candidate);
+	walk->checks_calls_below = before.checks_calls_below;
+	if (end != END_ROOT || !may_keep) {
+		walk->depth = before.depth;
+		walk->is_guessed = before.is_guessed;
+	}
+	return end;
+}
+
+static bool reaches_root(struct walk *walk, const struct frame *candidate)
+{
+	return try_walk(walk, *candidate, false) == END_ROOT;
+}
+
+// Returns true if the candidate decides how the walk ends. One that runs out of dump or depth is not
+// proven, so it adds no frames, but no candidate above it could do better.
+static bool settles(struct walk *walk, const struct frame *candidate, enum stack_end *end)
+{
+	enum stack_end outcome = try_walk(walk, *candidate, true);
+	if (outcome != END_ROOT && outcome != END_DUMP_EXHAUSTED && outcome != END_DEPTH_LIMIT)
+		return false;
+	*end = outcome;
+	return true;
+}
+
+// The callee has either left the frame pointer alone, or pushed it among its first few words.
+static void choose_fp(struct walk *walk, const struct frame *callee, struct frame *caller)
+{
+	const struct architecture *arch = walk->dump.arch;
+	uint64_t sp = caller->registers[arch->sp];
+	if (frame_knows(callee, arch->fp)) {
+		frame_set(caller, arch->fp, callee->registers[arch->fp]);
+		if (is_frame_pointer(walk, callee->registers[arch->fp], sp))
+			return;
+	}
+	for (uint64_t i = 0; i < MOST_PUSHED_REGISTERS; i++) {
+		uint64_t slot = sp - (i + 2) * arch->word_size, value;
+		if (slot >= callee->registers[arch->sp] && dump_read(&walk->dump, slot, &value) == STEP_OK &&
+		    is_frame_pointer(walk, value, sp)) {
+			frame_set(caller, arch->fp, value);
+			return;
+		}
+	}
+}
+
+struct scan {
+	const struct frame *callee;
+	struct place place;
+	uint64_t start, limit; // The slots that may hold its return address.
+};
+
+// Any direct call to the callee, even a stale one, shows where its code starts, and so how much of the stack
+// is surely its own frame. That is where most stale return addresses lie.
+static uint64_t least_frame_size(struct walk *walk, struct place callee, uint64_t sp)
+{
+	uint64_t size = 0, word;
+	struct place place;
+	for (uint64_t slot = sp;
+	     !size && slot < sp + SCANNED_BYTES && dump_read(&walk->dump, slot, &word) == STEP_OK;
+	     slot += walk->dump.arch->word_size)
+		if (walk_locate(walk, word, true, &place))
+			size = atlas_least_frame_size(walk->atlas, place, callee);
+	return size - size % walk->dump.arch->word_size;
+}
+
+static struct scan scan_of(struct walk *walk, const struct frame *callee, struct place place)
+{
+	uint64_t sp = callee->registers[walk->dump.arch->sp];
+	if (walk->dump.arch
+		    ->link) // The place of a return address then says nothing of the size of its frame.
+		return (struct scan){ callee, place, sp, sp };
+	return (struct scan){ callee, place, sp + least_frame_size(walk, place, sp), sp + SCANNED_BYTES };
+}
+
+static bool candidate_at(struct walk *walk, const struct scan *scan, uint64_t slot, enum link at_least,
+			 struct frame *out)
+{
+	uint64_t word;
+	struct place place;
+	if (slot < scan->start || slot >= scan->limit || dump_read(&walk->dump, slot, &word) != STEP_OK ||
+	    !walk_locate(walk, word, true, &place) || atlas_link(walk->atlas, place, scan->place) < at_least)
+		return false;
+	*out = caller_frame(walk, word, slot + walk->dump.arch->word_size);
+	choose_fp(walk, scan->callee, out);
+	return true;
+}
+
+static bool scan_next(struct walk *walk, struct scan *scan, enum link at_least, struct frame *out)
+{
+	bool is_found = false;
+	for (; !is_found && scan->start < scan->limit; scan->start += walk->dump.arch->word_size)
+		is_found = candidate_at(walk, scan, scan->start, at_least, out);
+	return is_found;
+}
+
+static bool has_nearer_rival(struct walk *walk, struct scan scan, uint64_t slot)
+{
+	scan.limit = slot;
+	struct frame rival;
+	while (scan_next(walk, &scan, LINK_DIRECT, &rival))
+		if (reaches_root(walk, &rival))
+			return true;
+	return false;
+}
+
+// A function that realigns its stack keeps the old stack pointer, in a register or in its frame. One in the
+// frame may be stale, so if a direct call contradicts it, the walk ends there.
+static bool scan_for_old_sp(struct walk *walk, struct scan scan, enum stack_end *end)
+{
+	const struct architecture *arch = walk->dump.arch;
+	struct frame candidate;
+	for (unsigned number = 0; number < arch->register_count; number++)
+		if (number != arch->sp && frame_knows(scan.callee, number) &&
+		    candidate_at(walk, &scan, scan.callee->registers[number], LINK_POSSIBLE, &candidate) &&
+		    settles(walk, &candidate, end))
+			return true;
+	for (uint64_t address = scan.callee->registers[arch->sp], slot; address < scan.limit;
+	     address += arch->word_size) {
+		if (dump_read(&walk->dump, address, &slot) != STEP_OK || slot <= address ||
+		    !candidate_at(walk, &scan, slot, LINK_POSSIBLE, &candidate))
+			continue;
+		if (has_nearer_rival(walk, scan, slot) ? reaches_root(walk, &candidate)
+						       : settles(walk, &candidate, end))
+			return true;
+	}
+	return false;
+}
+
+static bool scan_for_direct_call(struct walk *walk, struct scan scan, enum stack_end *end)
+{
+	struct frame candidate;
+	while (scan_next(walk, &scan, LINK_DIRECT, &candidate))
+		if (settles(walk, &candidate, end))
+			return true;
+	return false;
+}
+
+// An indirect call fits any callee, so it is believed only if no other would do.
+static void scan_for_indirect_call(struct walk *walk, struct scan scan, enum stack_end *end)
+{
+	struct frame candidate, chosen;
+	int count = 0;
+	while (count < 2 && scan_next(walk, &scan, LINK_POSSIBLE, &candidate)) {
+		if (reaches_root(walk, &candidate)) {
+			chosen = candidate;
+			count++;
+		}
+	}
+	if (count == 1)
+		settles(walk, &chosen, end);
+}
+
+// For a frame whose code did not show its size.
+static bool guess_from_stack(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end)
+{
+	const struct architecture *arch = walk->dump.arch;
+	struct frame caller;
+	enum link link =
+		step_by_fp(walk, frame, &caller) == STEP_OK ? guess_link(walk, &caller, place) : LINK_NONE;
+	if (link == LINK_DIRECT)
+		return accept_caller(walk, frame, &caller);
+	// The frame pointer may be an ancestor's, so a nearer caller goes first.
+	struct scan whole = scan_of(walk, frame, place), nearer = whole;
+	if (link == LINK_POSSIBLE)
+		nearer.limit = MIN(whole.limit, frame->registers[arch->fp]);
+	if (scan_for_old_sp(walk, nearer, end) || scan_for_direct_call(walk, nearer, end))
+		return false;
+	if (link == LINK_POSSIBLE &&
+	    is_frame_pointer(walk, caller.registers[arch->fp], caller.registers[arch->sp]))
+		return accept_caller(walk, frame, &caller);
+	if (link == LINK_NONE || !settles(walk, &caller, end))
+		scan_for_indirect_call(walk, whole, end);
+	return false;
+}
+
+static enum step step_by_way_out(struct walk *walk, struct rule way, struct place place, struct frame *frame)
+{
+	bool is_sp_exact = frame->registers[walk->dump.arch->sp] != walk->inexact_sp;
+	if (way.kind != RULE_FROM_FP && !(way.kind == RULE_FROM_SP && is_sp_exact))
+		return STEP_FAILED;
+	enum step status = rule_step(way, &walk->dump, frame);
+	return status == STEP_OK && guess_link(walk, frame, place) == LINK_NONE ? STEP_FAILED : status;
+}
+
+bool guess_caller_by_code(struct walk *walk, struct place place, struct frame *frame)
+{
+	struct rule way = atlas_way_out(walk->atlas, place, JUMP_LEAVES);
+	struct frame caller = *frame;
+	return !way.is_doubtful && step_by_way_out(walk, way, place, &caller) == STEP_OK &&
+	       accept_caller(walk, frame, &caller);
+}
+
+// The last resort. Unrolled loops, such as GMP's, are entered by a computed jump.
+static void guess_past_computed_jump(struct walk *walk, struct place place, struct frame frame,
+				     enum stack_end *end)
+{
+	if (step_by_way_out(walk, atlas_way_out(walk->atlas, place, JUMP_STAYS), place, &frame) == STEP_OK)
+		settles(walk, &frame, end);
+}
+
+bool guess_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end)
+{
+	struct rule way = atlas_way_out(walk->atlas, place, JUMP_LEAVES);
+	struct frame caller = *frame;
+	enum step status = step_by_way_out(walk, way, place, &caller);
+	if (status == STEP_OK && !way.is_doubtful)
+		return accept_caller(walk, frame, &caller);
+	if (status == STEP_PAST_DUMP && !way.is_doubtful) {
+		*end = END_DUMP_EXHAUSTED;
+		return false;
+	}
+	if (status == STEP_OK && try_walk(walk, caller, true) == END_ROOT) {
+		*end = END_ROOT;
+		return false;
+	}
+	const enum stack_end unsettled = *end;
+	if (guess_from_stack(walk, place, frame, end))
+		return true;
+	if (*end == unsettled)
+		guess_past_computed_jump(walk, place, *frame, end);
+	return false;
+}
+
+bool guess_jit_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end)
+{
+	struct frame caller;
+	enum step status = step_by_fp(walk, frame, &caller);
+	if (status == STEP_PAST_DUMP)
+		*end = END_DUMP_EXHAUSTED;
+	if (status == STEP_OK && guess_link(walk, &caller, place) != LINK_NONE)
+		return accept_caller(walk, frame, &caller);
+	if (frame->is_return || walk->dump.arch->link)
+		return false;
+	// In a prologue or epilogue the frame pointer is the caller's, and at most that has been pushed.
+	uint64_t sp = frame->registers[walk->dump.arch->sp];
+	struct scan scan = { frame, place, sp, sp + 2 * walk->dump.arch->word_size };
+	while (scan_next(walk, &scan, LINK_POSSIBLE, &caller) && !settles(walk, &caller, end))
+		continue;
+	return false;
+}

@@ -1,0 +1,198 @@
+#include "unwind/worker/libunwind_step.h"
+
+#include <libunwind.h>
+
+// libunwind caches by address, so it is not shown a process's. It sees the stack where it is, and each
+// module at a place of its own that no process has. Its cache then holds for all processes, like ours.
+#define MODULE_AREA ((unw_word_t)(UINT64_C(1) << 62))
+#define TABLE_ADDRESS ((unw_word_t)(UINT64_C(1) << 61))
+
+// Exported for remote unwinders, but in no header.
+extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
+					      unw_proc_info_t *out, int need_unwind_info, void *context);
+
+enum { CACHED_ADDRESSES = 8192 };
+
+struct libunwind {
+	unw_addr_space_t space;
+};
+
+// What the callbacks know during one step.
+struct visit {
+	const struct dump *dump;
+	const struct frame *frame;
+	const struct image *image;
+	unw_word_t base; // Where libunwind sees the file's address 0.
+	uint64_t address;
+	struct fde fde;
+	enum step refusal; // Why a callback last failed.
+};
+
+enum arch libunwind_arch(void)
+{
+#if defined(__x86_64__)
+	return ARCH_X86_64;
+#elif defined(__aarch64__)
+	return ARCH_ARM64;
+#else
+	return ARCH_OTHER;
+#endif
+}
+
+// Hands over a search table of one row, which serves files without .eh_frame_hdr as well.
+static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *out, int need_unwind_info,
+			  void *context)
+{
+	const struct visit *visit = context;
+	unw_dyn_info_t table = {
+		.start_ip = visit->base + visit->fde.start,
+		.end_ip = visit->base + visit->fde.end,
+		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
+		.u.rti = { .segbase = visit->base + visit->fde.start,
+			   .table_len = 1,
+			   .table_data = TABLE_ADDRESS },
+	};
+	if (ip < table.start_ip || ip >= table.end_ip)
+		return -UNW_ENOINFO;
+	return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, out, need_unwind_info, context);
+}
+
+static int refuse(struct visit *visit, enum step reason)
+{
+	visit->refusal = reason;
+	return -UNW_EINVAL;
+}
+
+static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int is_write,
+			 void *context)
+{
+	(void)space;
+	struct visit *visit = context;
+	if (is_write)
+		return refuse(visit, STEP_FAILED);
+	uint64_t word = 0;
+	if (address == TABLE_ADDRESS) {
+		word = (visit->fde.address - visit->fde.start) << 32;
+	} else if (address >= MODULE_AREA) {
+		// A word may reach past its segment, and a pointer to a personality routine lie in none.
+		size_t size;
+		const uint8_t *bytes = elf_file_bytes_at(&visit->image->file, address - visit->base, &size);
+		if (bytes)
+			memcpy(&word, bytes, MIN(size, sizeof(word)));
+	} else {
+		enum step status = dump_read(visit->dump, address, &word);
+		if (status != STEP_OK)
+			return refuse(visit, status);
+	}
+	*value = word;
+	return 0;
+}
+
+// On both of its architectures libunwind numbers the registers as DWARF does.
+static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int is_write,
+			   void *context)
+{
+	(void)space;
+	struct visit *visit = context;
+	if (is_write || !frame_knows(visit->frame, number))
+		return refuse(visit, STEP_NEEDS_REGISTER);
+	*value = number == visit->dump->arch->pc ? visit->base + visit->address
+						 : visit->frame->registers[number];
+	return 0;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter)
+static int no_dynamic_info(unw_addr_space_t space, unw_word_t *address, void *context)
+{
+	(void)space, (void)address, (void)context;
+	return -UNW_ENOINFO;
+}
+
+static void release_nothing(unw_addr_space_t space, unw_proc_info_t *info, void *context)
+{
+	(void)space, (void)info, (void)context;
+}
+
+struct libunwind *libunwind_create(void)
+{
+	unw_accessors_t accessors = {
+		.find_proc_info = find_procedure,
+		.put_unwind_info = release_nothing,
+		.get_dyn_info_list_addr = no_dynamic_info,
+		.access_mem = access_memory,
+		.access_reg = access_register,
+	};
+	struct libunwind *libunwind = xcalloc(1, sizeof(*libunwind));
+	libunwind->space = unw_create_addr_space(&accessors, 0);
+	if (!libunwind->space)
+		abort(); // Out of memory.
+	unw_set_caching_policy(libunwind->space, UNW_CACHE_GLOBAL);
+	unw_set_cache_size(libunwind->space, CACHED_ADDRESSES, 0);
+	return libunwind;
+}
+
+void libunwind_destroy(struct libunwind *libunwind)
+{
+	if (libunwind)
+		unw_destroy_addr_space(libunwind->space);
+	free(libunwind);
+}
+
+static void read_caller(unw_cursor_t *cursor, const struct visit *visit, struct frame *caller)
+{
+	const struct architecture *arch = visit->dump->arch;
+	uint64_t sp = visit->frame->registers[arch->sp];
+	for (int number = 0; number < arch->register_count; number++) {
+		unw_save_loc_t saved;
+		bool is_popped = !visit->frame->is_return && number != arch->pc && number != arch->sp &&
+				 !unw_get_save_loc(cursor, number, &saved) && saved.type == UNW_SLT_MEMORY &&
+				 saved.u.addr < sp;
+		unw_word_t value = visit->frame->registers[number];
+		if (is_popped ? frame_knows(visit->frame, number) : !unw_get_reg(cursor, number, &value))
+			frame_set(caller, number, value);
+	}
+}
+
+static enum step visit_frame(struct libunwind *libunwind, struct visit *visit, struct frame *caller)
+{
+	const struct architecture *arch = visit->dump->arch;
+	unw_cursor_t cursor;
+	if (unw_init_remote(&cursor, libunwind->space, visit) < 0)
+		return visit->refusal;
+	int status = unw_step(&cursor);
+	if (status < 0)
+		return visit->refusal;
+	unw_save_loc_t saved;
+	if (status == 0 && !unw_get_save_loc(&cursor, arch->link ? arch->link : arch->pc, &saved) &&
+	    saved.type == UNW_SLT_NONE)
+		return STEP_AT_ROOT;
+
+	*caller = (struct frame){ .is_return = unw_is_signal_frame(&cursor) <= 0 };
+	read_caller(&cursor, visit, caller);
+	caller->registers[arch->pc] &= visit->dump->code_mask;
+	bool rises =
+		caller->registers[arch->sp] >= visit->frame->registers[arch->sp] + visit->frame->is_return;
+	bool is_whole = frame_knows(caller, arch->pc) && frame_knows(caller, arch->sp);
+	return is_whole && (rises || !caller->is_return) ? STEP_OK : STEP_FAILED;
+}
+
+enum step libunwind_step(struct libunwind *libunwind, struct atlas *atlas, struct place place,
+			 const struct dump *dump, struct frame *frame)
+{
+	struct visit visit = { .dump = dump, .frame = frame, .refusal = STEP_FAILED };
+	visit.image = atlas_enter(atlas, place, &visit.address);
+	if (!visit.image)
+		return STEP_FAILED;
+	visit.address -= place.is_return;
+	visit.base = MODULE_AREA | (uint64_t)place.module << PLACE_OFFSET_BITS;
+	if (!fde_index_find(&visit.image->functions, visit.address, &visit.fde)) {
+		atlas_leave();
+		return atlas_step_by_row(atlas, place, dump, frame);
+	}
+	struct frame caller;
+	enum step status = visit_frame(libunwind, &visit, &caller);
+	atlas_leave();
+	if (status == STEP_OK)
+		*frame = caller;
+	return status;
+}

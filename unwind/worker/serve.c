@@ -1,0 +1,123 @@
+#include "unwind/worker/serve.h"
+
+#include <sys/mman.h>
+
+#include "common/base/units.h"
+#include "common/ipc/descriptors.h"
+#include "common/pool/worker.h"
+#include "unwind/job.h"
+#include "unwind/worker/unwinder.h"
+
+#define UNMAP_STEP_BYTES (16 * MIB)
+
+struct mapped_region {
+	const uint8_t *base;
+	bool is_file;
+	uint64_t unmapped_until;
+};
+
+struct server {
+	struct unwinder *unwinder;
+	size_t max_stack;
+	ARRAY(struct mapped_region) regions;
+};
+
+static void attach_region(struct server *server, const struct attachment *attachment)
+{
+	SCOPED_FD int fd = attachment->fd;
+	struct region_description description;
+	memcpy(&description, attachment->description, sizeof(description));
+	struct error err;
+	const uint8_t *base = shared_memory_map(fd, 0, description.size, false, &err);
+	if (!base)
+		_exit(error_report(&err));
+	size_t index = attachment->number - FIRST_REGION_ATTACHMENT;
+	while (server->regions.count <= index)
+		ARRAY_PUSH(&server->regions, { 0 });
+	server->regions.items[index] = (struct mapped_region){ base, description.is_file };
+}
+
+static void attach(void *context, const struct attachment *attachment)
+{
+	struct server *server = context;
+	if (attachment->number >= FIRST_REGION_ATTACHMENT) {
+		attach_region(server, attachment);
+		return;
+	}
+	struct module module = module_from_attachment(attachment);
+	// There is no simpler way to unwind through a module, so one strike for crashes is final.
+	unwinder_add_module(server->unwinder, &module, attachment->fd,
+			    attachment->strikes && !attachment->struck_for_size);
+	free(module.path);
+}
+
+// A file is read from start to end, so pages well behind would only swell the page tables.
+static void unmap_behind(struct mapped_region *region, uint64_t offset)
+{
+	uint64_t until = offset / UNMAP_STEP_BYTES * UNMAP_STEP_BYTES;
+	if (!region->is_file || until <= region->unmapped_until)
+		return;
+	madvise((void *)(region->base + region->unmapped_until), until - region->unmapped_until,
+		MADV_DONTNEED);
+	region->unmapped_until = until;
+}
+
+static const uint8_t *record_of(const struct server *server, const struct job_item *item)
+{
+	return server->regions.items[item->region].base + item->record_offset;
+}
+
+// The registers, and the innermost frames, which follow them. The walk fetches the rest as it goes.
+static void prefetch_item(const struct server *server, const struct job_item *item)
+{
+	enum { CACHE_LINE = 64, START_BYTES = 768 };
+	for (size_t at = 0; at < START_BYTES; at += CACHE_LINE)
+		prefetch(record_of(server, item) + item->registers_offset + at);
+}
+
+static struct unwind_result walk_item(struct server *server, const struct job_item *item,
+				      const struct mapping *mappings, uint64_t *addresses)
+{
+	const uint8_t *record = record_of(server, item);
+	const struct unwind_request request = {
+		.arch = (enum arch)item->arch,
+		.register_mask = item->register_mask,
+		.registers = record + item->registers_offset,
+		.dump = record + item->dump_offset,
+		.dump_size = item->dump_size,
+		.space = { mappings + item->first_mapping, item->mapping_count, item->space_version },
+	};
+	return unwinder_walk(server->unwinder, &request, addresses, server->max_stack);
+}
+
+static void serve(void *context, const uint8_t *request, size_t size, struct buffer *reply)
+{
+	(void)size;
+	struct server *server = context;
+	const struct job_header *header = (const void *)request;
+	const struct job_item *items = (const void *)(header + 1);
+	const struct mapping *mappings = (const void *)(items + header->item_count);
+	unmap_behind(&server->regions.items[items->region], items->record_offset);
+
+	for (uint32_t i = 0; i < header->item_count; i++) {
+		if (i + 1 < header->item_count)
+			prefetch_item(server, &items[i + 1]);
+		buffer_reserve(reply, sizeof(struct job_result) + server->max_stack * sizeof(uint64_t));
+		struct job_result *result = (void *)buffer_extend(reply, sizeof(*result));
+		struct unwind_result walked = { .end = END_WORKER_FAILED };
+		if (worker_begin_item(i))
+			walked = walk_item(server, &items[i], mappings, (uint64_t *)(result + 1));
+		*result = (struct job_result){ (uint32_t)walked.depth, (uint16_t)walked.end,
+					       walked.is_guessed };
+		reply->size += walked.depth * sizeof(uint64_t);
+	}
+}
+
+int serve_unwind_jobs(const struct pool_options *options)
+{
+	struct server server = { unwinder_create(options), options->max_stack ?: DEFAULT_MAX_STACK };
+	int status = worker_run(&(struct worker_handlers){ attach, serve, &server });
+	unwinder_destroy(server.unwinder);
+	ARRAY_DEINIT(&server.regions);
+	return status;
+}

@@ -1,0 +1,136 @@
+#include "unwind/worker/unwinder.h"
+
+#include "common/base/error.h"
+#include "common/base/log.h"
+#include "common/pool/worker.h"
+#include "unwind/worker/libunwind_step.h"
+#include "unwind/worker/walk.h"
+
+struct unwinder {
+	const struct pool_options *options;
+	struct atlas atlas;
+	struct libunwind *libunwind; // NULL for the fast unwinder.
+	bool has_refused;
+};
+
+bool unwinder_supports(enum unwinder_kind kind, enum arch arch, struct error *err)
+{
+	if (!architecture_of(arch))
+		return fail(err, "the stack dumps are of an architecture other than x86-64, i386 and arm64");
+	if (kind == UNWINDER_LIBUNWIND && arch != libunwind_arch())
+		return fail(
+			err,
+			"--unwinder libunwind cannot unwind %s stacks on this machine; --unwinder fast can",
+			architecture_of(arch)->name);
+	return true;
+}
+
+struct unwinder *unwinder_create(const struct pool_options *options)
+{
+	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+	unwinder->options = options;
+	if (options->unwinder == UNWINDER_LIBUNWIND)
+		unwinder->libunwind = libunwind_create();
+	return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	libunwind_destroy(unwinder->libunwind);
+	atlas_deinit(&unwinder->atlas);
+	free(unwinder);
+}
+
+void unwinder_add_module(struct unwinder *unwinder, const struct module *module, int fd, bool kills_workers)
+{
+	worker_enter_attachment(module->number);
+	struct image *image = image_create(module, kills_workers ? -1 : fd, &unwinder->options->search);
+	worker_enter_attachment(NO_ATTACHMENT);
+	fd_release(&fd);
+	image->kills_workers = kills_workers;
+	atlas_add(&unwinder->atlas, image);
+}
+
+static void read_registers(const struct unwind_request *request, const struct architecture *arch,
+			   struct frame *out)
+{
+	uint8_t position_of_bit[64];
+	uint8_t position = 0;
+	for (uint64_t rest = request->register_mask; rest; rest &= rest - 1)
+		position_of_bit[__builtin_ctzll(rest)] = position++;
+	*out = (struct frame){ 0 };
+	for (unsigned number = 0; number < arch->register_count; number++) {
+		unsigned bit = arch->places[number].perf_bit;
+		if (!(request->register_mask >> bit & 1))
+			continue;
+		const uint8_t *value = request->registers + position_of_bit[bit] * sizeof(uint64_t);
+		frame_set(out, number,
+			  arch->word_size == sizeof(uint32_t) ? load_u32(value) : load_u64(value));
+	}
+}
+
+// A signature takes the bits above the address space, whose size depends on how the kernel was built.
+static uint64_t code_mask_of(const struct architecture *arch, const struct space *space, uint64_t sp)
+{
+	if (!arch->signs_return_addresses)
+		return UINT64_MAX;
+	uint64_t highest = space->count ? space->mappings[space->count - 1].end - 1 : 0;
+	return UINT64_MAX >> __builtin_clzll(highest | sp | UINT32_MAX);
+}
+
+static struct walk begin_walk(struct unwinder *unwinder, const struct unwind_request *request,
+			      const struct architecture *arch, uint64_t sp)
+{
+	return (struct walk){
+		.atlas = &unwinder->atlas,
+		.libunwind = unwinder->libunwind,
+		.dump = { arch, request->dump, sp, request->dump_size,
+			  code_mask_of(arch, &request->space, sp) },
+		.space = request->space,
+		.is_careful = unwinder->libunwind,
+	};
+}
+
+// A recording of this machine's architecture may still hold tasks of another.
+static bool accepts_task(struct unwinder *unwinder, enum arch arch)
+{
+	struct error err;
+	if (unwinder_supports(unwinder->options->unwinder, arch, &err))
+		return true;
+	if (!unwinder->has_refused)
+		log_warning("%s", err.message);
+	unwinder->has_refused = true;
+	return false;
+}
+
+struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwind_request *request,
+				   uint64_t *addresses, size_t most)
+{
+	const struct architecture *arch = architecture_of(request->arch);
+	if (!arch || !most)
+		return (struct unwind_result){ .end = arch ? END_DEPTH_LIMIT : END_NO_UNWIND_INFO };
+	struct frame frame;
+	read_registers(request, arch, &frame);
+	if (!frame_knows(&frame, arch->pc))
+		return (struct unwind_result){ .end = END_BAD_FRAME };
+	addresses[0] = frame.registers[arch->pc];
+	if (!frame_knows(&frame, arch->sp))
+		return (struct unwind_result){ .depth = 1, .end = END_BAD_FRAME };
+	if (!accepts_task(unwinder, request->arch))
+		return (struct unwind_result){ .depth = 1, .end = END_NO_UNWIND_INFO };
+
+	struct walk fresh = begin_walk(unwinder, request, arch, frame.registers[arch->sp]);
+	fresh.addresses = addresses;
+	fresh.most = most;
+	struct walk walk = fresh;
+	enum stack_end end = walk_from(&walk, &frame);
+	if (walk.needs_care && !walk.is_careful) {
+		walk = fresh;
+		walk.is_careful = true;
+		read_registers(request, arch, &frame);
+		end = walk_from(&walk, &frame);
+	}
+	return (struct unwind_result){ walk.depth, end, walk.is_guessed };
+}
