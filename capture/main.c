@@ -16,9 +16,9 @@ struct capture {
 	struct limits limits;
 	struct stage_options stage;
 	text_list operands;
-	struct catalog catalog;
+	struct event_catalog catalog;
 	struct plan plan;
-	struct outlet *outlet;
+	struct nonblocking_writer *writer;
 	struct command command;
 	struct target target;
 	struct session session;
@@ -115,7 +115,7 @@ static bool prepare(struct capture *capture, struct error *err)
 	    !plan_from_options(&capture->options, &capture->catalog, &capture->plan, err))
 		return false;
 	struct limits limits = limits_resolve(&capture->limits, &capture->plan.limits);
-	if (!(capture->outlet = outlet_open(output, limits.max_queued_bytes, err)) || !signals_watch(err))
+	if (!(capture->writer = writer_open(output, limits.max_queued_bytes, err)) || !signals_watch(err))
 		return false;
 	if (capture->operands.count &&
 	    !command_prepare(&capture->command, capture->operands.items, writes_standard_output(output), err))
@@ -133,8 +133,8 @@ static bool prepare(struct capture *capture, struct error *err)
 
 static void capture_deinit(struct capture *capture)
 {
-	command_finish(&capture->command); // First: until its exec, the child holds the outlet open.
-	outlet_close(capture->outlet);
+	command_finish(&capture->command); // First: until its exec, the child holds the writer open.
+	writer_close(capture->writer);
 	session_close(&capture->session);
 	target_deinit(&capture->target);
 	plan_deinit(&capture->plan);
@@ -155,7 +155,7 @@ int main(int argc, char **argv)
 	struct error err;
 	int status;
 	if (!prepare(&capture, &err) ||
-	    !record(&capture.session, &capture.plan, &capture.command, capture.outlet, &status, &err))
+	    !record(&capture.session, &capture.plan, &capture.command, capture.writer, &status, &err))
 		return error_report(&err);
 	return status;
 }

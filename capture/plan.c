@@ -18,7 +18,7 @@ void owned_texts_deinit(owned_text_list *texts)
 	ARRAY_DEINIT(texts);
 }
 
-void source_deinit(struct source *source)
+void source_deinit(struct data_source *source)
 {
 	free(source->origin);
 	ARRAY_EACH (member, &source->members)
@@ -29,7 +29,7 @@ void source_deinit(struct source *source)
 	ARRAY_DEINIT(&source->scope.exclude_pids);
 	owned_texts_deinit(&source->scope.target_patterns);
 	owned_texts_deinit(&source->scope.exclude_patterns);
-	*source = (struct source){ 0 };
+	*source = (struct data_source){ 0 };
 }
 
 void plan_deinit(struct plan *plan)
@@ -41,7 +41,7 @@ void plan_deinit(struct plan *plan)
 	*plan = (struct plan){ 0 };
 }
 
-enum user_stacks member_user_stacks(const struct source *source, const struct member *member)
+enum user_stacks member_user_stacks(const struct data_source *source, const struct member *member)
 {
 	switch (member->call_graph.mode) {
 	case CALL_GRAPH_DWARF:

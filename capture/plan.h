@@ -44,7 +44,7 @@ struct scope_rules {
 };
 
 // One group of events with its own rings and rate.
-struct source {
+struct data_source {
 	char *origin;                 // For messages: "app.txtpb:12" or "-e cycles".
 	ARRAY(struct member) members; // The leader first.
 	enum event_role role;         // The leader's.
@@ -63,7 +63,7 @@ struct source {
 
 // All zeros is an empty plan.
 struct plan {
-	ARRAY(struct source) sources;
+	ARRAY(struct data_source) sources;
 	// The first that every event accepts is used, else CLOCK_MONOTONIC.
 	ARRAY(clockid_t) preferred_clocks;
 	uint64_t duration_ns; // 0 for no limit.
@@ -72,10 +72,10 @@ struct plan {
 };
 
 void member_deinit(struct member *member);
-void source_deinit(struct source *source);
+void source_deinit(struct data_source *source);
 void plan_deinit(struct plan *plan);
 
-enum user_stacks member_user_stacks(const struct source *source, const struct member *member);
+enum user_stacks member_user_stacks(const struct data_source *source, const struct member *member);
 
 static inline bool member_triggers(const struct member *member)
 {

@@ -8,16 +8,16 @@
 
 enum { DEFAULT_FREQUENCY = 999 };
 
-static struct source *add_source(struct plan *plan, const char *origin, enum event_role role,
-				 struct member leader)
+static struct data_source *add_source(struct plan *plan, const char *origin, enum event_role role,
+				      struct member leader)
 {
-	struct source source = { .origin = xstrdup(origin), .role = role };
+	struct data_source source = { .origin = xstrdup(origin), .role = role };
 	ARRAY_PUSH(&source.members, leader);
 	ARRAY_PUSH(&plan->sources, source);
 	return &plan->sources.items[plan->sources.count - 1];
 }
 
-static bool add_requested_events(const struct event_request *request, struct catalog *catalog,
+static bool add_requested_events(const struct event_request *request, struct event_catalog *catalog,
 				 struct plan *plan, struct error *err)
 {
 	size_t first = plan->sources.count, filtered = 0;
@@ -35,7 +35,7 @@ static bool add_requested_events(const struct event_request *request, struct cat
 	       fail_misuse(err, "--filter must follow the -e of a tracepoint, and %s is none", request->text);
 }
 
-static void set_stacks(const struct call_graph *call_graph, struct source *source)
+static void set_stacks(const struct call_graph *call_graph, struct data_source *source)
 {
 	source->user_stacks = USER_STACKS_DWARF;
 	source->user_stacks = member_user_stacks(source, &(struct member){ .call_graph = *call_graph });
@@ -44,7 +44,7 @@ static void set_stacks(const struct call_graph *call_graph, struct source *sourc
 
 static void add_off_cpu(const struct call_graph *call_graph, struct plan *plan)
 {
-	struct source *switches =
+	struct data_source *switches =
 		add_source(plan, "--off-cpu", ROLE_OFF_CPU,
 			   (struct member){ .name = xstrdup("off-cpu"),
 					    .attr = { .type = PERF_TYPE_SOFTWARE,
@@ -57,17 +57,17 @@ static void add_off_cpu(const struct call_graph *call_graph, struct plan *plan)
 			"--off-cpu cannot name wakers inside a pid namespace; record from the host for those");
 		return;
 	}
-	struct source *wakings = add_source(plan, "--off-cpu", ROLE_WAKING,
-					    (struct member){ .name = xstrdup("off-cpu-waking"),
-							     .tracepoint = xstrdup("sched:sched_waking"),
-							     .attr.type = PERF_TYPE_TRACEPOINT,
-							     .period = 1 });
+	struct data_source *wakings = add_source(plan, "--off-cpu", ROLE_WAKING,
+						 (struct member){ .name = xstrdup("off-cpu-waking"),
+								  .tracepoint = xstrdup("sched:sched_waking"),
+								  .attr.type = PERF_TYPE_TRACEPOINT,
+								  .period = 1 });
 	wakings->kernel_frames = true;
 	wakings->is_optional = true;
 }
 
 // -C narrows a source's own choice of CPUs.
-static bool restrict_cpus(const number_list *allowed, struct source *source, struct error *err)
+static bool restrict_cpus(const number_list *allowed, struct data_source *source, struct error *err)
 {
 	number_list both = { 0 };
 	ARRAY_EACH (cpu, allowed)
@@ -104,7 +104,8 @@ static void respect_least_clock_period(struct member *member)
 	member->period = LEAST_CLOCK_PERIOD_NS;
 }
 
-static bool apply_options(const struct capture_options *options, struct source *source, struct error *err)
+static bool apply_options(const struct capture_options *options, struct data_source *source,
+			  struct error *err)
 {
 	if (source->role == ROLE_SAMPLED)
 		set_default_rate(options, &source->members.items[0]);
@@ -133,8 +134,8 @@ static void warn_about_config(const struct capture_options *options, const struc
 			"inside a pid namespace, scheduling tracks have other thread ids than samples; record from the host");
 }
 
-bool plan_from_options(const struct capture_options *options, struct catalog *catalog, struct plan *plan,
-		       struct error *err)
+bool plan_from_options(const struct capture_options *options, struct event_catalog *catalog,
+		       struct plan *plan, struct error *err)
 {
 	if (options->frequency && options->period)
 		return fail_misuse(err, "-F and -c both set the rate: give only one");

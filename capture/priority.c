@@ -11,7 +11,7 @@
 enum { BEST_NICE = -20 };
 
 // The first version of the kernel's struct sched_attr, which only some C libraries declare.
-struct scheduling {
+struct sched_attributes {
 	uint32_t size, policy;
 	uint64_t flags;
 	int32_t nice;
@@ -29,9 +29,9 @@ void priority_raise(void)
 	if (setpriority(PRIO_PROCESS, 0, BEST_NICE) < 0)
 		log_detail("capture is not allowed to raise its priority");
 	// Since Linux 6.12, a thread that asks for a short slice takes the CPU as soon as it wakes.
-	struct scheduling scheduling = { .size = sizeof(scheduling),
-					 .policy = SCHED_OTHER,
-					 .nice = getpriority(PRIO_PROCESS, 0),
-					 .runtime = 100 * NS_PER_US };
+	struct sched_attributes scheduling = { .size = sizeof(scheduling),
+					       .policy = SCHED_OTHER,
+					       .nice = getpriority(PRIO_PROCESS, 0),
+					       .runtime = 100 * NS_PER_US };
 	syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }

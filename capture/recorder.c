@@ -7,7 +7,7 @@
 #include "capture/drain/drain.h"
 #include "capture/priority.h"
 #include "capture/signals.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 
 #define PASS_EVERY_NS (100 * NS_PER_MS)
 #define TICK_EVERY_NS NS_PER_SECOND
@@ -17,7 +17,7 @@
 #define LINGER_NS (2 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
-enum { POLL_SIGNALS, POLL_OUTLET, POLL_FIRST_RING };
+enum { POLL_SIGNALS, POLL_WRITER, POLL_FIRST_RING };
 
 // The times are monotonic.
 struct recorder {
@@ -28,20 +28,21 @@ struct recorder {
 	uint64_t pass_period;
 	uint64_t start_time; // NEVER once sampling has started.
 	uint64_t end_time, tick_time, target_check_time;
-	uint64_t *poll_times; // By feed.
+	uint64_t *poll_times; // By sampler.
 };
 
-enum ending { STILL_RECORDING, ENDED_BY_COMMAND, ENDED_OTHERWISE };
+enum recorder_state { STILL_RECORDING, ENDED_BY_COMMAND, ENDED_OTHERWISE };
 
 static void prepare_polling(struct recorder *recorder)
 {
 	ARRAY_PUSH(&recorder->polled, { .fd = signals_fd(), .events = POLLIN });
-	ARRAY_PUSH(&recorder->polled, { .fd = outlet_fd(recorder->drain.outlet) });
+	ARRAY_PUSH(&recorder->polled, { .fd = writer_fd(recorder->drain.writer) });
 	recorder->pass_period = PASS_EVERY_NS;
-	ARRAY_EACH (feed, &recorder->session->feeds) {
-		for (size_t i = 0; i < feed_ring_count(*feed); i++)
-			ARRAY_PUSH(&recorder->polled, { .fd = (*feed)->rings[i].fd, .events = POLLIN });
-		recorder->pass_period = MIN(recorder->pass_period, (*feed)->source->drain_period_ns ?: NEVER);
+	ARRAY_EACH (sampler, &recorder->session->samplers) {
+		for (size_t i = 0; i < sampler_ring_count(*sampler); i++)
+			ARRAY_PUSH(&recorder->polled, { .fd = (*sampler)->rings[i].fd, .events = POLLIN });
+		recorder->pass_period =
+			MIN(recorder->pass_period, (*sampler)->source->drain_period_ns ?: NEVER);
 	}
 }
 
@@ -51,8 +52,8 @@ static void set_times(struct recorder *recorder, const struct plan *plan, uint64
 	recorder->start_time = delay_ns ? start : NEVER;
 	recorder->end_time = plan->duration_ns ? start + plan->duration_ns : NEVER;
 	recorder->tick_time = now + TICK_EVERY_NS;
-	for (size_t i = 0; i < recorder->session->feeds.count; i++) {
-		const struct source *source = recorder->session->feeds.items[i]->source;
+	for (size_t i = 0; i < recorder->session->samplers.count; i++) {
+		const struct data_source *source = recorder->session->samplers.items[i]->source;
 		recorder->poll_times[i] =
 			source->role == ROLE_POLLED ? start + source->poll_period_ns : NEVER;
 	}
@@ -61,12 +62,12 @@ static void set_times(struct recorder *recorder, const struct plan *plan, uint64
 // Polls the counters that are due at `now`. NEVER means all of them, for the last time.
 static void poll_counters(struct recorder *recorder, uint64_t now)
 {
-	for (size_t i = 0; i < recorder->session->feeds.count; i++) {
-		const struct feed *feed = recorder->session->feeds.items[i];
-		uint64_t *due = &recorder->poll_times[i], period = feed->source->poll_period_ns;
+	for (size_t i = 0; i < recorder->session->samplers.count; i++) {
+		const struct sampler *sampler = recorder->session->samplers.items[i];
+		uint64_t *due = &recorder->poll_times[i], period = sampler->source->poll_period_ns;
 		if (*due == NEVER || now < *due)
 			continue;
-		counters_poll(recorder->session, feed, recorder->drain.outlet, &recorder->drain.counts);
+		counters_poll(recorder->session, sampler, recorder->drain.writer, &recorder->drain.counts);
 		*due = now == NEVER ? NEVER : now - (now - *due) % period + period;
 	}
 }
@@ -89,7 +90,7 @@ static uint64_t next_deadline(const struct recorder *recorder, uint64_t last_pas
 	bool is_behind = tracker_is_behind(&recorder->drain.tracker);
 	uint64_t deadline = last_pass_time + (is_behind ? LINGER_NS : recorder->pass_period);
 	deadline = MIN(MIN(deadline, recorder->tick_time), MIN(recorder->start_time, recorder->end_time));
-	for (size_t i = 0; i < recorder->session->feeds.count; i++)
+	for (size_t i = 0; i < recorder->session->samplers.count; i++)
 		deadline = MIN(deadline, recorder->poll_times[i]);
 	return deadline;
 }
@@ -109,25 +110,25 @@ static bool poll_until(struct recorder *recorder, size_t count, size_t urgent, u
 
 static void wait_for_work(struct recorder *recorder, uint64_t deadline)
 {
-	const struct feed *sideband = session_sideband(recorder->session);
-	size_t all = recorder->polled.count, urgent = all - feed_ring_count(sideband);
+	const struct sampler *sideband = session_sideband(recorder->session);
+	size_t all = recorder->polled.count, urgent = all - sampler_ring_count(sideband);
 	bool has_sideband = false;
 	// A ring can still be flagged for records that the last pass has taken.
 	while (!has_sideband && !poll_until(recorder, all, urgent, deadline))
-		for (size_t i = 0; i < feed_ring_count(sideband); i++)
+		for (size_t i = 0; i < sampler_ring_count(sideband); i++)
 			has_sideband |= ring_has_unread(&sideband->rings[i]);
 	if (has_sideband)
 		poll_until(recorder, urgent, urgent, MIN(deadline, clock_ns(CLOCK_MONOTONIC) + LINGER_NS));
 }
 
-static enum ending check_for_end(struct recorder *recorder, uint64_t now)
+static enum recorder_state check_for_end(struct recorder *recorder, uint64_t now)
 {
 	bool was_signalled = recorder->polled.items[POLL_SIGNALS].revents;
 	if (was_signalled)
 		signals_clear_fd();
 	// A Ctrl-C that killed the command has reached us by the time that we see it dead.
 	bool has_exited = was_signalled && command_has_exited(recorder->command);
-	if (signals_ask_to_end() || recorder->polled.items[POLL_OUTLET].revents)
+	if (signals_ask_to_end() || recorder->polled.items[POLL_WRITER].revents)
 		return ENDED_OTHERWISE;
 	if (has_exited)
 		return ENDED_BY_COMMAND;
@@ -139,17 +140,17 @@ static enum ending check_for_end(struct recorder *recorder, uint64_t now)
 	return now >= recorder->end_time ? ENDED_OTHERWISE : STILL_RECORDING;
 }
 
-static enum ending drain_until_end(struct recorder *recorder)
+static enum recorder_state drain_until_end(struct recorder *recorder)
 {
 	for (uint64_t now = clock_ns(CLOCK_MONOTONIC);;) {
 		wait_for_work(recorder, next_deadline(recorder, now));
 		now = clock_ns(CLOCK_MONOTONIC);
-		enum ending ending = check_for_end(recorder, now);
+		enum recorder_state ending = check_for_end(recorder, now);
 		if (ending != STILL_RECORDING)
 			return ending;
 		do_what_is_due(recorder, now);
 		drain_pass(&recorder->drain);
-		board_post(false);
+		run_stats_post(false);
 	}
 }
 
@@ -163,32 +164,32 @@ static bool run(struct recorder *recorder, const struct plan *plan, int *exit_st
 	if (command->pid && !command_release(command, err))
 		return false;
 	set_times(recorder, plan, delay_ns);
-	outlet_release(recorder->drain.outlet);
+	writer_release(recorder->drain.writer);
 
-	enum ending ending = drain_until_end(recorder);
+	enum recorder_state ending = drain_until_end(recorder);
 	*exit_status = ending == ENDED_BY_COMMAND ? command->exit_status : EXIT_OK;
 
 	session_stop(recorder->session);
 	command_stop(command, signals_came_from_terminal() ? 0 : SIGTERM);
 	poll_counters(recorder, NEVER);
 	drain_finish(&recorder->drain);
-	board()->capture_succeeded = true;
-	board_post(true);
-	if (outlet_finish(recorder->drain.outlet, err) || err->status == EXIT_OK)
+	run_stats()->capture_succeeded = true;
+	run_stats_post(true);
+	if (writer_finish(recorder->drain.writer, err) || err->status == EXIT_OK)
 		return true;
-	board()->capture_succeeded = false;
+	run_stats()->capture_succeeded = false;
 	return false;
 }
 
-bool record(struct session *session, const struct plan *plan, struct command *command, struct outlet *outlet,
-	    int *exit_status, struct error *err)
+bool record(struct session *session, const struct plan *plan, struct command *command,
+	    struct nonblocking_writer *writer, int *exit_status, struct error *err)
 {
 	struct recorder recorder = { .session = session,
 				     .command = command,
-				     .poll_times = xcalloc(session->feeds.count, sizeof(uint64_t)) };
-	outlet_begin(outlet, &session->recording);
+				     .poll_times = xcalloc(session->samplers.count, sizeof(uint64_t)) };
+	writer_begin(writer, &session->recording);
 	session_start_sideband(session);
-	drain_init(&recorder.drain, session, command, outlet, plan->describe_all_processes);
+	drain_init(&recorder.drain, session, command, writer, plan->describe_all_processes);
 	prepare_polling(&recorder);
 	bool has_recorded = run(&recorder, plan, exit_status, err);
 	drain_deinit(&recorder.drain);

@@ -122,7 +122,7 @@ static bool check_deferral(struct error *finding)
 	return fail(finding, "not available, so each sample walks its own; boot Linux 6.19 or later");
 }
 
-static const struct check {
+static const struct doctor_check {
 	const char *subject;
 	check_function *run;
 	const char *prevents;
@@ -140,7 +140,7 @@ static const struct check {
 	{ "deferred call chains", check_deferral, "cheaper samples with --call-graph fp" },
 };
 
-static void print_restriction(const struct check *check, const char *finding)
+static void print_restriction(const struct doctor_check *check, const char *finding)
 {
 	const char *remedy = strstr(finding, "; ");
 	printf("NO  %-20s  %.*s\n", check->subject, (int)(remedy ? remedy - finding : INT_MAX), finding);
@@ -162,7 +162,7 @@ int doctor_main(char **argv)
 	struct error finding;
 	if (!options_parse(&command, argv, NULL, &finding))
 		return error_report(&finding);
-	for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
+	for (const struct doctor_check *check = checks; check < checks + COUNT_OF(checks); check++) {
 		if (check->run(&finding))
 			printf("ok  %-20s  %s\n", check->subject, finding.message);
 		else

@@ -26,11 +26,11 @@ static sigset_t handled_signals(void)
 bool pipeline_init(struct pipeline *pipeline, struct error *err)
 {
 	reserve_standard_descriptors();
-	*pipeline = (struct pipeline){ .board_fd = board_create(err) };
+	*pipeline = (struct pipeline){ .run_stats_fd = run_stats_create(err) };
 	const sigset_t handled = handled_signals();
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &handled, &pipeline->original_mask);
-	return pipeline->board_fd >= 0 && board_join(pipeline->board_fd, STAGE_DRIVER, err);
+	return pipeline->run_stats_fd >= 0 && run_stats_join(pipeline->run_stats_fd, STAGE_DRIVER, err);
 }
 
 // Returns the program beside the driver, or else its bare name, to be looked for on PATH.
@@ -63,7 +63,7 @@ _Noreturn static void exec_stage(const struct pipeline *pipeline, const struct s
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	text_list argv = { 0 };
 	ARRAY_PUSH(&argv, launch->program);
-	pass_descriptor(&argv, "--board", pipeline->board_fd);
+	pass_descriptor(&argv, "--run-stats", pipeline->run_stats_fd);
 	pass_descriptor(&argv, "--queue-in", launch->input);
 	pass_descriptor(&argv, "--queue-out", output);
 	if (log_level != LOG_NORMAL)
@@ -134,7 +134,7 @@ static void signal_first_stages(const struct pipeline *pipeline, int number)
 static void note_death(const struct pipeline *pipeline, const char *program, int signal_number)
 {
 	log_error("%s died: %s", program, strsignal(signal_number));
-	board()->has_lost_a_stage = true;
+	run_stats()->has_lost_a_stage = true;
 	ARRAY_EACH (child, &pipeline->children)
 		if (child->pid)
 			kill(child->pid, SIGCONT); // One that is stopped would notice nothing.
@@ -181,7 +181,7 @@ static int combined_status(const struct pipeline *pipeline)
 	int command_status = EXIT_OK;
 	ARRAY_EACH (child, &pipeline->children) {
 		int status = WIFEXITED(child->status) ? WEXITSTATUS(child->status) : EXIT_FAILED;
-		if (child->is_first && board()->capture_succeeded && WIFEXITED(child->status)) {
+		if (child->is_first && run_stats()->capture_succeeded && WIFEXITED(child->status)) {
 			command_status = status;
 			continue;
 		}

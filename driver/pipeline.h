@@ -14,7 +14,7 @@ struct child {
 };
 
 struct pipeline {
-	int board_fd;
+	int run_stats_fd;
 	ARRAY(struct child) children;
 	sigset_t original_mask;
 	bool reads_a_producer; // Its input is a pipe, whose writer gets Ctrl-C too and will end the stream.

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "common/cli/report_options.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 #include "driver/pipeline.h"
 #include "driver/subcommands.h"
 
@@ -36,18 +36,18 @@ static bool choose_input(struct report_arguments *arguments, struct error *err)
 		    "there is no profile.unspool or perf.data here: name a file, or run unspool record first");
 }
 
-// The older profile's stages get a board of their own, since a board has one place for each stage.
+// The older profile's stages get a run_stats of their own, since a run_stats has one place for each stage.
 static bool start_old_pools(struct pipeline *pipeline, const struct report_arguments *arguments, int *socket,
 			    struct error *err)
 {
-	SCOPED_FD int own_board = board_create(err);
-	if (own_board < 0)
+	SCOPED_FD int own_stats = run_stats_create(err);
+	if (own_stats < 0)
 		return false;
-	int main_board = pipeline->board_fd;
-	pipeline->board_fd = own_board;
+	int main_stats = pipeline->run_stats_fd;
+	pipeline->run_stats_fd = own_stats;
 	bool is_started =
 		pipeline_start_pools(pipeline, &arguments->pools, arguments->values.diff, 0, socket, err);
-	pipeline->board_fd = main_board;
+	pipeline->run_stats_fd = main_stats;
 	return is_started;
 }
 

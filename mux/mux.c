@@ -30,7 +30,7 @@ struct mux {
 
 	struct tally tally, file_tally; // Samples that --event holds back count as filtered.
 	uint64_t held_back;             // In the current file.
-	uint64_t samples_received;      // To compare with the board's samples_taken.
+	uint64_t samples_received;      // To compare with the run_stats's samples_taken.
 	uint64_t *samples_by_event;
 	struct hottest hottest;
 	struct findings findings;
@@ -187,7 +187,7 @@ static bool take_turn(struct mux *mux, enum read_result *result, struct error *e
 			return false;
 		pass_item(mux, &item);
 	}
-	board_post(false);
+	run_stats_post(false);
 	outputs_tend(&mux->outputs);
 	status_line_update(&mux->status_line, &mux->profile);
 	return outputs_flush(&mux->outputs, err);
@@ -213,7 +213,7 @@ static struct ending pass_stream(struct mux *mux)
 		if (stage_interrupted)
 			return own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED,
 					  "interrupted before the end of the input");
-		if (board_own_stage()->head.private_bytes > mux->max_memory_bytes) {
+		if (run_stats_own_stage()->head.private_bytes > mux->max_memory_bytes) {
 			fail(&err,
 			     "stopped at the memory cap of %s: raise --max-memory, use --rotate, or write only .unspool",
 			     format_size(mux->max_memory_bytes).text);
@@ -263,7 +263,7 @@ static bool report_ending(const struct ending *ending, struct error *err)
 // The stages that held samples, or news of their loss, may be dead; but capture has posted its count.
 static void count_abandoned(struct mux *mux)
 {
-	uint64_t taken = board()->samples_taken;
+	uint64_t taken = run_stats()->samples_taken;
 	uint64_t missing =
 		taken - MIN(taken, mux->samples_received + mux->tally.lost_queue + mux->tally.lost_ring);
 	write_counts(mux, 0, 0, missing);

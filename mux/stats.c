@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 
 static const struct {
 	const char *head, *worker;
@@ -79,7 +79,7 @@ static void append_processes(struct buffer *out)
 {
 	buffer_append_text(out, "  \"processes\": [");
 	for (size_t i = 0; i < COUNT_OF(roles); i++) {
-		const struct stage_figures *stage = &board()->stages[i];
+		const struct stage_figures *stage = &run_stats()->stages[i];
 		append_process(out, roles[i].head, &stage->head);
 		for (size_t worker = 0; roles[i].worker && worker < MIN(stage->worker_count, MAX_WORKERS);
 		     worker++)
@@ -91,10 +91,10 @@ static void append_processes(struct buffer *out)
 void stats_format(const struct profile *profile, const struct tally *tally, const uint64_t *samples_by_event,
 		  const struct ending *ending, struct buffer *out)
 {
-	board_post(true);
+	run_stats_post(true);
 	uint64_t state_clears = 0;
 	for (size_t i = 0; i < STAGE_COUNT; i++)
-		state_clears += board()->stages[i].state_clears;
+		state_clears += run_stats()->stages[i].state_clears;
 
 	buffer_append_text(out, "{\n");
 	append_number(out, "samples", tally->samples);

@@ -1,4 +1,4 @@
-// The JSON of --stats: the counts of the run, and what its processes have posted on the board.
+// The JSON of --stats: the counts of the run, and what its processes have posted in the run_stats.
 #pragma once
 
 #include "common/profile/profile.h"

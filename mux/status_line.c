@@ -6,7 +6,7 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/units.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 
 #define REDRAW_NS (250 * NS_PER_MS)
 #define ERASE_LINE "\r\033[K"
@@ -54,18 +54,18 @@ static void describe_recording(struct status_line *line, const struct profile *p
 	if (tally_complete_share(tally, &share))
 		buffer_printf(text, "  %.1f%% complete", 100 * share);
 	buffer_printf(text, "  %s lost  %s", format_count(tally_lost_samples(tally)).text,
-		      format_size(board_total_bytes()).text);
+		      format_size(run_stats_total_bytes()).text);
 }
 
 static void describe_conversion(const struct profile *profile, struct buffer *text)
 {
-	uint64_t done = board()->input_done, total = board()->input_total;
+	uint64_t done = run_stats()->input_done, total = run_stats()->input_total;
 	if (!total)
 		stream_reader_progress(profile->reader, &done, &total);
 	if (!total)
 		return;
 	double share = (double)MIN(done, total) / (double)total;
-	uint64_t passed = board()->samples_passed; // The queues can hold most of a compressed file.
+	uint64_t passed = run_stats()->samples_passed; // The queues can hold most of a compressed file.
 	if (passed > profile->tally.samples)
 		share *= (double)profile->tally.samples / (double)passed;
 	buffer_append_u8(text, '[');
@@ -82,7 +82,7 @@ static void draw(struct status_line *line, struct buffer *text, bool is_alarming
 	struct winsize size = { 0 };
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
 	int columns = size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
-	int row = board()->is_live && size.ws_row >= FEWEST_ROWS ? size.ws_row : 0;
+	int row = run_stats()->is_live && size.ws_row >= FEWEST_ROWS ? size.ws_row : 0;
 	SCOPED_BUFFER struct buffer out = { 0 };
 	if (row != line->own_row) // The first time, and after a resize, which may have moved the old line.
 		buffer_append_text(&out, RELEASE_LAST_ROW MAKE_ROOM_BELOW);
@@ -114,7 +114,7 @@ void status_line_update(struct status_line *line, const struct profile *profile)
 		return;
 	}
 	SCOPED_BUFFER struct buffer text = { 0 };
-	if (board()->is_live)
+	if (run_stats()->is_live)
 		describe_recording(line, profile, &text);
 	else
 		describe_conversion(profile, &text);

@@ -72,11 +72,11 @@ static uint64_t key_of(struct digest *digest, const struct profile_sample *sampl
 }
 
 // A stretch of time, from the start of the recording.
-struct stretch {
+struct time_range {
 	uint64_t from, until;
 };
 
-static uint64_t overlap(struct stretch a, struct stretch b)
+static uint64_t overlap(struct time_range a, struct time_range b)
 {
 	uint64_t from = MAX(a.from, b.from), until = MIN(a.until, b.until);
 	return until > from ? until - from : 0;
@@ -84,13 +84,14 @@ static uint64_t overlap(struct stretch a, struct stretch b)
 
 // How much of the `length` that led up to `end` lies in the window. What precedes the recording counts as
 // being at its start.
-static uint64_t part_within(struct stretch window, uint64_t end, uint64_t length)
+static uint64_t part_within(struct time_range window, uint64_t end, uint64_t length)
 {
 	uint64_t early = length > end ? length - end : 0;
-	return overlap(window, (struct stretch){ end - (length - early), end }) + (window.from ? 0 : early);
+	return overlap(window, (struct time_range){ end - (length - early), end }) +
+	       (window.from ? 0 : early);
 }
 
-static void add_wait(struct digest *digest, const struct profile_sample *sample, struct stretch window,
+static void add_wait(struct digest *digest, const struct profile_sample *sample, struct time_range window,
 		     uint64_t time)
 {
 	const struct off_cpu *wait = &sample->fields.off_cpu;
@@ -130,7 +131,7 @@ static void spread_over_intervals(struct event_digest *event, uint64_t interval_
 	}
 }
 
-static void add_amount(struct digest *digest, const struct profile_sample *sample, struct stretch window,
+static void add_amount(struct digest *digest, const struct profile_sample *sample, struct time_range window,
 		       uint64_t time)
 {
 	const struct sample *fields = &sample->fields;
@@ -173,8 +174,8 @@ static void add_sample(struct digest *digest, const struct profile_sample *sampl
 	const struct sample *fields = &sample->fields;
 	if (!is_from_chosen_thread(options, sample))
 		return;
-	const struct stretch window = { options->from_ns,
-					options->until_ns ? options->until_ns : UINT64_MAX };
+	const struct time_range window = { options->from_ns,
+					   options->until_ns ? options->until_ns : UINT64_MAX };
 	uint64_t time = fields->time - MIN(fields->time, digest->profile.first_time);
 	if (digest->events.items[fields->event->index].is_shown)
 		add_amount(digest, sample, window, time);

@@ -76,7 +76,7 @@ void print_cell_format(struct printer *printer, const char *format, ...)
 	va_end(args);
 	buffer_append_u8(&printer->cells, '\0');
 	// While the headings are being added, each is the last column so far.
-	struct column *column = &printer->columns.items[printer->cell_count++ % printer->columns.count];
+	struct table_column *column = &printer->columns.items[printer->cell_count++ % printer->columns.count];
 	column->width =
 		MAX(column->width, MIN(width_of((char *)printer->cells.bytes + start), WIDEST_PADDING));
 }
@@ -122,14 +122,14 @@ static void trim_line(struct buffer *line, size_t most)
 }
 
 // On a terminal, a text before the last column gives up its start so as to leave room for that column.
-static size_t widest_cell(const struct printer *printer, const struct column *column)
+static size_t widest_cell(const struct printer *printer, const struct table_column *column)
 {
 	if (!column->is_left_aligned || column == &printer->columns.items[printer->columns.count - 1])
 		return SIZE_MAX;
 	return printer->most_columns < USUAL_COLUMNS ? NARROWEST_TEXT : printer->most_columns / 4;
 }
 
-static void append_cell(struct buffer *line, const struct printer *printer, const struct column *column,
+static void append_cell(struct buffer *line, const struct printer *printer, const struct table_column *column,
 			const char *text)
 {
 	size_t most = widest_cell(printer, column);

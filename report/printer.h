@@ -5,7 +5,7 @@
 #include "common/base/array.h"
 #include "common/base/output_file.h"
 
-struct column {
+struct table_column {
 	bool is_left_aligned;
 	size_t width;
 };
@@ -16,7 +16,7 @@ struct printer {
 	size_t most_columns; // Of characters.
 
 	// The table being filled.
-	ARRAY(struct column) columns;
+	ARRAY(struct table_column) columns;
 	struct buffer cells; // Each ends in a NUL. The headings come first.
 	size_t cell_count;
 };

@@ -8,15 +8,15 @@
 #include "common/base/units.h"
 
 // Each kind of source reads only its own settings.
-static void skip_foreign_settings(struct remarks *remarks, const char *name,
+static void skip_foreign_settings(struct diagnostics *diagnostics, const char *name,
 				  const Perfetto__DataSourceConfig *config)
 {
 	if (config->perf_event_config && strcmp(name, "linux.perf") != 0)
-		remarks_skip(remarks, "perf_event_config outside linux.perf");
+		diagnostics_skip(diagnostics, "perf_event_config outside linux.perf");
 	if (config->ftrace_config && strcmp(name, "linux.ftrace") != 0)
-		remarks_skip(remarks, "ftrace_config outside linux.ftrace");
+		diagnostics_skip(diagnostics, "ftrace_config outside linux.ftrace");
 	if (config->process_stats_config && strcmp(name, "linux.process_stats") != 0)
-		remarks_skip(remarks, "process_stats_config outside linux.process_stats");
+		diagnostics_skip(diagnostics, "process_stats_config outside linux.process_stats");
 }
 
 static bool translate_source(struct translation *translation, const Perfetto__DataSource *source,
@@ -28,7 +28,7 @@ static bool translate_source(struct translation *translation, const Perfetto__Da
 		return fail_misuse(err, "%s: this source has no name; add config { name: \"linux.perf\" }",
 				   origin);
 	}
-	skip_foreign_settings(translation->remarks, config->name, config);
+	skip_foreign_settings(translation->diagnostics, config->name, config);
 	if (!strcmp(config->name, "linux.perf"))
 		return translate_perf_source(translation, config, err);
 	if (!strcmp(config->name, "linux.ftrace"))
@@ -36,7 +36,7 @@ static bool translate_source(struct translation *translation, const Perfetto__Da
 	else if (!strcmp(config->name, "linux.process_stats"))
 		translation->plan->describe_all_processes = true;
 	else
-		remarks_skip(translation->remarks, "source %s", config->name);
+		diagnostics_skip(translation->diagnostics, "source %s", config->name);
 	return true;
 }
 
@@ -51,7 +51,7 @@ static bool translate(struct translation *translation, const Perfetto__TraceConf
 	for (size_t i = 0; i < config->n_data_sources; i++) {
 		if (translate_source(translation, config->data_sources[i], &problem))
 			continue;
-		remarks_warn(translation->remarks, "%s", problem.message);
+		diagnostics_warn(translation->diagnostics, "%s", problem.message);
 		if (first_problem.status == EXIT_OK)
 			first_problem = problem;
 	}
@@ -67,13 +67,13 @@ static bool translate(struct translation *translation, const Perfetto__TraceConf
 }
 
 bool config_parse(const char *file_name, const char *text, size_t size, struct plan *plan,
-		  struct remarks *remarks, struct error *err)
+		  struct diagnostics *diagnostics, struct error *err)
 {
 	static const struct text_schema schema = { &perfetto__trace_config__descriptor,
 						   &perfetto__perf_event_config__descriptor };
 	SCOPED(text_document_deinit) struct text_document document = { 0 };
-	struct translation translation = { file_name, &document, plan, remarks };
-	return text_document_parse(&document, &schema, file_name, text, size, remarks, err) &&
+	struct translation translation = { file_name, &document, plan, diagnostics };
+	return text_document_parse(&document, &schema, file_name, text, size, diagnostics, err) &&
 	       translate(&translation, (const Perfetto__TraceConfig *)document.root, err);
 }
 
@@ -90,9 +90,9 @@ bool config_load(const char *path, struct plan *plan, struct error *err)
 					   format_size(CONFIG_MAX_BYTES).text);
 		return fail_misuse(err, "cannot read the config %s: %s", name, strerror(errno));
 	}
-	SCOPED(remarks_deinit) struct remarks remarks = { 0 };
-	if (!config_parse(name, buffer_text(&text), text.size, plan, &remarks, err))
+	SCOPED(diagnostics_deinit) struct diagnostics diagnostics = { 0 };
+	if (!config_parse(name, buffer_text(&text), text.size, plan, &diagnostics, err))
 		return false;
-	remarks_log(&remarks, name);
+	diagnostics_log(&diagnostics, name);
 	return true;
 }

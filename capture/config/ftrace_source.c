@@ -29,11 +29,11 @@ static void add_event(const struct translation *translation, const Perfetto__Ftr
 	SCOPED_FREE char *name = xasprintf("ftrace:%s", event);
 	if (is_traced(translation->plan, name))
 		return;
-	struct source source = { .origin = translation_origin(translation, config),
-				 .role = ROLE_SCHED_TRACE,
-				 .ring_bytes = ring_bytes_for(config->buffer_size_kb),
-				 .drain_period_ns = config->drain_period_ms * NS_PER_MS,
-				 .is_optional = true };
+	struct data_source source = { .origin = translation_origin(translation, config),
+				      .role = ROLE_SCHED_TRACE,
+				      .ring_bytes = ring_bytes_for(config->buffer_size_kb),
+				      .drain_period_ns = config->drain_period_ms * NS_PER_MS,
+				      .is_optional = true };
 	ARRAY_PUSH(&source.members, { .name = xstrdup(name),
 				      .tracepoint = xasprintf("sched:%s", event),
 				      .attr.type = PERF_TYPE_TRACEPOINT,
@@ -67,12 +67,13 @@ void translate_ftrace_source(const struct translation *translation, const Perfet
 		return;
 	for (size_t i = 0; i < ftrace->n_ftrace_events; i++)
 		if (!add_events(translation, ftrace, ftrace->ftrace_events[i]))
-			remarks_skip(translation->remarks, "ftrace event %s", ftrace->ftrace_events[i]);
+			diagnostics_skip(translation->diagnostics, "ftrace event %s",
+					 ftrace->ftrace_events[i]);
 	for (size_t i = 0; i < ftrace->n_atrace_categories; i++) {
 		if (!strcmp(ftrace->atrace_categories[i], "sched"))
 			add_events(translation, ftrace, "sched/*");
 		else
-			remarks_skip(translation->remarks, "atrace_categories %s",
-				     ftrace->atrace_categories[i]);
+			diagnostics_skip(translation->diagnostics, "atrace_categories %s",
+					 ftrace->atrace_categories[i]);
 	}
 }

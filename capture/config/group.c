@@ -141,22 +141,22 @@ static void warn_of_hidden_fields(const struct translation *translation, const s
 	SCOPED_FREE char *origin = translation_origin(translation, event->message);
 	const char *holder = event->is_follower ? "follower" : "timebase";
 	if (event->period && event->frequency)
-		remarks_warn(translation->remarks, "%s: in this %s the period hides the frequency; keep one",
-			     origin, holder);
+		diagnostics_warn(translation->diagnostics,
+				 "%s: in this %s the period hides the frequency; keep one", origin, holder);
 	if (!!event->counter + !!event->tracepoint + !!event->raw_event < 2)
 		return;
 	bool only_counts = event->is_follower && !event->period && !event->frequency;
-	remarks_warn(translation->remarks, "%s: in this %s the %s hides the %s; keep one%s", origin, holder,
-		     event->counter ? "counter" : "tracepoint",
-		     event->counter && event->tracepoint ? "tracepoint" : "raw_event",
-		     only_counts
-			     ? ". A follower only counts: for stacks at this event, give it a data source of "
-			       "its own, or a period"
-			     : "");
+	diagnostics_warn(
+		translation->diagnostics, "%s: in this %s the %s hides the %s; keep one%s", origin, holder,
+		event->counter ? "counter" : "tracepoint",
+		event->counter && event->tracepoint ? "tracepoint" : "raw_event",
+		only_counts ? ". A follower only counts: for stacks at this event, give it a data source of "
+			      "its own, or a period"
+			    : "");
 }
 
-static bool add_member(const struct translation *translation, struct description event, struct source *source,
-		       struct error *err)
+static bool add_member(const struct translation *translation, struct description event,
+		       struct data_source *source, struct error *err)
 {
 	ARRAY_PUSH(&source->members,
 		   { .period = event.period, .frequency = event.period ? 0 : event.frequency });
@@ -173,7 +173,7 @@ static bool add_member(const struct translation *translation, struct description
 }
 
 static bool add_timebase(const struct translation *translation, const Perfetto__PerfEventConfig *config,
-			 struct source *source, struct error *err)
+			 struct data_source *source, struct error *err)
 {
 	static const Perfetto__Timebase unset = PERFETTO__TIMEBASE__INIT;
 	const Perfetto__Timebase *timebase = config->timebase ? config->timebase : &unset;
@@ -181,9 +181,9 @@ static bool add_timebase(const struct translation *translation, const Perfetto__
 	if (timebase->poll_period_ms) {
 		SCOPED_FREE char *origin = translation_origin(translation, timebase);
 		if (event.period || event.frequency)
-			remarks_warn(translation->remarks,
-				     "%s: in this timebase poll_period_ms hides the %s; keep one", origin,
-				     event.period ? "period" : "frequency");
+			diagnostics_warn(translation->diagnostics,
+					 "%s: in this timebase poll_period_ms hides the %s; keep one", origin,
+					 event.period ? "period" : "frequency");
 		event.period = event.frequency = 0;
 		source->role = ROLE_POLLED;
 		source->poll_period_ns = timebase->poll_period_ms * NS_PER_MS;
@@ -194,7 +194,7 @@ static bool add_timebase(const struct translation *translation, const Perfetto__
 }
 
 bool translate_group(const struct translation *translation, const Perfetto__PerfEventConfig *config,
-		     struct source *source, struct error *err)
+		     struct data_source *source, struct error *err)
 {
 	if (config->n_followers > MAX_FOLLOWERS)
 		return fail_misuse(err, "it has more than %d followers", MAX_FOLLOWERS);

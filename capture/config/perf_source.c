@@ -36,15 +36,15 @@ static bool has_older_scope(const Perfetto__PerfEventConfig *config)
 	       config->n_exclude_cmdline || config->additional_cmdline_count;
 }
 
-static void choose_shard(struct translation *translation, uint32_t count, struct source *source)
+static void choose_shard(struct translation *translation, uint32_t count, struct data_source *source)
 {
 	if (!translation->shard_count) {
 		translation->shard_count = count;
 		translation->chosen_shard = (uint32_t)(hash_u64(clock_ns(CLOCK_REALTIME)) % count);
 	} else if (count != translation->shard_count) {
-		remarks_warn(translation->remarks,
-			     "%s: all sources share one shard, so process_shard_count is %u here too",
-			     source->origin, translation->shard_count);
+		diagnostics_warn(translation->diagnostics,
+				 "%s: all sources share one shard, so process_shard_count is %u here too",
+				 source->origin, translation->shard_count);
 	}
 	source->scope.shard_count = translation->shard_count;
 	source->scope.chosen_shard = translation->chosen_shard;
@@ -64,7 +64,7 @@ static enum user_stacks user_stacks_of(Perfetto__UnwindMode mode)
 }
 
 static void set_stacks(struct translation *translation, const Perfetto__PerfEventConfig *config,
-		       struct source *source)
+		       struct data_source *source)
 {
 	static const Perfetto__CallstackSampling empty = PERFETTO__CALLSTACK_SAMPLING__INIT;
 	const Perfetto__CallstackSampling *stacks =
@@ -80,25 +80,26 @@ static void set_stacks(struct translation *translation, const Perfetto__PerfEven
 	if (stacks->scope->process_shard_count)
 		choose_shard(translation, stacks->scope->process_shard_count, source);
 	if (has_older_scope(config))
-		remarks_warn(translation->remarks,
-			     "%s: scope hides the target and exclude fields outside it; move them in",
-			     source->origin);
+		diagnostics_warn(translation->diagnostics,
+				 "%s: scope hides the target and exclude fields outside it; move them in",
+				 source->origin);
 }
 
 static void warn_of_missing_stacks(const struct translation *translation,
-				   const Perfetto__PerfEventConfig *config, const struct source *source)
+				   const Perfetto__PerfEventConfig *config, const struct data_source *source)
 {
 	const char *name = source->members.items[0].name;
 	bool is_for_counting = source->role == ROLE_POLLED || config->n_followers;
 	if (!is_for_counting)
-		remarks_warn(
-			translation->remarks,
+		diagnostics_warn(
+			translation->diagnostics,
 			"%s: the samples of %s will have no stacks; add callstack_sampling {} to its perf_event_config",
 			source->origin, name ? name : "this source");
 	if (has_older_scope(config))
-		remarks_warn(translation->remarks,
-			     "%s: the target and exclude fields have no effect without callstack_sampling",
-			     source->origin);
+		diagnostics_warn(
+			translation->diagnostics,
+			"%s: the target and exclude fields have no effect without callstack_sampling",
+			source->origin);
 }
 
 static bool is_target_cpu(const Perfetto__PerfEventConfig *config, uint32_t cpu)
@@ -109,7 +110,7 @@ static bool is_target_cpu(const Perfetto__PerfEventConfig *config, uint32_t cpu)
 	return !config->n_target_cpu;
 }
 
-static bool set_cpus(const Perfetto__PerfEventConfig *config, struct source *source, struct error *err)
+static bool set_cpus(const Perfetto__PerfEventConfig *config, struct data_source *source, struct error *err)
 {
 	if (!config->n_cpuid) {
 		for (size_t i = 0; i < config->n_target_cpu; i++)
@@ -133,7 +134,7 @@ static bool wants_stacks(const Perfetto__PerfEventConfig *config)
 	return config->callstack_sampling || config->all_cpus;
 }
 
-static bool set_rings(const Perfetto__PerfEventConfig *config, struct source *source, struct error *err)
+static bool set_rings(const Perfetto__PerfEventConfig *config, struct data_source *source, struct error *err)
 {
 	if (source->role == ROLE_POLLED && (wants_stacks(config) || config->ring_buffer_read_period_ms))
 		return fail_misuse(err, "poll_period_ms cannot be combined with %s",
@@ -157,7 +158,7 @@ static void tighten(uint64_t *limit, uint64_t count, uint64_t unit)
 }
 
 static void apply_shared_settings(const struct translation *translation,
-				  const Perfetto__PerfEventConfig *config, const struct source *source)
+				  const Perfetto__PerfEventConfig *config, const struct data_source *source)
 {
 	static const clockid_t clocks[] = {
 		[PERFETTO__PERF_CLOCK__PERF_CLOCK_REALTIME] = CLOCK_REALTIME,
@@ -173,9 +174,9 @@ static void apply_shared_settings(const struct translation *translation,
 	tighten(&plan->limits.max_queued_bytes, config->max_enqueued_footprint_kb, KIB);
 	tighten(&plan->limits.clear_state_ns, config->unwind_state_clear_period_ms, NS_PER_MS);
 	if (config->has_remote_descriptor_timeout_ms)
-		remarks_skip(translation->remarks, "remote_descriptor_timeout_ms");
+		diagnostics_skip(translation->diagnostics, "remote_descriptor_timeout_ms");
 	if (config->n_target_installed_by)
-		remarks_skip(translation->remarks, "target_installed_by");
+		diagnostics_skip(translation->diagnostics, "target_installed_by");
 }
 
 bool translate_perf_source(struct translation *translation, const Perfetto__DataSourceConfig *config,
@@ -184,9 +185,9 @@ bool translate_perf_source(struct translation *translation, const Perfetto__Data
 	static const Perfetto__PerfEventConfig unset = PERFETTO__PERF_EVENT_CONFIG__INIT;
 	const Perfetto__PerfEventConfig *perf =
 		config->perf_event_config ? config->perf_event_config : &unset;
-	struct source source = { .origin = translation_origin(translation, config),
-				 .ignore_open_failure = perf->ignore_open_failure,
-				 .is_optional = true };
+	struct data_source source = { .origin = translation_origin(translation, config),
+				      .ignore_open_failure = perf->ignore_open_failure,
+				      .is_optional = true };
 	if (!translate_group(translation, perf, &source, err) || !set_rings(perf, &source, err) ||
 	    !set_cpus(perf, &source, err)) {
 		const char *name = source.members.count ? source.members.items[0].name : NULL;

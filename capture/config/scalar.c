@@ -67,7 +67,7 @@ static uint64_t largest_magnitude(ProtobufCType type, bool is_negative)
 }
 
 static bool read_integer(struct lexer *lexer, const ProtobufCFieldDescriptor *field, void *out,
-			 struct remarks *remarks, struct error *err)
+			 struct diagnostics *diagnostics, struct error *err)
 {
 	const char *word = buffer_text(&lexer->text);
 	bool is_negative = *word == '-';
@@ -87,9 +87,9 @@ static bool read_integer(struct lexer *lexer, const ProtobufCFieldDescriptor *fi
 
 	bool looks_octal = !is_hex && digits[0] == '0' && magnitude > 7;
 	if (looks_octal || fraction[strspn(fraction, "0")])
-		remarks_warn(remarks, "%s:%u: %s %.60s is read as %s%" PRIu64 ", as in Perfetto",
-			     lexer->file_name, lexer->position.line, field->name, word,
-			     is_negative ? "-" : "", magnitude);
+		diagnostics_warn(diagnostics, "%s:%u: %s %.60s is read as %s%" PRIu64 ", as in Perfetto",
+				 lexer->file_name, lexer->position.line, field->name, word,
+				 is_negative ? "-" : "", magnitude);
 	if (field->type == PROTOBUF_C_TYPE_UINT64)
 		*(uint64_t *)out = magnitude;
 	else
@@ -98,7 +98,7 @@ static bool read_integer(struct lexer *lexer, const ProtobufCFieldDescriptor *fi
 }
 
 bool scalar_read(struct lexer *lexer, const ProtobufCFieldDescriptor *field, void *out,
-		 struct remarks *remarks, struct error *err)
+		 struct diagnostics *diagnostics, struct error *err)
 {
 	switch (field->type) {
 	case PROTOBUF_C_TYPE_STRING:
@@ -108,6 +108,6 @@ bool scalar_read(struct lexer *lexer, const ProtobufCFieldDescriptor *field, voi
 	case PROTOBUF_C_TYPE_ENUM:
 		return read_enum(lexer, field, out, err);
 	default:
-		return read_integer(lexer, field, out, remarks, err);
+		return read_integer(lexer, field, out, diagnostics, err);
 	}
 }

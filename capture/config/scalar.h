@@ -3,10 +3,10 @@
 
 #include <protobuf-c/protobuf-c.h>
 
+#include "capture/config/diagnostics.h"
 #include "capture/config/lexer.h"
-#include "capture/config/remarks.h"
 
 // Stores the current token at `out`, as protobuf-c lays out the field's type. It knows the types that a
 // config has: string, bool, enum, int32, uint32 and uint64. Warns where the two dialects disagree.
 bool scalar_read(struct lexer *lexer, const ProtobufCFieldDescriptor *field, void *out,
-		 struct remarks *remarks, struct error *err);
+		 struct diagnostics *diagnostics, struct error *err);

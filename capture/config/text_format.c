@@ -3,11 +3,11 @@
 #include "capture/config/scalar.h"
 #include "common/base/text.h"
 
-struct parser {
+struct text_parser {
 	struct lexer lexer;
 	const struct text_schema *schema;
 	struct text_document *document;
-	struct remarks *remarks;
+	struct diagnostics *diagnostics;
 	struct error *err;
 };
 
@@ -26,14 +26,14 @@ struct key {
 	struct position position;
 };
 
-static bool parse_field(struct parser *parser, const struct block *block);
+static bool parse_field(struct text_parser *parser, const struct block *block);
 
-static bool advance(struct parser *parser)
+static bool advance(struct text_parser *parser)
 {
 	return lexer_advance(&parser->lexer, parser->err);
 }
 
-static bool skip_optional(struct parser *parser, const char *symbols)
+static bool skip_optional(struct text_parser *parser, const char *symbols)
 {
 	return !lexer_is_at(&parser->lexer, symbols) || advance(parser);
 }
@@ -75,7 +75,7 @@ static void *add_value(ProtobufCMessage *message, const ProtobufCFieldDescriptor
 }
 
 // Reads from an opening brace to its match. `out` is NULL while skipping.
-static bool parse_block(struct parser *parser, const struct block *parent, const struct key *key,
+static bool parse_block(struct text_parser *parser, const struct block *parent, const struct key *key,
 			ProtobufCMessage **out)
 {
 	struct lexer *lexer = &parser->lexer;
@@ -106,7 +106,7 @@ static bool parse_block(struct parser *parser, const struct block *parent, const
 	return advance(parser);
 }
 
-static bool skip_value(struct parser *parser, const struct block *block, const struct key *key)
+static bool skip_value(struct text_parser *parser, const struct block *block, const struct key *key)
 {
 	struct lexer *lexer = &parser->lexer;
 	if (lexer_is_at(lexer, "{<"))
@@ -117,7 +117,7 @@ static bool skip_value(struct parser *parser, const struct block *block, const s
 	return lexer_fail_expecting(lexer, wanted, parser->err);
 }
 
-static bool parse_value(struct parser *parser, const struct block *block, const struct key *key)
+static bool parse_value(struct text_parser *parser, const struct block *block, const struct key *key)
 {
 	if (!key->field)
 		return skip_value(parser, block, key);
@@ -127,11 +127,11 @@ static bool parse_value(struct parser *parser, const struct block *block, const 
 			       key->name, block->name);
 	if (key->field->type == PROTOBUF_C_TYPE_MESSAGE)
 		return parse_block(parser, block, key, value);
-	return scalar_read(&parser->lexer, key->field, value, parser->remarks, parser->err) &&
+	return scalar_read(&parser->lexer, key->field, value, parser->diagnostics, parser->err) &&
 	       advance(parser);
 }
 
-static bool parse_list(struct parser *parser, const struct block *block, const struct key *key)
+static bool parse_list(struct text_parser *parser, const struct block *block, const struct key *key)
 {
 	struct lexer *lexer = &parser->lexer;
 	if (key->field && key->field->label != PROTOBUF_C_LABEL_REPEATED)
@@ -151,7 +151,7 @@ static bool parse_list(struct parser *parser, const struct block *block, const s
 }
 
 // Reads a plain name, or an extension's [full.name], up to its last token.
-static bool read_name(struct parser *parser, struct buffer *name)
+static bool read_name(struct text_parser *parser, struct buffer *name)
 {
 	struct lexer *lexer = &parser->lexer;
 	bool is_extension = lexer_is_at(lexer, "[");
@@ -179,7 +179,7 @@ static const char *find_inner_home(const ProtobufCMessageDescriptor *type, const
 	return NULL;
 }
 
-static bool note_unknown_field(struct parser *parser, const struct block *block, const struct key *key)
+static bool note_unknown_field(struct text_parser *parser, const struct block *block, const struct key *key)
 {
 	const ProtobufCMessageDescriptor *type = block->message->descriptor;
 	struct suggestion nearest = { .typed = key->name };
@@ -193,13 +193,13 @@ static bool note_unknown_field(struct parser *parser, const struct block *block,
 	}
 	// Most of these are real fields of Perfetto's, so only a very near name is worth mentioning.
 	if (nearest.distance <= 2 && suggestion_is_close(&nearest))
-		remarks_skip(parser->remarks, "%s (did you mean %s?)", key->name, nearest.best);
+		diagnostics_skip(parser->diagnostics, "%s (did you mean %s?)", key->name, nearest.best);
 	else
-		remarks_skip(parser->remarks, "%s", key->name);
+		diagnostics_skip(parser->diagnostics, "%s", key->name);
 	return true;
 }
 
-static bool parse_field(struct parser *parser, const struct block *block)
+static bool parse_field(struct text_parser *parser, const struct block *block)
 {
 	SCOPED_BUFFER struct buffer name = { 0 };
 	struct key key = { .position = parser->lexer.position };
@@ -219,11 +219,13 @@ static bool parse_field(struct parser *parser, const struct block *block)
 }
 
 bool text_document_parse(struct text_document *document, const struct text_schema *schema,
-			 const char *file_name, const char *text, size_t size, struct remarks *remarks,
-			 struct error *err)
+			 const char *file_name, const char *text, size_t size,
+			 struct diagnostics *diagnostics, struct error *err)
 {
 	*document = (struct text_document){ .root = message_create(schema->root) };
-	struct parser parser = { .schema = schema, .document = document, .remarks = remarks, .err = err };
+	struct text_parser parser = {
+		.schema = schema, .document = document, .diagnostics = diagnostics, .err = err
+	};
 	struct block top = { .message = document->root, .name = "the file" };
 	lexer_init(&parser.lexer, file_name, text, size);
 	bool ok = advance(&parser);

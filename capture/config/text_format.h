@@ -4,7 +4,7 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "capture/config/remarks.h"
+#include "capture/config/diagnostics.h"
 
 enum { TEXT_MAX_DEPTH = 64 };
 
@@ -22,8 +22,8 @@ struct text_document {
 
 // The text is untrusted. Deinit the document after a failure too.
 bool text_document_parse(struct text_document *document, const struct text_schema *schema,
-			 const char *file_name, const char *text, size_t size, struct remarks *remarks,
-			 struct error *err);
+			 const char *file_name, const char *text, size_t size,
+			 struct diagnostics *diagnostics, struct error *err);
 void text_document_deinit(struct text_document *document);
 
 // The line on which one of the document's messages opens.

@@ -9,7 +9,7 @@ struct translation {
 	const char *file_name;
 	const struct text_document *document;
 	struct plan *plan;
-	struct remarks *remarks;
+	struct diagnostics *diagnostics;
 	uint32_t shard_count, chosen_shard; // Shared by all sources that ask for a shard.
 };
 
@@ -25,7 +25,7 @@ bool translate_perf_source(struct translation *translation, const Perfetto__Data
 
 // Adds the timebase and the followers to the source.
 bool translate_group(const struct translation *translation, const Perfetto__PerfEventConfig *config,
-		     struct source *source, struct error *err);
+		     struct data_source *source, struct error *err);
 
 // Adds a source for each scheduling event of a linux.ftrace source that the plan lacks.
 void translate_ftrace_source(const struct translation *translation, const Perfetto__DataSourceConfig *config);

@@ -1,10 +1,10 @@
 #include "capture/drain/counters.h"
 
 // In the layout of attr_for_member's sample type, with READ and a read format of GROUP and ID.
-static void encode_poll(const struct feed *feed, const struct open_event *leader, const uint64_t *totals,
-			uint64_t time, struct buffer *out)
+static void encode_poll(const struct sampler *sampler, const struct open_event *leader,
+			const uint64_t *totals, uint64_t time, struct buffer *out)
 {
-	size_t count = feed->source->members.count;
+	size_t count = sampler->source->members.count;
 	struct perf_event_header header = { .type = PERF_RECORD_SAMPLE };
 	out->size = 0;
 	buffer_extend(out, sizeof(header));
@@ -12,7 +12,7 @@ static void encode_poll(const struct feed *feed, const struct open_event *leader
 	buffer_append_u64(out, 0);          // IP.
 	buffer_append_u64(out, UINT64_MAX); // Neither process nor thread.
 	buffer_append_u64(out, time);
-	buffer_append_u64(out, feed->source->cpus.items[leader->cpu_place]);
+	buffer_append_u64(out, sampler->source->cpus.items[leader->cpu_place]);
 	buffer_append_u64(out, count);
 	for (size_t i = 0; i < count; i++) {
 		buffer_append_u64(out, totals[i]);
@@ -22,51 +22,52 @@ static void encode_poll(const struct feed *feed, const struct open_event *leader
 	memcpy(out->bytes, &header, sizeof(header));
 }
 
-void counters_poll(const struct session *session, const struct feed *feed, struct outlet *outlet,
-		   struct counts *counts)
+void counters_poll(const struct session *session, const struct sampler *sampler,
+		   struct nonblocking_writer *writer, struct counts *counts)
 {
-	size_t count = feed->source->members.count;
+	size_t count = sampler->source->members.count;
 	SCOPED_FREE struct reading *readings = xcalloc(count, sizeof(*readings));
 	SCOPED_FREE uint64_t *totals = xcalloc(count, sizeof(*totals));
 	SCOPED_BUFFER struct buffer record = { 0 };
-	const struct open_event *end = feed->events.items + feed->events.count;
-	for (const struct open_event *first = feed->events.items, *next; first < end; first = next) {
+	const struct open_event *end = sampler->events.items + sampler->events.count;
+	for (const struct open_event *first = sampler->events.items, *next; first < end; first = next) {
 		memset(totals, 0, count * sizeof(*totals));
 		bool is_read = true;
 		for (next = first; next < end && next->cpu_place == first->cpu_place; next += count) {
-			is_read = is_read && feed_read_group(feed, next, readings);
+			is_read = is_read && sampler_read_group(sampler, next, readings);
 			for (size_t i = 0; i < count; i++)
 				totals[i] += readings[i].value;
 		}
-		uint32_t cpu = feed->source->cpus.items[first->cpu_place];
-		encode_poll(feed, first, totals, session_now(session), &record);
+		uint32_t cpu = sampler->source->cpus.items[first->cpu_place];
+		encode_poll(sampler, first, totals, session_now(session), &record);
 		if (!is_read)
-			counts_at(counts, feed->first_event, cpu)->lost_kernel++;
-		else if (outlet_pressure(outlet) >= PRESSURE_NO_SAMPLES)
-			counts_at(counts, feed->first_event, cpu)->lost_queue++;
+			counts_at(counts, sampler->first_event, cpu)->lost_kernel++;
+		else if (writer_pressure(writer) >= PRESSURE_NO_SAMPLES)
+			counts_at(counts, sampler->first_event, cpu)->lost_queue++;
 		else
-			outlet_put(outlet, record.bytes, record.size);
+			writer_put(writer, record.bytes, record.size);
 	}
 }
 
 // Adds to the total of each of its CPUs.
-static void read_losses(const struct feed *feed, uint64_t *totals)
+static void read_losses(const struct sampler *sampler, uint64_t *totals)
 {
-	size_t count = feed->source->members.count;
+	size_t count = sampler->source->members.count;
 	SCOPED_FREE struct reading *readings = xcalloc(count, sizeof(*readings));
-	FEED_EACH_GROUP (leader, feed)
-		if (feed_read_group(feed, leader, readings))
-			for (size_t i = 0; i < count; i++)
-				totals[leader->cpu_place] += readings[i].lost;
+	SAMPLER_EACH_GROUP(leader, sampler)
+	if (sampler_read_group(sampler, leader, readings))
+		for (size_t i = 0; i < count; i++)
+			totals[leader->cpu_place] += readings[i].lost;
 }
 
-static void add_untold_losses(const struct session *session, const struct feed *owner, struct counts *counts)
+static void add_untold_losses(const struct session *session, const struct sampler *owner,
+			      struct counts *counts)
 {
-	SCOPED_FREE uint64_t *totals = xcalloc(feed_ring_count(owner), sizeof(*totals));
-	ARRAY_EACH (feed, &session->feeds)
-		if ((*feed)->ring_owner == owner)
-			read_losses(*feed, totals);
-	for (size_t i = 0; i < feed_ring_count(owner); i++) {
+	SCOPED_FREE uint64_t *totals = xcalloc(sampler_ring_count(owner), sizeof(*totals));
+	ARRAY_EACH (sampler, &session->samplers)
+		if ((*sampler)->ring_owner == owner)
+			read_losses(*sampler, totals);
+	for (size_t i = 0; i < sampler_ring_count(owner); i++) {
 		struct ring *ring = &owner->rings[i];
 		uint64_t untold = totals[i] - MIN(totals[i], ring->told_losses);
 		// Reading a group gives no losses while it has inherited copies, so the ring is asked too.
@@ -87,7 +88,7 @@ static void add_untold_losses(const struct session *session, const struct feed *
 
 void counters_add_untold_losses(const struct session *session, struct counts *counts)
 {
-	ARRAY_EACH (feed, &session->feeds)
-		if (feed_ring_count(*feed))
-			add_untold_losses(session, *feed, counts);
+	ARRAY_EACH (sampler, &session->samplers)
+		if (sampler_ring_count(*sampler))
+			add_untold_losses(session, *sampler, counts);
 }

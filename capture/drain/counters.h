@@ -4,9 +4,9 @@
 #include "capture/drain/counts.h"
 #include "capture/perf/session.h"
 
-// Writes a sample for each CPU of a polled feed, with its group's counts summed over the target's threads.
-void counters_poll(const struct session *session, const struct feed *feed, struct outlet *outlet,
-		   struct counts *counts);
+// Writes a sample for each CPU of a polled sampler, with its group's counts summed over the target's threads.
+void counters_poll(const struct session *session, const struct sampler *sampler,
+		   struct nonblocking_writer *writer, struct counts *counts);
 
 // The kernel tells of a loss only ahead of the next record that fits. Once the events are stopped and the
 // rings empty, this counts those that it never told.

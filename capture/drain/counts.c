@@ -20,7 +20,7 @@ Unspool__Counts *counts_at(struct counts *counts, uint32_t event, uint32_t cpu)
 	return entry->pointer;
 }
 
-void counts_write(struct counts *counts, struct outlet *outlet, uint64_t time)
+void counts_write(struct counts *counts, struct nonblocking_writer *writer, uint64_t time)
 {
 	TABLE_EACH (entry, &counts->by_place) {
 		Unspool__Counts *figures = entry->pointer;
@@ -32,7 +32,7 @@ void counts_write(struct counts *counts, struct outlet *outlet, uint64_t time)
 		Note note = UNSPOOL__NOTE__INIT;
 		note.body_case = UNSPOOL__NOTE__BODY_COUNTS;
 		note.counts = figures;
-		outlet_put_note(outlet, &note, time);
+		writer_put_note(writer, &note, time);
 	}
 	counts_deinit(counts);
 }

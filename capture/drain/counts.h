@@ -1,7 +1,7 @@
 // Counts, by event and CPU, what did not reach the stream, until a Counts note can tell of it.
 #pragma once
 
-#include "capture/drain/outlet.h"
+#include "capture/drain/nonblocking_writer.h"
 
 // All zeros is an empty one.
 struct counts {
@@ -14,4 +14,4 @@ void counts_deinit(struct counts *counts);
 Unspool__Counts *counts_at(struct counts *counts, uint32_t event, uint32_t cpu);
 
 // Writes them all and starts again from zero.
-void counts_write(struct counts *counts, struct outlet *outlet, uint64_t time);
+void counts_write(struct counts *counts, struct nonblocking_writer *writer, uint64_t time);

@@ -2,7 +2,7 @@
 
 #include "capture/drain/counters.h"
 #include "common/base/error.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 
 // A record gets its time a little before it is complete. A round that ended sooner after the one before it
 // could leave such a record two rounds behind, which is too late.
@@ -11,39 +11,40 @@
 enum { SNAPSHOT_TRIES = 8 };
 
 void drain_init(struct drain *drain, const struct session *session, const struct command *command,
-		struct outlet *outlet, bool describe_all_processes)
+		struct nonblocking_writer *writer, bool describe_all_processes)
 {
-	*drain = (struct drain){ .session = session, .outlet = outlet };
-	tracker_init(&drain->tracker, session, command, outlet, describe_all_processes);
-	sieve_init(&drain->sieve, &drain->tracker);
+	*drain = (struct drain){ .session = session, .writer = writer };
+	tracker_init(&drain->tracker, session, command, writer, describe_all_processes);
+	sample_filter_init(&drain->filter, &drain->tracker);
 	describe_clocks(&drain->tracker.describer, session_now(session));
 }
 
 void drain_deinit(struct drain *drain)
 {
-	sieve_deinit(&drain->sieve);
+	sample_filter_deinit(&drain->filter);
 	tracker_deinit(&drain->tracker);
 	counts_deinit(&drain->counts);
-	discounts_deinit(&drain->discounts);
+	counter_rebase_deinit(&drain->rebase);
 	buffer_deinit(&drain->joined);
 	buffer_deinit(&drain->batch);
 	ARRAY_DEINIT(&drain->batch_order);
 }
 
-static bool note_heads(const struct feed *feed)
+static bool note_heads(const struct sampler *sampler)
 {
 	bool has_moved = false;
-	for (size_t i = 0; i < feed_ring_count(feed); i++)
-		has_moved |= ring_note_head(&feed->rings[i]);
+	for (size_t i = 0; i < sampler_ring_count(sampler); i++)
+		has_moved |= ring_note_head(&sampler->rings[i]);
 	return has_moved;
 }
 
-static Unspool__Counts *counts_of_ring(struct drain *drain, const struct feed *feed, const struct ring *ring)
+static Unspool__Counts *counts_of_ring(struct drain *drain, const struct sampler *sampler,
+				       const struct ring *ring)
 {
-	return counts_at(&drain->counts, feed->first_event, ring->cpu);
+	return counts_at(&drain->counts, sampler->first_event, ring->cpu);
 }
 
-static void collect_sideband(struct drain *drain, const struct feed *feed, struct ring *ring)
+static void collect_sideband(struct drain *drain, const struct sampler *sampler, struct ring *ring)
 {
 	uint64_t head_when_full = ring->head_when_full;
 	struct sideband sideband;
@@ -53,7 +54,7 @@ static void collect_sideband(struct drain *drain, const struct feed *feed, struc
 			continue;
 		if (record.type == PERF_RECORD_LOST) {
 			ring->told_losses += sideband.lost.count;
-			counts_of_ring(drain, feed, ring)->lost_sideband += sideband.lost.count;
+			counts_of_ring(drain, sampler, ring)->lost_sideband += sideband.lost.count;
 			continue;
 		}
 		ARRAY_PUSH(&drain->batch_order, { sideband.time, drain->batch.size });
@@ -79,8 +80,8 @@ static void forward_sideband(struct drain *drain, const uint8_t *bytes)
 	if (sideband.type == PERF_RECORD_MMAP &&
 	    !describe_before_mapping(&drain->tracker.describer, &sideband))
 		return;
-	if (outlet_pressure(drain->outlet) < PRESSURE_FULL) {
-		outlet_put(drain->outlet, record.bytes, record.size);
+	if (writer_pressure(drain->writer) < PRESSURE_FULL) {
+		writer_put(drain->writer, record.bytes, record.size);
 		return;
 	}
 	counts_at(&drain->counts, drain->tracker.describer.event->index, sideband.cpu)->lost_sideband++;
@@ -89,14 +90,14 @@ static void forward_sideband(struct drain *drain, const uint8_t *bytes)
 
 static void drain_sideband(struct drain *drain)
 {
-	const struct feed *feed = session_sideband(drain->session);
+	const struct sampler *sampler = session_sideband(drain->session);
 	// Heads that did not move during a whole look stood so at one instant. Then no exec is read from one
 	// CPU's ring without its fork from another's.
-	for (int tries = 0; tries < SNAPSHOT_TRIES && note_heads(feed); tries++)
+	for (int tries = 0; tries < SNAPSHOT_TRIES && note_heads(sampler); tries++)
 		continue;
 	drain->batch.size = drain->batch_order.count = 0;
-	for (size_t i = 0; i < feed_ring_count(feed); i++)
-		collect_sideband(drain, feed, &feed->rings[i]);
+	for (size_t i = 0; i < sampler_ring_count(sampler); i++)
+		collect_sideband(drain, sampler, &sampler->rings[i]);
 	ARRAY_SORT(&drain->batch_order, compare_timed_records);
 	ARRAY_EACH (entry, &drain->batch_order)
 		forward_sideband(drain, drain->batch.bytes + entry->offset);
@@ -110,7 +111,7 @@ static uint8_t *put_without_dump(struct drain *drain, const struct sample *sampl
 	size_t before = sample->dump_offset, after = sample->spare_offset - sample->after_dump_offset;
 	struct perf_event_header header = { PERF_RECORD_SAMPLE, sample->record.misc,
 					    before + sizeof(no_dump) + after + sizeof(tail) };
-	uint8_t *copy = outlet_extend(drain->outlet, header.size);
+	uint8_t *copy = writer_extend(drain->writer, header.size);
 	uint8_t *out = mempcpy(copy, &header, sizeof(header));
 	out = mempcpy(out, bytes + sizeof(header), before - sizeof(header));
 	out = mempcpy(out, &no_dump, sizeof(no_dump));
@@ -123,58 +124,58 @@ static uint8_t *put_without_dump(struct drain *drain, const struct sample *sampl
 static uint8_t *put_sample(struct drain *drain, const struct sample *sample, enum pressure pressure)
 {
 	if (!sample->dump_room)
-		return memcpy(outlet_extend(drain->outlet, sample->record.size), sample->record.bytes,
+		return memcpy(writer_extend(drain->writer, sample->record.size), sample->record.bytes,
 			      sample->record.size);
 	if (pressure == PRESSURE_NO_DUMPS && sample->dump_size)
 		return put_without_dump(drain, sample);
-	uint8_t *copy = outlet_extend(drain->outlet, sample_trimmed_size(sample));
+	uint8_t *copy = writer_extend(drain->writer, sample_trimmed_size(sample));
 	sample_copy_trimmed(sample, copy);
 	return copy;
 }
 
 static void forward_sample(struct drain *drain, const struct sample *sample)
 {
-	enum sieve_result result = sieve_sample(&drain->sieve, sample);
-	if (result == SIEVE_IRRELEVANT)
+	enum filter_result result = sample_filter_judge(&drain->filter, sample);
+	if (result == FILTER_IRRELEVANT)
 		return;
-	enum pressure pressure = outlet_pressure(drain->outlet);
-	if (result == SIEVE_FILTERED) {
+	enum pressure pressure = writer_pressure(drain->writer);
+	if (result == FILTER_OUT_OF_SCOPE) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->filtered++;
-		discounts_skip(&drain->discounts, sample);
+		counter_rebase_skip(&drain->rebase, sample);
 	} else if (pressure >= PRESSURE_NO_SAMPLES) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_queue++;
 		drain->samples_taken++;
 	} else {
-		discounts_apply(&drain->discounts, sample, put_sample(drain, sample, pressure));
+		counter_rebase_apply(&drain->rebase, sample, put_sample(drain, sample, pressure));
 		drain->samples_taken += event_keeps_its_samples(sample->event);
 	}
 }
 
 // Losses, throttling, switches and deferred call chains come in the samples' rings.
-static void forward_other(struct drain *drain, const struct feed *feed, struct ring *ring,
+static void forward_other(struct drain *drain, const struct sampler *sampler, struct ring *ring,
 			  const struct record *record, const struct sideband *sideband)
 {
 	bool is_companion = record->type == PERF_RECORD_SWITCH ||
 			    record->type == PERF_RECORD_SWITCH_CPU_WIDE ||
 			    record->type == RECORD_CALLCHAIN_DEFERRED;
 	if (record->type == PERF_RECORD_BPF_EVENT ||
-	    (is_companion && !sieve_wants_companion(&drain->sieve, sideband)))
+	    (is_companion && !sample_filter_wants_companion(&drain->filter, sideband)))
 		return;
 	if (record->type == PERF_RECORD_LOST) {
 		ring->told_losses += sideband->lost.count;
 		drain->samples_taken += sideband->lost.count;
 	}
-	if (outlet_pressure(drain->outlet) < PRESSURE_ESSENTIALS_ONLY)
-		outlet_put(drain->outlet, record->bytes, record->size);
+	if (writer_pressure(drain->writer) < PRESSURE_ESSENTIALS_ONLY)
+		writer_put(drain->writer, record->bytes, record->size);
 	else if (record->type == PERF_RECORD_LOST)
-		counts_of_ring(drain, feed, ring)->lost_ring += sideband->lost.count;
+		counts_of_ring(drain, sampler, ring)->lost_ring += sideband->lost.count;
 	else if (record->type == PERF_RECORD_LOST_SAMPLES)
-		counts_of_ring(drain, feed, ring)->lost_kernel += sideband->lost.count;
+		counts_of_ring(drain, sampler, ring)->lost_kernel += sideband->lost.count;
 	else
-		counts_of_ring(drain, feed, ring)->lost_sideband++;
+		counts_of_ring(drain, sampler, ring)->lost_sideband++;
 }
 
-static void drain_samples(struct drain *drain, const struct feed *feed, struct ring *ring)
+static void drain_samples(struct drain *drain, const struct sampler *sampler, struct ring *ring)
 {
 	const struct recording *recording = &drain->session->recording;
 	struct sample sample;
@@ -183,11 +184,11 @@ static void drain_samples(struct drain *drain, const struct feed *feed, struct r
 	for (struct record record; ring_next(ring, &drain->joined, &record);) {
 		if (record.type != PERF_RECORD_SAMPLE) {
 			if (sideband_parse(recording, &record, &sideband, &ignored))
-				forward_other(drain, feed, ring, &record, &sideband);
+				forward_other(drain, sampler, ring, &record, &sideband);
 		} else if (sample_parse(recording, &record, &sample, &ignored)) {
 			forward_sample(drain, &sample);
 		} else {
-			counts_of_ring(drain, feed, ring)->lost_kernel++;
+			counts_of_ring(drain, sampler, ring)->lost_kernel++;
 		}
 	}
 }
@@ -196,53 +197,53 @@ static void drain_samples(struct drain *drain, const struct feed *feed, struct r
 // So the heads are noted in the opposite order.
 static void empty_rings(struct drain *drain, bool is_last)
 {
-	struct feed *const *feeds = drain->session->feeds.items;
-	size_t sampling_feeds = drain->session->feeds.count - 1;
-	for (size_t i = sampling_feeds; i--;)
-		note_heads(feeds[i]);
+	struct sampler *const *samplers = drain->session->samplers.items;
+	size_t sampling_samplers = drain->session->samplers.count - 1;
+	for (size_t i = sampling_samplers; i--;)
+		note_heads(samplers[i]);
 	drain_sideband(drain);
 	tracker_catch_up(&drain->tracker, is_last);
-	for (size_t i = 0; i < sampling_feeds; i++)
-		for (size_t j = 0; j < feed_ring_count(feeds[i]); j++)
-			drain_samples(drain, feeds[i], &feeds[i]->rings[j]);
-	board()->samples_taken = drain->samples_taken;
+	for (size_t i = 0; i < sampling_samplers; i++)
+		for (size_t j = 0; j < sampler_ring_count(samplers[i]); j++)
+			drain_samples(drain, samplers[i], &samplers[i]->rings[j]);
+	run_stats()->samples_taken = drain->samples_taken;
 }
 
 static void end_round(struct drain *drain)
 {
 	const struct perf_event_header marker = { .type = RECORD_FINISHED_ROUND, .size = sizeof(marker) };
-	outlet_put(drain->outlet, &marker, sizeof(marker));
+	writer_put(drain->writer, &marker, sizeof(marker));
 	drain->round_end_time = clock_ns(CLOCK_MONOTONIC);
 }
 
 void drain_pass(struct drain *drain)
 {
 	bool may_end_round = clock_ns(CLOCK_MONOTONIC) - drain->round_end_time >= LEAST_ROUND_NS;
-	outlet_flush(drain->outlet);
+	writer_flush(drain->writer);
 	empty_rings(drain, false);
-	if (may_end_round && outlet_pressure(drain->outlet) < PRESSURE_FULL)
+	if (may_end_round && writer_pressure(drain->writer) < PRESSURE_FULL)
 		end_round(drain);
-	outlet_flush(drain->outlet);
+	writer_flush(drain->writer);
 }
 
 static void write_figures(struct drain *drain)
 {
-	counts_write(&drain->counts, drain->outlet, session_now(drain->session));
+	counts_write(&drain->counts, drain->writer, session_now(drain->session));
 	describe_clocks(&drain->tracker.describer, session_now(drain->session));
 }
 
 void drain_tick(struct drain *drain)
 {
-	if (outlet_pressure(drain->outlet) < PRESSURE_FULL)
+	if (writer_pressure(drain->writer) < PRESSURE_FULL)
 		write_figures(drain);
 	tasks_sweep(&drain->tracker.tasks);
-	discounts_sweep(&drain->discounts, &drain->tracker.tasks);
-	sieve_forget_wakers(&drain->sieve);
+	counter_rebase_sweep(&drain->rebase, &drain->tracker.tasks);
+	sample_filter_forget_wakers(&drain->filter);
 }
 
 void drain_finish(struct drain *drain)
 {
-	outlet_flush(drain->outlet);
+	writer_flush(drain->writer);
 	empty_rings(drain, true);
 	counters_add_untold_losses(drain->session, &drain->counts);
 	write_figures(drain);

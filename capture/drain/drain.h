@@ -1,9 +1,9 @@
-// Moves records from the rings to the outlet, and accounts for every one that does not get there.
+// Moves records from the rings to the writer, and accounts for every one that does not get there.
 #pragma once
 
+#include "capture/drain/counter_rebase.h"
 #include "capture/drain/counts.h"
-#include "capture/drain/discount.h"
-#include "capture/drain/sieve.h"
+#include "capture/drain/sample_filter.h"
 
 struct timed_record {
 	uint64_t time;
@@ -12,11 +12,11 @@ struct timed_record {
 
 struct drain {
 	const struct session *session;
-	struct outlet *outlet;
-	struct tracker tracker;
-	struct sieve sieve;
+	struct nonblocking_writer *writer;
+	struct task_tracker tracker;
+	struct sample_filter filter;
 	struct counts counts;
-	struct discounts discounts;
+	struct counter_rebase rebase;
 	struct buffer joined; // A record that wrapped around its ring.
 	struct buffer batch;  // The sideband of one pass.
 	ARRAY(struct timed_record) batch_order;
@@ -26,7 +26,7 @@ struct drain {
 
 // Writes the description of what is running. The drain must not move afterwards.
 void drain_init(struct drain *drain, const struct session *session, const struct command *command,
-		struct outlet *outlet, bool describe_all_processes);
+		struct nonblocking_writer *writer, bool describe_all_processes);
 void drain_deinit(struct drain *drain);
 
 // Empties every ring once. It never waits.

@@ -3,7 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 
-void catalog_deinit(struct catalog *catalog)
+void catalog_deinit(struct event_catalog *catalog)
 {
 	fd_release(&catalog->tracepoint_folder);
 	catalog->tracepoint_folder = -1;

@@ -6,14 +6,14 @@
 
 struct suggestion;
 
-struct catalog {
+struct event_catalog {
 	const char *pmu_folder;
 	int tracepoint_folder; // -1 until it is first needed.
 };
 
-#define CATALOG_OF_THIS_MACHINE ((struct catalog){ "/sys/bus/event_source/devices", -1 })
+#define CATALOG_OF_THIS_MACHINE ((struct event_catalog){ "/sys/bus/event_source/devices", -1 })
 
-void catalog_deinit(struct catalog *catalog);
+void catalog_deinit(struct event_catalog *catalog);
 
 // Fails with "unknown KIND 'TYPED'", and the suggestion if it is close.
 bool fail_unknown(struct error *err, const char *kind, const struct suggestion *suggestion);
@@ -23,23 +23,23 @@ bool generic_event_find(const char *name, struct perf_event_attr *attr);
 bool generic_event_fail_unknown(const char *name, struct error *err);
 
 // Adds "group:event" for each tracepoint that the pattern, which may have wildcards, matches: at least one.
-bool tracepoints_match(struct catalog *catalog, const char *pattern, owned_text_list *names,
+bool tracepoints_match(struct event_catalog *catalog, const char *pattern, owned_text_list *names,
 		       struct error *err);
-bool tracepoint_id(struct catalog *catalog, const char *name, uint64_t *id, struct error *err);
+bool tracepoint_id(struct event_catalog *catalog, const char *name, uint64_t *id, struct error *err);
 
 // Appends the tracing data that describes these tracepoints, whose ids have been looked up.
-bool tracepoints_describe(const struct catalog *catalog, const owned_text_list *names, struct buffer *out,
-			  struct error *err);
+bool tracepoints_describe(const struct event_catalog *catalog, const owned_text_list *names,
+			  struct buffer *out, struct error *err);
 
-bool pmu_type(const struct catalog *catalog, const char *pmu, uint32_t *type, struct error *err);
+bool pmu_type(const struct event_catalog *catalog, const char *pmu, uint32_t *type, struct error *err);
 
 // Adds the CPUs to which the PMU is confined, if it is.
-void pmu_cpus(const struct catalog *catalog, const char *pmu, number_list *cpus);
+void pmu_cpus(const struct event_catalog *catalog, const char *pmu, number_list *cpus);
 
 // Returns the first PMU that has an event of this name, which the caller frees, or NULL.
-char *pmu_with_event(const struct catalog *catalog, const char *name);
+char *pmu_with_event(const struct event_catalog *catalog, const char *name);
 
 // Applies config, config1, config2, and if `pmu` is not NULL one of its fields or named events.
 // `value` is NULL for a bare term.
-bool pmu_apply_term(const struct catalog *catalog, const char *pmu, const char *term, const char *value,
+bool pmu_apply_term(const struct event_catalog *catalog, const char *pmu, const char *term, const char *value,
 		    struct perf_event_attr *attr, struct error *err);

@@ -11,7 +11,8 @@
 #include "common/base/units.h"
 
 // `kind` is "format/", "events/" or "". Returns NULL if there is no such file.
-static char *read_entry(const struct catalog *catalog, const char *pmu, const char *kind, const char *name)
+static char *read_entry(const struct event_catalog *catalog, const char *pmu, const char *kind,
+			const char *name)
 {
 	if (!pmu || !is_entry_name(pmu) || !is_entry_name(name))
 		return NULL;
@@ -19,7 +20,7 @@ static char *read_entry(const struct catalog *catalog, const char *pmu, const ch
 	return folder_read_line(AT_FDCWD, path);
 }
 
-bool pmu_type(const struct catalog *catalog, const char *pmu, uint32_t *type, struct error *err)
+bool pmu_type(const struct event_catalog *catalog, const char *pmu, uint32_t *type, struct error *err)
 {
 	SCOPED_FREE char *text = read_entry(catalog, pmu, "", "type");
 	uint64_t number;
@@ -35,7 +36,7 @@ bool pmu_type(const struct catalog *catalog, const char *pmu, uint32_t *type, st
 	return fail_unknown(err, "PMU", &suggestion);
 }
 
-void pmu_cpus(const struct catalog *catalog, const char *pmu, number_list *cpus)
+void pmu_cpus(const struct event_catalog *catalog, const char *pmu, number_list *cpus)
 {
 	SCOPED_FREE char *text = read_entry(catalog, pmu, "", "cpus");
 	if (!text)
@@ -44,7 +45,7 @@ void pmu_cpus(const struct catalog *catalog, const char *pmu, number_list *cpus)
 		number_list_parse(text, INT32_MAX, cpus);
 }
 
-char *pmu_with_event(const struct catalog *catalog, const char *name)
+char *pmu_with_event(const struct event_catalog *catalog, const char *name)
 {
 	SCOPED_TEXTS owned_text_list pmus = { 0 };
 	folder_list(AT_FDCWD, catalog->pmu_folder, &pmus);
@@ -99,7 +100,7 @@ static bool set_field(const char *term, char *format, uint64_t value, struct per
 	       fail_misuse(err, "the value of the term '%s' does not fit its %zu bits", term, width);
 }
 
-static bool fail_unknown_term(const struct catalog *catalog, const char *pmu, const char *term,
+static bool fail_unknown_term(const struct event_catalog *catalog, const char *pmu, const char *term,
 			      struct error *err)
 {
 	static const char *const common_terms[] = { "period",     "freq",       "name",
@@ -120,8 +121,8 @@ static bool fail_unknown_term(const struct catalog *catalog, const char *pmu, co
 	return fail_unknown(err, "term", &suggestion);
 }
 
-static bool apply_field(const struct catalog *catalog, const char *pmu, const char *term, const char *text,
-			struct perf_event_attr *attr, struct error *err)
+static bool apply_field(const struct event_catalog *catalog, const char *pmu, const char *term,
+			const char *text, struct perf_event_attr *attr, struct error *err)
 {
 	SCOPED_FREE char *format = read_entry(catalog, pmu, "format/", term);
 	__u64 *word = config_word(attr, term);
@@ -136,7 +137,7 @@ static bool apply_field(const struct catalog *catalog, const char *pmu, const ch
 	return true;
 }
 
-bool pmu_apply_term(const struct catalog *catalog, const char *pmu, const char *term, const char *value,
+bool pmu_apply_term(const struct event_catalog *catalog, const char *pmu, const char *term, const char *value,
 		    struct perf_event_attr *attr, struct error *err)
 {
 	struct perf_event_attr raw;

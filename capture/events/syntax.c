@@ -116,7 +116,8 @@ static bool set_name(struct member *member, const char *value, struct error *err
 	return *member->name || fail_misuse(err, "the term 'name' needs a value");
 }
 
-static bool apply_term(const struct catalog *catalog, char *setting, struct member *member, struct error *err)
+static bool apply_term(const struct event_catalog *catalog, char *setting, struct member *member,
+		       struct error *err)
 {
 	const char *term = strsep(&setting, "="), *value = setting ? setting : "";
 	if (!strcmp(term, "period")) {
@@ -142,7 +143,7 @@ static bool apply_term(const struct catalog *catalog, char *setting, struct memb
 	return pmu_apply_term(catalog, member->pmu, term, setting, &member->attr, err);
 }
 
-static bool apply_terms(const struct catalog *catalog, const char *terms, struct member *member,
+static bool apply_terms(const struct event_catalog *catalog, const char *terms, struct member *member,
 			struct error *err)
 {
 	SCOPED_FREE char *copy = xstrdup(terms);
@@ -153,7 +154,7 @@ static bool apply_terms(const struct catalog *catalog, const char *terms, struct
 }
 
 // Makes the member stand for the event `name`, and calls it what users will.
-static bool select_event(const struct catalog *catalog, const struct event_text *text, const char *name,
+static bool select_event(const struct event_catalog *catalog, const struct event_text *text, const char *name,
 			 struct member *member, struct error *err)
 {
 	member->name = xasprintf("%s%s%s", name, *text->modifiers ? ":" : "", text->modifiers);
@@ -182,8 +183,8 @@ static bool select_event(const struct catalog *catalog, const struct event_text 
 }
 
 // Adds one member to the source, or one for each match of a wildcard.
-static bool parse_event(struct catalog *catalog, char *event, const char *group_modifiers,
-			struct source *source, struct error *err)
+static bool parse_event(struct event_catalog *catalog, char *event, const char *group_modifiers,
+			struct data_source *source, struct error *err)
 {
 	struct event_text text;
 	if (!split_event(event, &text, err))
@@ -207,7 +208,8 @@ static bool parse_event(struct catalog *catalog, char *event, const char *group_
 	return true;
 }
 
-static bool parse_group(struct catalog *catalog, char *item, struct source *source, struct error *err)
+static bool parse_group(struct event_catalog *catalog, char *item, struct data_source *source,
+			struct error *err)
 {
 	char *rest = strchr(item, '{') + 1, *closing = strrchr(rest, '}');
 	if (!closing)
@@ -223,34 +225,34 @@ static bool parse_group(struct catalog *catalog, char *item, struct source *sour
 }
 
 // Outside braces, the matches of a wildcard are no group.
-static void add_separately(struct source *matches, struct plan *plan)
+static void add_separately(struct data_source *matches, struct plan *plan)
 {
 	ARRAY_EACH (member, &matches->members) {
-		struct source source = { .origin = xstrdup(matches->origin),
-					 .shares_rings = member != matches->members.items };
+		struct data_source source = { .origin = xstrdup(matches->origin),
+					      .shares_rings = member != matches->members.items };
 		ARRAY_PUSH(&source.members, *member);
 		ARRAY_PUSH(&plan->sources, source);
 	}
 	matches->members.count = 0;
 }
 
-static bool parse_item(struct catalog *catalog, char *item, struct plan *plan, struct error *err)
+static bool parse_item(struct event_catalog *catalog, char *item, struct plan *plan, struct error *err)
 {
-	SCOPED(source_deinit) struct source source = { .origin = xasprintf("-e %s", item) };
+	SCOPED(source_deinit) struct data_source source = { .origin = xasprintf("-e %s", item) };
 	bool is_group = item[strcspn(item, "{/")] == '{';
 	if (!(is_group ? parse_group(catalog, item, &source, err)
 		       : parse_event(catalog, item, "", &source, err)))
 		return false;
 	if (is_group) {
 		ARRAY_PUSH(&plan->sources, source);
-		source = (struct source){ 0 };
+		source = (struct data_source){ 0 };
 	} else {
 		add_separately(&source, plan);
 	}
 	return plan->sources.count <= MAX_EVENTS || fail_misuse(err, "more than %d events", MAX_EVENTS);
 }
 
-bool events_parse(struct catalog *catalog, const char *text, struct plan *plan, struct error *err)
+bool events_parse(struct event_catalog *catalog, const char *text, struct plan *plan, struct error *err)
 {
 	SCOPED_FREE char *copy = xstrdup(text);
 	for (char *rest = copy, *item; (item = take_item(&rest));)

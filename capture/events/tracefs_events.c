@@ -11,7 +11,7 @@
 #include "common/perf/tracing_data.h"
 #include "common/system/tracefs.h"
 
-static bool open_folder(struct catalog *catalog, struct error *err)
+static bool open_folder(struct event_catalog *catalog, struct error *err)
 {
 	if (catalog->tracepoint_folder < 0)
 		catalog->tracepoint_folder = tracefs_open_events(err);
@@ -25,7 +25,7 @@ static char *tracepoint_path(const char *name, const char *file)
 	return path;
 }
 
-static void list_group(const struct catalog *catalog, const char *group, const char *pattern,
+static void list_group(const struct event_catalog *catalog, const char *group, const char *pattern,
 		       owned_text_list *names)
 {
 	SCOPED_TEXTS owned_text_list events = { 0 };
@@ -39,7 +39,7 @@ static void list_group(const struct catalog *catalog, const char *group, const c
 	}
 }
 
-static void list_matches(const struct catalog *catalog, const char *pattern, owned_text_list *names)
+static void list_matches(const struct event_catalog *catalog, const char *pattern, owned_text_list *names)
 {
 	SCOPED_FREE char *group_pattern = xstrdup(pattern);
 	char *event_pattern = group_pattern;
@@ -51,7 +51,7 @@ static void list_matches(const struct catalog *catalog, const char *pattern, own
 			list_group(catalog, *group, event_pattern, names);
 }
 
-static bool fail_unknown_tracepoint(const struct catalog *catalog, const char *name, struct error *err)
+static bool fail_unknown_tracepoint(const struct event_catalog *catalog, const char *name, struct error *err)
 {
 	SCOPED_TEXTS owned_text_list all = { 0 };
 	list_matches(catalog, "*:*", &all);
@@ -61,7 +61,7 @@ static bool fail_unknown_tracepoint(const struct catalog *catalog, const char *n
 	return fail_unknown(err, "tracepoint", &suggestion);
 }
 
-bool tracepoints_match(struct catalog *catalog, const char *pattern, owned_text_list *names,
+bool tracepoints_match(struct event_catalog *catalog, const char *pattern, owned_text_list *names,
 		       struct error *err)
 {
 	if (!open_folder(catalog, err))
@@ -71,7 +71,7 @@ bool tracepoints_match(struct catalog *catalog, const char *pattern, owned_text_
 	return names->count > count_before || fail_unknown_tracepoint(catalog, pattern, err);
 }
 
-bool tracepoint_id(struct catalog *catalog, const char *name, uint64_t *id, struct error *err)
+bool tracepoint_id(struct event_catalog *catalog, const char *name, uint64_t *id, struct error *err)
 {
 	if (!open_folder(catalog, err))
 		return false;
@@ -85,8 +85,8 @@ bool tracepoint_id(struct catalog *catalog, const char *name, uint64_t *id, stru
 	return (text && parse_count(text, id)) || fail_unknown_tracepoint(catalog, name, err);
 }
 
-bool tracepoints_describe(const struct catalog *catalog, const owned_text_list *names, struct buffer *out,
-			  struct error *err)
+bool tracepoints_describe(const struct event_catalog *catalog, const owned_text_list *names,
+			  struct buffer *out, struct error *err)
 {
 	SCOPED_TEXTS owned_text_list texts = { 0 }; // What the formats borrow.
 	SCOPED_TRACING_DATA struct tracing_data data = { .long_size = sizeof(long) };

@@ -19,7 +19,7 @@ static bool may_sample_period(const struct member *member)
 	       type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
 }
 
-static void ask_for_stacks(const struct attr_settings *settings, const struct source *source,
+static void ask_for_stacks(const struct attr_settings *settings, const struct data_source *source,
 			   const struct member *member, uint32_t default_dump_bytes,
 			   struct perf_event_attr *attr)
 {
@@ -50,7 +50,7 @@ static void ask_for_sideband(const struct attr_settings *settings, struct perf_e
 	attr_set_flag(attr, ATTR_BUILD_ID, true);
 }
 
-struct perf_event_attr attr_for_member(const struct attr_settings *settings, const struct source *source,
+struct perf_event_attr attr_for_member(const struct attr_settings *settings, const struct data_source *source,
 				       const struct member *member, uint32_t default_dump_bytes)
 {
 	struct perf_event_attr attr = member->attr;

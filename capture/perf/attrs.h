@@ -12,5 +12,5 @@ struct attr_settings {
 };
 
 // Leaves out what depends on the target: inheritance, and how the event is switched on.
-struct perf_event_attr attr_for_member(const struct attr_settings *settings, const struct source *source,
+struct perf_event_attr attr_for_member(const struct attr_settings *settings, const struct data_source *source,
 				       const struct member *member, uint32_t default_dump_bytes);

@@ -18,21 +18,21 @@ static char *distinct_name(const struct recording *recording, const char *wanted
 	return name;
 }
 
-static void declare_feed(struct feed *feed, uint32_t number, struct recording *recording)
+static void declare_sampler(struct sampler *sampler, uint32_t number, struct recording *recording)
 {
-	const struct source *source = feed->source;
-	feed->first_event = (uint32_t)recording->events.count;
+	const struct data_source *source = sampler->source;
+	sampler->first_event = (uint32_t)recording->events.count;
 	for (size_t i = 0; i < source->members.count; i++) {
 		const struct member *member = &source->members.items[i];
 		SCOPED_FREE char *name = distinct_name(recording, member->name);
-		struct event *event = recording_add_event(recording, &feed->attrs[i], name);
+		struct event *event = recording_add_event(recording, &sampler->attrs[i], name);
 		event->role = i == 0 ? source->role : member_triggers(member) ? ROLE_SAMPLED : ROLE_COUNTED;
-		event->leader = feed->first_event;
+		event->leader = sampler->first_event;
 		event->source = number;
 		if (source->role == ROLE_POLLED)
 			event->attr.sample_type |= PERF_SAMPLE_READ; // We make its samples, not the kernel.
-		FEED_EACH_GROUP (leader, feed)
-			recording_add_id(recording, feed->first_event + (uint32_t)i, leader[i].id);
+		SAMPLER_EACH_GROUP(leader, sampler)
+		recording_add_id(recording, sampler->first_event + (uint32_t)i, leader[i].id);
 	}
 }
 
@@ -44,13 +44,13 @@ static void add_once(owned_text_list *names, const char *name)
 	ARRAY_PUSH(names, xstrdup(name));
 }
 
-bool declare_feeds(struct feed *const *feeds, size_t count, const struct catalog *catalog,
-		   struct recording *recording, struct error *err)
+bool declare_samplers(struct sampler *const *samplers, size_t count, const struct event_catalog *catalog,
+		      struct recording *recording, struct error *err)
 {
 	SCOPED_TEXTS owned_text_list tracepoints = { 0 };
 	for (size_t i = 0; i < count; i++) {
-		declare_feed(feeds[i], (uint32_t)i, recording);
-		ARRAY_EACH (member, &feeds[i]->source->members)
+		declare_sampler(samplers[i], (uint32_t)i, recording);
+		ARRAY_EACH (member, &samplers[i]->source->members)
 			if (member->tracepoint)
 				add_once(&tracepoints, member->tracepoint);
 	}

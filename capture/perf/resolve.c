@@ -5,8 +5,8 @@
 #include "common/base/units.h"
 #include "common/system/perf_access.h"
 
-static bool choose_cpus(struct source *source, const struct catalog *catalog, const struct target *target,
-			struct error *err)
+static bool choose_cpus(struct data_source *source, const struct event_catalog *catalog,
+			const struct target *target, struct error *err)
 {
 	SCOPED_NUMBERS number_list of_pmu = { 0 };
 	ARRAY_EACH (member, &source->members)
@@ -23,7 +23,7 @@ static bool choose_cpus(struct source *source, const struct catalog *catalog, co
 }
 
 // Where CPUs are of two kinds, the generic cycles event exists on only one of them.
-static void choose_default_event(const struct source *source, struct member *member)
+static void choose_default_event(const struct data_source *source, struct member *member)
 {
 	bool has_cycles = true;
 	ARRAY_EACH (cpu, &source->cpus)
@@ -34,7 +34,7 @@ static void choose_default_event(const struct source *source, struct member *mem
 		member->name = name_with_modes(name, &member->attr);
 }
 
-static bool look_up(const struct source *source, struct member *member, struct catalog *catalog,
+static bool look_up(const struct data_source *source, struct member *member, struct event_catalog *catalog,
 		    struct error *err)
 {
 	if (member->is_default)
@@ -93,7 +93,7 @@ static void find_best_precision(struct member *member, int cpu)
 	member->attr.precise_ip = attr.precise_ip;
 }
 
-bool source_resolve(struct source *source, struct catalog *catalog, const struct target *target,
+bool source_resolve(struct data_source *source, struct event_catalog *catalog, const struct target *target,
 		    bool may_sample_kernel, struct error *err)
 {
 	if (!choose_cpus(source, catalog, target, err) ||
@@ -110,7 +110,7 @@ bool source_resolve(struct source *source, struct catalog *catalog, const struct
 	return true;
 }
 
-bool source_accepts_clock(const struct source *source, clockid_t clock)
+bool source_accepts_clock(const struct data_source *source, clockid_t clock)
 {
 	// Events that can fire in a non-maskable interrupt, tracepoints among them, take only these.
 	if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW)

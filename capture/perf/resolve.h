@@ -5,14 +5,14 @@
 #include "capture/perf/target.h"
 
 // Whether it sees every task on its CPUs, whatever the target.
-static inline bool source_watches_all_tasks(const struct source *source)
+static inline bool source_watches_all_tasks(const struct data_source *source)
 {
 	return source->role == ROLE_SCHED_TRACE || source->role == ROLE_WAKING;
 }
 
 // Afterwards the source lists its CPUs, and its members have names, complete attrs and allowed rates.
-bool source_resolve(struct source *source, struct catalog *catalog, const struct target *target,
+bool source_resolve(struct data_source *source, struct event_catalog *catalog, const struct target *target,
 		    bool may_sample_kernel, struct error *err);
 
 // Whether all of a resolved source's events can be stamped with this clock.
-bool source_accepts_clock(const struct source *source, clockid_t clock);
+bool source_accepts_clock(const struct data_source *source, clockid_t clock);

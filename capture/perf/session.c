@@ -14,7 +14,7 @@
 typedef ARRAY(struct error) error_list;
 
 // Names the source in the error, and sets the error aside if the recording can do without it.
-static bool can_do_without(const struct source *source, error_list *setbacks, struct error *err)
+static bool can_do_without(const struct data_source *source, error_list *setbacks, struct error *err)
 {
 	const char *name = source->members.items[0].name;
 	if (source->role == ROLE_WAKING)
@@ -28,10 +28,10 @@ static bool can_do_without(const struct source *source, error_list *setbacks, st
 	return source->is_optional;
 }
 
-static bool create_feeds(struct session *session, struct plan *plan, struct catalog *catalog,
-			 error_list *setbacks, struct error *err)
+static bool create_samplers(struct session *session, struct plan *plan, struct event_catalog *catalog,
+			    error_list *setbacks, struct error *err)
 {
-	const struct feed_context *context = &session->context;
+	const struct sampler_context *context = &session->context;
 	ARRAY_EACH (source, &plan->sources) {
 		if (!source_resolve(source, catalog, context->target, context->settings.may_sample_kernel,
 				    err)) {
@@ -39,10 +39,11 @@ static bool create_feeds(struct session *session, struct plan *plan, struct cata
 				return false;
 			continue;
 		}
-		struct feed *feed = feed_create(source);
+		struct sampler *sampler = sampler_create(source);
 		if (source->shares_rings)
-			feed->ring_owner = session->feeds.items[session->feeds.count - 1]->ring_owner;
-		ARRAY_PUSH(&session->feeds, feed);
+			sampler->ring_owner =
+				session->samplers.items[session->samplers.count - 1]->ring_owner;
+		ARRAY_PUSH(&session->samplers, sampler);
 	}
 	return true;
 }
@@ -54,34 +55,34 @@ static clockid_t choose_clock(const struct session *session, const struct plan *
 		return options->clock;
 	ARRAY_EACH (clock, &plan->preferred_clocks) {
 		bool is_accepted = true;
-		ARRAY_EACH (feed, &session->feeds)
-			is_accepted = is_accepted && source_accepts_clock((*feed)->source, *clock);
+		ARRAY_EACH (sampler, &session->samplers)
+			is_accepted = is_accepted && source_accepts_clock((*sampler)->source, *clock);
 		if (is_accepted)
 			return *clock;
 	}
 	return CLOCK_MONOTONIC;
 }
 
-static bool owns_rings(const struct feed *feed)
+static bool owns_rings(const struct sampler *sampler)
 {
-	return feed->ring_owner == feed && feed->source->role != ROLE_POLLED;
+	return sampler->ring_owner == sampler && sampler->source->role != ROLE_POLLED;
 }
 
 // Sets each owner's ring_bytes, and gives their sum over all CPUs.
 static bool size_rings(const struct session *session, uint64_t budget, uint64_t *total)
 {
-	SCOPED_FREE struct ring_request *requests = xcalloc(session->feeds.count, sizeof(*requests));
+	SCOPED_FREE struct ring_request *requests = xcalloc(session->samplers.count, sizeof(*requests));
 	size_t count = 0;
-	ARRAY_EACH (feed, &session->feeds)
-		if (owns_rings(*feed))
-			requests[count++].source = (*feed)->source;
+	ARRAY_EACH (sampler, &session->samplers)
+		if (owns_rings(*sampler))
+			requests[count++].source = (*sampler)->source;
 	if (!sizing_share_budget(requests, count, budget))
 		return false;
 	*total = count = 0;
-	ARRAY_EACH (feed, &session->feeds) {
-		if (owns_rings(*feed)) {
-			(*feed)->ring_bytes = requests[count++].bytes;
-			*total += (*feed)->ring_bytes * (*feed)->source->cpus.count;
+	ARRAY_EACH (sampler, &session->samplers) {
+		if (owns_rings(*sampler)) {
+			(*sampler)->ring_bytes = requests[count++].bytes;
+			*total += (*sampler)->ring_bytes * (*sampler)->source->cpus.count;
 		}
 	}
 	return true;
@@ -89,10 +90,10 @@ static bool size_rings(const struct session *session, uint64_t budget, uint64_t 
 
 static bool map_rings(const struct session *session)
 {
-	ARRAY_EACH (feed, &session->feeds)
-		feed_close_rings(*feed);
-	ARRAY_EACH (feed, &session->feeds)
-		if (owns_rings(*feed) && !feed_open_rings(*feed, session->context.settings.clock))
+	ARRAY_EACH (sampler, &session->samplers)
+		sampler_close_rings(*sampler);
+	ARRAY_EACH (sampler, &session->samplers)
+		if (owns_rings(*sampler) && !sampler_open_rings(*sampler, session->context.settings.clock))
 			return false;
 	return true;
 }
@@ -116,21 +117,21 @@ static bool open_events(struct session *session, error_list *setbacks, struct er
 {
 	size_t kept = 0;
 	bool can_go_on = true;
-	ARRAY_EACH (feed, &session->feeds) {
-		if (can_go_on && feed_open_events(*feed, &session->context, err)) {
-			session->feeds.items[kept++] = *feed;
+	ARRAY_EACH (sampler, &session->samplers) {
+		if (can_go_on && sampler_open_events(*sampler, &session->context, err)) {
+			session->samplers.items[kept++] = *sampler;
 			continue;
 		}
-		can_go_on = can_go_on && can_do_without((*feed)->source, setbacks, err);
-		feed_destroy(*feed);
+		can_go_on = can_go_on && can_do_without((*sampler)->source, setbacks, err);
+		sampler_destroy(*sampler);
 	}
-	session->feeds.count = kept;
+	session->samplers.count = kept;
 	return can_go_on;
 }
 
 static bool report_setbacks(const struct session *session, const error_list *setbacks, struct error *err)
 {
-	bool has_started = session->feeds.count > 1;
+	bool has_started = session->samplers.count > 1;
 	if (!has_started && setbacks->count == 1) {
 		*err = setbacks->items[0];
 		return false;
@@ -140,20 +141,21 @@ static bool report_setbacks(const struct session *session, const error_list *set
 	return has_started || fail(err, "none of the sources could start");
 }
 
-static void report_sizes(const struct feed *feed)
+static void report_sizes(const struct sampler *sampler)
 {
-	const struct source *source = feed->source;
+	const struct data_source *source = sampler->source;
 	const char *name = source->members.items[0].name;
-	if (!feed->rings || source->role == ROLE_SIDEBAND)
+	if (!sampler->rings || source->role == ROLE_SIDEBAND)
 		return;
-	if (source->ring_bytes && source->ring_bytes != feed->ring_bytes)
+	if (source->ring_bytes && source->ring_bytes != sampler->ring_bytes)
 		log_warning("the rings of %s have %s and not %s, %s", name,
-			    format_size(feed->ring_bytes).text, format_size(source->ring_bytes).text,
-			    feed->ring_bytes > source->ring_bytes
+			    format_size(sampler->ring_bytes).text, format_size(source->ring_bytes).text,
+			    sampler->ring_bytes > source->ring_bytes
 				    ? "so that a sample fits"
 				    : "to fit the locked-memory budget (ulimit -l)");
 	log_detail("%s: rings of %s on %zu CPUs, stack dumps of %u bytes", name,
-		   format_size(feed->ring_bytes).text, source->cpus.count, feed->attrs[0].sample_stack_user);
+		   format_size(sampler->ring_bytes).text, source->cpus.count,
+		   sampler->attrs[0].sample_stack_user);
 }
 
 static bool has_dumps(const struct plan *plan)
@@ -165,7 +167,7 @@ static bool has_dumps(const struct plan *plan)
 	return false;
 }
 
-static void prepare_context(struct feed_context *context, const struct plan *plan, bool is_read_by_perf)
+static void prepare_context(struct sampler_context *context, const struct plan *plan, bool is_read_by_perf)
 {
 	struct error denial;
 	context->settings.may_sample_kernel = perf_access_check(ACCESS_KERNEL, &denial);
@@ -177,29 +179,30 @@ static void prepare_context(struct feed_context *context, const struct plan *pla
 		list_own_threads(&context->own_threads);
 }
 
-bool session_open(struct session *session, struct plan *plan, struct catalog *catalog,
+bool session_open(struct session *session, struct plan *plan, struct event_catalog *catalog,
 		  const struct target *target, bool is_read_by_perf, struct error *err)
 {
 	session->context.target = target;
 	prepare_context(&session->context, plan, is_read_by_perf);
 	error_list setbacks = { 0 };
-	bool is_open = create_feeds(session, plan, catalog, &setbacks, err);
+	bool is_open = create_samplers(session, plan, catalog, &setbacks, err);
 	session->context.settings.clock = choose_clock(session, plan);
 	is_open = is_open && open_rings(session, err) && open_events(session, &setbacks, err) &&
 		  report_setbacks(session, &setbacks, err);
 	ARRAY_DEINIT(&setbacks);
 	if (!is_open)
 		return false;
-	ARRAY_EACH (feed, &session->feeds)
-		report_sizes(*feed);
-	return declare_feeds(session->feeds.items, session->feeds.count, catalog, &session->recording, err);
+	ARRAY_EACH (sampler, &session->samplers)
+		report_sizes(*sampler);
+	return declare_samplers(session->samplers.items, session->samplers.count, catalog,
+				&session->recording, err);
 }
 
 void session_close(struct session *session)
 {
-	ARRAY_EACH (feed, &session->feeds)
-		feed_destroy(*feed);
-	ARRAY_DEINIT(&session->feeds);
+	ARRAY_EACH (sampler, &session->samplers)
+		sampler_destroy(*sampler);
+	ARRAY_DEINIT(&session->samplers);
 	number_list_deinit(&session->context.own_threads);
 	recording_deinit(&session->recording);
 }
@@ -207,18 +210,18 @@ void session_close(struct session *session)
 void session_start_sideband(const struct session *session)
 {
 	if (!session_sideband(session)->starts_at_exec)
-		feed_switch(session_sideband(session), true);
+		sampler_switch(session_sideband(session), true);
 }
 
 void session_start_sampling(const struct session *session)
 {
-	ARRAY_EACH (feed, &session->feeds)
-		if (!(*feed)->starts_at_exec && *feed != session_sideband(session))
-			feed_switch(*feed, true);
+	ARRAY_EACH (sampler, &session->samplers)
+		if (!(*sampler)->starts_at_exec && *sampler != session_sideband(session))
+			sampler_switch(*sampler, true);
 }
 
 void session_stop(const struct session *session)
 {
-	ARRAY_EACH (feed, &session->feeds)
-		feed_switch(*feed, false);
+	ARRAY_EACH (sampler, &session->samplers)
+		sampler_switch(*sampler, false);
 }

@@ -2,27 +2,27 @@
 #pragma once
 
 #include "capture/events/catalog.h"
-#include "capture/perf/feed.h"
+#include "capture/perf/sampler.h"
 #include "common/base/units.h"
 
 // All zeros is a closed session.
 struct session {
-	struct feed_context context;
+	struct sampler_context context;
 	// In the plan's order, less those that could not start, so the last is the sideband. An event's
-	// `source` in the recording is its feed's place here.
-	ARRAY(struct feed *) feeds;
+	// `source` in the recording is its sampler's place here.
+	ARRAY(struct sampler *) samplers;
 	struct recording recording; // Only its events and their tracing data are filled in.
 };
 
 // The plan and the target must outlive the session. An optional source that fails is left out with a
 // warning, unless no other starts. `is_read_by_perf` adds the records that only perf's unwinder needs.
-bool session_open(struct session *session, struct plan *plan, struct catalog *catalog,
+bool session_open(struct session *session, struct plan *plan, struct event_catalog *catalog,
 		  const struct target *target, bool is_read_by_perf, struct error *err);
 void session_close(struct session *session);
 
-static inline struct feed *session_sideband(const struct session *session)
+static inline struct sampler *session_sideband(const struct session *session)
 {
-	return session->feeds.items[session->feeds.count - 1];
+	return session->samplers.items[session->samplers.count - 1];
 }
 
 static inline const struct event *session_sideband_event(const struct session *session)

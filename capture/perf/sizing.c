@@ -33,14 +33,14 @@ static uint64_t samples_per_second(const struct member *member)
 	return MIN(events / member->period + 1, MOST_RATE);
 }
 
-static uint64_t dump_of(const struct source *source, const struct member *member, uint32_t default_dump)
+static uint64_t dump_of(const struct data_source *source, const struct member *member, uint32_t default_dump)
 {
 	if (!member_triggers(member) || member_user_stacks(source, member) != USER_STACKS_DWARF)
 		return 0;
 	return member->call_graph.dump_bytes ?: source->dump_bytes ?: default_dump;
 }
 
-static uint64_t bytes_in_50_ms(const struct source *source, uint32_t default_dump)
+static uint64_t bytes_in_50_ms(const struct data_source *source, uint32_t default_dump)
 {
 	uint64_t total = 0;
 	ARRAY_EACH (member, &source->members)
@@ -49,7 +49,7 @@ static uint64_t bytes_in_50_ms(const struct source *source, uint32_t default_dum
 	return total / RINGFULS_PER_SECOND;
 }
 
-static uint64_t largest_record(const struct source *source, uint32_t default_dump)
+static uint64_t largest_record(const struct data_source *source, uint32_t default_dump)
 {
 	if (source->role == ROLE_SIDEBAND)
 		return PATH_MAX + USUAL_SAMPLE_BYTES;
@@ -68,12 +68,12 @@ static uint64_t round_up_to_ring(uint64_t bytes)
 }
 
 // A record must fit along with the LOST record before it.
-static uint64_t least_ring_bytes(const struct source *source)
+static uint64_t least_ring_bytes(const struct data_source *source)
 {
 	return round_up_to_ring(largest_record(source, SMALLEST_DUMP_BYTES) + USUAL_SAMPLE_BYTES);
 }
 
-static uint64_t wanted_ring_bytes(const struct source *source)
+static uint64_t wanted_ring_bytes(const struct data_source *source)
 {
 	if (source->role == ROLE_SIDEBAND)
 		return SIDEBAND_RING_BYTES;
@@ -118,7 +118,7 @@ bool sizing_share_budget(struct ring_request *requests, size_t count, uint64_t b
 	}
 }
 
-uint32_t sizing_dump_bytes(const struct source *source, uint64_t ring_bytes)
+uint32_t sizing_dump_bytes(const struct data_source *source, uint64_t ring_bytes)
 {
 	if (source->dump_bytes)
 		return source->dump_bytes;
@@ -129,12 +129,12 @@ uint32_t sizing_dump_bytes(const struct source *source, uint64_t ring_bytes)
 	return MIN(dump, RECORD_MAX_BYTES);
 }
 
-uint64_t sizing_largest_record(const struct source *source, uint64_t ring_bytes)
+uint64_t sizing_largest_record(const struct data_source *source, uint64_t ring_bytes)
 {
 	return largest_record(source, sizing_dump_bytes(source, ring_bytes));
 }
 
-uint32_t sizing_wake_bytes(const struct source *source, uint64_t ring_bytes)
+uint32_t sizing_wake_bytes(const struct data_source *source, uint64_t ring_bytes)
 {
 	// A new process should be looked at, and its files opened, while it is still there.
 	return source->role == ROLE_SIDEBAND ? 1 : (uint32_t)MIN(ring_bytes / 3, 2 * MIB);

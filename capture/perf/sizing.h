@@ -6,7 +6,7 @@
 
 // What one source asks for on each of its CPUs.
 struct ring_request {
-	const struct source *source;
+	const struct data_source *source;
 	uint64_t bytes; // Filled in by sizing_share_budget.
 };
 
@@ -15,7 +15,7 @@ struct ring_request {
 bool sizing_share_budget(struct ring_request *requests, size_t count, uint64_t budget_bytes);
 
 // For the members that do not set their own.
-uint32_t sizing_dump_bytes(const struct source *source, uint64_t ring_bytes);
+uint32_t sizing_dump_bytes(const struct data_source *source, uint64_t ring_bytes);
 
-uint64_t sizing_largest_record(const struct source *source, uint64_t ring_bytes);
-uint32_t sizing_wake_bytes(const struct source *source, uint64_t ring_bytes);
+uint64_t sizing_largest_record(const struct data_source *source, uint64_t ring_bytes);
+uint32_t sizing_wake_bytes(const struct data_source *source, uint64_t ring_bytes);

@@ -29,7 +29,7 @@ static void put_vdso(struct describer *describer, const void *bytes, size_t size
 	Note note = UNSPOOL__NOTE__INIT;
 	note.body_case = UNSPOOL__NOTE__BODY_MODULE_IMAGE;
 	note.module_image = &image;
-	outlet_put_note(describer->outlet, &note, time);
+	writer_put_note(describer->writer, &note, time);
 	describer->has_32_bit_vdso |= image.is_32_bit;
 }
 
@@ -58,7 +58,7 @@ static void put_kernel_mapping(struct describer *describer, const char *path, ui
 	mapping.mmap.file_offset = offset;
 	mapping.mmap.is_executable = true;
 	mapping.mmap.path = path;
-	outlet_put_sideband(describer->outlet, &mapping);
+	writer_put_sideband(describer->writer, &mapping);
 }
 
 // A line of /proc/modules reads: name size users dependents state address.
@@ -102,10 +102,11 @@ void describe_clocks(struct describer *describer, uint64_t time)
 	Note note = UNSPOOL__NOTE__INIT;
 	note.body_case = UNSPOOL__NOTE__BODY_CLOCKS;
 	note.clocks = &clocks;
-	outlet_put_note(describer->outlet, &note, time);
+	writer_put_note(describer->writer, &note, time);
 }
 
-void describe_image(struct describer *describer, uint32_t pid, const struct image *image, uint64_t time)
+void describe_image(struct describer *describer, uint32_t pid, const struct process_image *image,
+		    uint64_t time)
 {
 	Unspool__Process process = UNSPOOL__PROCESS__INIT;
 	process.has_pid = process.has_parent_pid = true;
@@ -118,7 +119,7 @@ void describe_image(struct describer *describer, uint32_t pid, const struct imag
 	Note note = UNSPOOL__NOTE__INIT;
 	note.body_case = UNSPOOL__NOTE__BODY_PROCESS;
 	note.process = &process;
-	outlet_put_note(describer->outlet, &note, time);
+	writer_put_note(describer->writer, &note, time);
 }
 
 static void put_name(struct describer *describer, uint32_t pid, uint32_t tid, const char *name, bool is_exec,
@@ -128,7 +129,7 @@ static void put_name(struct describer *describer, uint32_t pid, uint32_t tid, co
 	comm.misc = is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0;
 	comm.comm.name = name;
 	comm.comm.is_exec = is_exec;
-	outlet_put_sideband(describer->outlet, &comm);
+	writer_put_sideband(describer->writer, &comm);
 }
 
 void describe_thread_name(struct describer *describer, uint32_t pid, uint32_t tid, const char *name,
@@ -144,12 +145,12 @@ static void put_thread(struct describer *describer, uint32_t pid, uint32_t tid, 
 	fork.misc = PERF_RECORD_MISC_FORK_EXEC; // It does not get its parent's mappings.
 	fork.task.parent_pid = fork.task.parent_tid = parent;
 	if (!time)
-		outlet_put_sideband(describer->outlet, &fork);
+		writer_put_sideband(describer->writer, &fork);
 	// An exec makes readers forget the mappings that they knew.
 	put_name(describer, pid, tid, name, time && tid == pid, time);
 }
 
-void describe_process(struct describer *describer, uint32_t pid, const struct image *image,
+void describe_process(struct describer *describer, uint32_t pid, const struct process_image *image,
 		      const number_list *tids, uint64_t time)
 {
 	put_thread(describer, pid, pid, image->parent_pid, image->comm, time);
@@ -167,7 +168,7 @@ void describe_process(struct describer *describer, uint32_t pid, const struct im
 		mapping.misc =
 			PERF_RECORD_MISC_USER | (mapping.mmap.is_executable ? 0 : PERF_RECORD_MISC_MMAP_DATA);
 		if (describe_before_mapping(describer, &mapping))
-			outlet_put_sideband(describer->outlet, &mapping);
+			writer_put_sideband(describer->writer, &mapping);
 	}
 }
 

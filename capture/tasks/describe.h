@@ -1,11 +1,11 @@
 // Writes what the kernel sends no record of: whatever was there before the recording began.
 #pragma once
 
-#include "capture/drain/outlet.h"
+#include "capture/drain/nonblocking_writer.h"
 #include "capture/tasks/tasks.h"
 
 struct describer {
-	struct outlet *outlet;
+	struct nonblocking_writer *writer;
 	const struct event *event; // The sideband's.
 	bool has_32_bit_vdso;
 };
@@ -16,14 +16,15 @@ void describe_kernel(struct describer *describer, bool with_mappings);
 void describe_clocks(struct describer *describer, uint64_t time);
 
 // Writes a Process note.
-void describe_image(struct describer *describer, uint32_t pid, const struct image *image, uint64_t time);
+void describe_image(struct describer *describer, uint32_t pid, const struct process_image *image,
+		    uint64_t time);
 
 void describe_thread_name(struct describer *describer, uint32_t pid, uint32_t tid, const char *name,
 			  uint64_t time);
 
 // Writes the threads and mappings of a running process. A time other than 0 means that the stream may
 // have an outdated picture of it, which is then replaced.
-void describe_process(struct describer *describer, uint32_t pid, const struct image *image,
+void describe_process(struct describer *describer, uint32_t pid, const struct process_image *image,
 		      const number_list *tids, uint64_t time);
 
 // To be called before any mapping is written. Returns whether a reader has a use for it, and if it is

@@ -1,8 +1,8 @@
 #include "capture/tasks/tasks.h"
 
-static void free_images(struct image *image)
+static void free_images(struct process_image *image)
 {
-	for (struct image *older; image; image = older) {
+	for (struct process_image *older; image; image = older) {
 		older = image->older;
 		buffer_deinit(&image->command_line);
 		free(image);
@@ -38,10 +38,11 @@ struct task *tasks_add(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	return task;
 }
 
-struct image *tasks_add_image(struct tasks *tasks, uint32_t pid, uint64_t since, const struct image *model)
+struct process_image *tasks_add_image(struct tasks *tasks, uint32_t pid, uint64_t since,
+				      const struct process_image *model)
 {
 	struct task *task = tasks_add(tasks, pid, pid);
-	struct image *image = xcalloc(1, sizeof(*image) + tasks->source_count);
+	struct process_image *image = xcalloc(1, sizeof(*image) + tasks->source_count);
 	if (model) {
 		image->parent_pid = model->parent_pid;
 		image->is_ours = model->is_ours;
@@ -53,16 +54,16 @@ struct image *tasks_add_image(struct tasks *tasks, uint32_t pid, uint64_t since,
 	return task->image = image;
 }
 
-struct image *tasks_image_at(const struct tasks *tasks, uint32_t pid, uint64_t time)
+struct process_image *tasks_image_at(const struct tasks *tasks, uint32_t pid, uint64_t time)
 {
 	const struct task *task = tasks_find(tasks, pid);
-	struct image *image = task ? task->image : NULL;
+	struct process_image *image = task ? task->image : NULL;
 	while (image && image->older && image->since > time)
 		image = image->older;
 	return image;
 }
 
-static void age_images(struct image *image)
+static void age_images(struct process_image *image)
 {
 	for (; image && !image->is_aged; image = image->older)
 		image->is_aged = true;

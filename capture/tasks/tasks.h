@@ -3,12 +3,12 @@
 
 #include "capture/tasks/proc.h"
 
-enum verdict { VERDICT_UNKNOWN, VERDICT_IN, VERDICT_OUT };
+enum scope_verdict { VERDICT_UNKNOWN, VERDICT_IN, VERDICT_OUT };
 
 // What a process ran between a fork or exec and the next exec. The sideband is read ahead of the samples,
 // so earlier images are kept for a while.
-struct image {
-	struct image *older;
+struct process_image {
+	struct process_image *older;
 	uint64_t since;
 	uint32_t parent_pid;
 	char comm[COMM_BYTES];
@@ -17,14 +17,14 @@ struct image {
 	bool is_provisional; // The command line is a guess, until /proc has been read.
 	bool has_program;    // Its first executable mapping has been seen.
 	bool is_aged;        // It has been through a sweep.
-	uint8_t verdicts[];  // An enum verdict for each source.
+	uint8_t verdicts[];  // An enum scope_verdict for each source.
 };
 
 struct task {
 	uint32_t pid;
-	struct image *image; // The newest. NULL except in a main thread.
-	bool has_slept;      // An off-CPU sample of it was kept, so its wake-ups matter.
-	uint8_t doubt;       // 0, or from its supposed exit on, one more than the sweeps since then.
+	struct process_image *image; // The newest. NULL except in a main thread.
+	bool has_slept;              // An off-CPU sample of it was kept, so its wake-ups matter.
+	uint8_t doubt;               // 0, or from its supposed exit on, one more than the sweeps since then.
 };
 
 struct tasks {
@@ -40,10 +40,11 @@ struct task *tasks_find(const struct tasks *tasks, uint32_t tid);
 struct task *tasks_add(struct tasks *tasks, uint32_t pid, uint32_t tid);
 
 // Gives the process a new image: a copy of `model`, or an empty one for NULL.
-struct image *tasks_add_image(struct tasks *tasks, uint32_t pid, uint64_t since, const struct image *model);
+struct process_image *tasks_add_image(struct tasks *tasks, uint32_t pid, uint64_t since,
+				      const struct process_image *model);
 
 // Returns NULL for an unknown process.
-struct image *tasks_image_at(const struct tasks *tasks, uint32_t pid, uint64_t time);
+struct process_image *tasks_image_at(const struct tasks *tasks, uint32_t pid, uint64_t time);
 
 // Forgets the tasks that had gone, and the images that were superseded, before the previous sweep.
 void tasks_sweep(struct tasks *tasks);

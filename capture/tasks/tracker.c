@@ -10,28 +10,28 @@
 #define SEARCH_EVERY_NS (100 * NS_PER_MS)
 #define DESCRIBE_FOR_NS NS_PER_MS // At a stretch, since the rings fill meanwhile.
 
-static bool is_ours(const struct tracker *tracker, uint32_t pid, const struct image *image)
+static bool is_ours(const struct task_tracker *tracker, uint32_t pid, const struct process_image *image)
 {
 	if (pid == (uint32_t)tracker->command->pid)
 		return !tracker->command_has_run;
 	if (is_own_stage(pid, image->parent_pid, image->comm))
 		return true;
-	const struct image *parent = tasks_image_at(&tracker->tasks, image->parent_pid, image->since);
+	const struct process_image *parent = tasks_image_at(&tracker->tasks, image->parent_pid, image->since);
 	return parent && parent->is_ours && has_our_name(image->comm);
 }
 
-static void set_comm(struct image *image, const char *comm)
+static void set_comm(struct process_image *image, const char *comm)
 {
 	snprintf(image->comm, sizeof(image->comm), "%s", comm);
 }
 
-static void guess_command_line(struct image *image, const char *program)
+static void guess_command_line(struct process_image *image, const char *program)
 {
 	image->command_line.size = 0;
 	buffer_append(&image->command_line, program, strlen(program) + 1);
 }
 
-static void fill_image(struct image *image, uint32_t pid, const struct proc_status *status)
+static void fill_image(struct process_image *image, uint32_t pid, const struct proc_status *status)
 {
 	set_comm(image, status->comm);
 	image->parent_pid = status->parent_pid;
@@ -40,12 +40,12 @@ static void fill_image(struct image *image, uint32_t pid, const struct proc_stat
 }
 
 // Returns NULL if the process has gone.
-static struct image *read_image(struct tracker *tracker, uint32_t pid, uint64_t time)
+static struct process_image *read_image(struct task_tracker *tracker, uint32_t pid, uint64_t time)
 {
 	struct proc_status status;
 	if (!proc_read_status(pid, &status))
 		return NULL;
-	struct image *image = tasks_add_image(&tracker->tasks, pid, time, NULL);
+	struct process_image *image = tasks_add_image(&tracker->tasks, pid, time, NULL);
 	fill_image(image, pid, &status);
 	image->is_ours = is_ours(tracker, pid, image);
 	// A zombie's EXIT record is in the past.
@@ -53,9 +53,9 @@ static struct image *read_image(struct tracker *tracker, uint32_t pid, uint64_t 
 	return image;
 }
 
-static void describe_running(struct tracker *tracker, uint32_t pid, uint64_t time)
+static void describe_running(struct task_tracker *tracker, uint32_t pid, uint64_t time)
 {
-	const struct image *image = read_image(tracker, pid, time);
+	const struct process_image *image = read_image(tracker, pid, time);
 	if (!image)
 		return;
 	SCOPED_NUMBERS number_list tids = { 0 };
@@ -66,29 +66,29 @@ static void describe_running(struct tracker *tracker, uint32_t pid, uint64_t tim
 	describe_process(&tracker->describer, pid, image, &tids, time);
 }
 
-static void describe_outsider(struct tracker *tracker, uint32_t pid)
+static void describe_outsider(struct task_tracker *tracker, uint32_t pid)
 {
 	struct proc_status status;
 	if (!proc_read_status(pid, &status))
 		return;
-	struct image image = { 0 };
+	struct process_image image = { 0 };
 	fill_image(&image, pid, &status);
 	describe_image(&tracker->describer, pid, &image, 0);
 	buffer_deinit(&image.command_line);
 }
 
 // The first samples come a moment before the exec's own COMM record.
-static void describe_waiting_command(struct tracker *tracker)
+static void describe_waiting_command(struct task_tracker *tracker)
 {
 	uint32_t pid = (uint32_t)tracker->command->pid;
-	struct image *image = tasks_add_image(&tracker->tasks, pid, 0, NULL);
+	struct process_image *image = tasks_add_image(&tracker->tasks, pid, 0, NULL);
 	image->parent_pid = (uint32_t)getpid();
 	set_comm(image, base_name(tracker->command->argv[0]));
 	guess_command_line(image, tracker->command->argv[0]);
 	describe_thread_name(&tracker->describer, pid, pid, image->comm, 0);
 }
 
-static void add_links(struct tracker *tracker, const owned_text_list *patterns)
+static void add_links(struct task_tracker *tracker, const owned_text_list *patterns)
 {
 	ARRAY_EACH (pattern, patterns) {
 		char *target = **pattern == '/' ? realpath(*pattern, NULL) : NULL;
@@ -97,17 +97,17 @@ static void add_links(struct tracker *tracker, const owned_text_list *patterns)
 	}
 }
 
-void tracker_init(struct tracker *tracker, const struct session *session, const struct command *command,
-		  struct outlet *outlet, bool describe_all_processes)
+void tracker_init(struct task_tracker *tracker, const struct session *session, const struct command *command,
+		  struct nonblocking_writer *writer, bool describe_all_processes)
 {
 	const struct target *target = session->context.target;
-	*tracker = (struct tracker){ .describer = { outlet, session_sideband_event(session) },
-				     .tasks.source_count = session->feeds.count,
-				     .session = session,
-				     .command = command };
-	ARRAY_EACH (feed, &session->feeds) {
-		add_links(tracker, &(*feed)->source->scope.target_patterns);
-		add_links(tracker, &(*feed)->source->scope.exclude_patterns);
+	*tracker = (struct task_tracker){ .describer = { writer, session_sideband_event(session) },
+					  .tasks.source_count = session->samplers.count,
+					  .session = session,
+					  .command = command };
+	ARRAY_EACH (sampler, &session->samplers) {
+		add_links(tracker, &(*sampler)->source->scope.target_patterns);
+		add_links(tracker, &(*sampler)->source->scope.exclude_patterns);
 	}
 	describe_kernel(&tracker->describer, session->context.settings.may_sample_kernel);
 	if (target->starts_at_exec)
@@ -127,7 +127,7 @@ void tracker_init(struct tracker *tracker, const struct session *session, const 
 	}
 }
 
-void tracker_deinit(struct tracker *tracker)
+void tracker_deinit(struct task_tracker *tracker)
 {
 	tasks_deinit(&tracker->tasks);
 	ARRAY_EACH (link, &tracker->links)
@@ -137,36 +137,37 @@ void tracker_deinit(struct tracker *tracker)
 	number_list_deinit(&tracker->outdated);
 }
 
-static void settle(struct tracker *tracker, uint32_t pid, struct image *image)
+static void settle(struct task_tracker *tracker, uint32_t pid, struct process_image *image)
 {
 	image->is_provisional = false;
 	memset(image->verdicts, VERDICT_UNKNOWN, tracker->tasks.source_count);
-	if (outlet_pressure(tracker->describer.outlet) < PRESSURE_FULL)
+	if (writer_pressure(tracker->describer.writer) < PRESSURE_FULL)
 		describe_image(&tracker->describer, pid, image, MAX(image->since, tracker->earliest_time));
 }
 
-static struct image *newest_image(const struct tracker *tracker, uint32_t pid)
+static struct process_image *newest_image(const struct task_tracker *tracker, uint32_t pid)
 {
 	return tasks_image_at(&tracker->tasks, pid, UINT64_MAX);
 }
 
-static void apply_fork(struct tracker *tracker, const struct sideband *fork)
+static void apply_fork(struct task_tracker *tracker, const struct sideband *fork)
 {
 	tasks_add(&tracker->tasks, fork->pid, fork->tid)->has_slept = false;
-	const struct image *parent = tasks_image_at(&tracker->tasks, fork->task.parent_pid, fork->time);
+	const struct process_image *parent =
+		tasks_image_at(&tracker->tasks, fork->task.parent_pid, fork->time);
 	if (fork->pid != fork->tid || !parent)
 		return;
 	tasks_add_image(&tracker->tasks, fork->pid, fork->time, parent)->parent_pid = fork->task.parent_pid;
 }
 
-static void apply_exec(struct tracker *tracker, const struct sideband *comm)
+static void apply_exec(struct task_tracker *tracker, const struct sideband *comm)
 {
-	struct image *previous = newest_image(tracker, comm->pid);
+	struct process_image *previous = newest_image(tracker, comm->pid);
 	if (previous && previous->is_provisional)
 		settle(tracker, comm->pid, previous);
 	else
 		ARRAY_PUSH(&tracker->provisional, comm->pid);
-	struct image *image = tasks_add_image(&tracker->tasks, comm->pid, comm->time, previous);
+	struct process_image *image = tasks_add_image(&tracker->tasks, comm->pid, comm->time, previous);
 	image->is_provisional = true;
 	set_comm(image, comm->comm.name);
 	guess_command_line(image, comm->comm.name);
@@ -181,14 +182,14 @@ static void apply_exec(struct tracker *tracker, const struct sideband *comm)
 	image->is_ours = is_ours(tracker, comm->pid, image);
 }
 
-static bool may_be_run_as(const struct image *image, const char *path)
+static bool may_be_run_as(const struct process_image *image, const char *path)
 {
 	return !strncmp(base_name(path), image->comm, COMM_BYTES - 1);
 }
 
 // The program's path says more than its comm, unless it was run through a link or is a script's interpreter.
 // A link that a scope names, such as /bin/true where /bin is one, is the likeliest way.
-static void note_program(const struct tracker *tracker, struct image *image, const char *path)
+static void note_program(const struct task_tracker *tracker, struct process_image *image, const char *path)
 {
 	image->has_program = true;
 	if (may_be_run_as(image, path))
@@ -198,9 +199,9 @@ static void note_program(const struct tracker *tracker, struct image *image, con
 			guess_command_line(image, link->path);
 }
 
-void tracker_apply(struct tracker *tracker, const struct sideband *sideband)
+void tracker_apply(struct task_tracker *tracker, const struct sideband *sideband)
 {
-	struct image *image = newest_image(tracker, sideband->pid);
+	struct process_image *image = newest_image(tracker, sideband->pid);
 	struct task *task = tasks_find(&tracker->tasks, sideband->tid);
 	if (sideband->type == PERF_RECORD_FORK)
 		apply_fork(tracker, sideband);
@@ -217,7 +218,7 @@ void tracker_apply(struct tracker *tracker, const struct sideband *sideband)
 
 // An exec is announced before its arguments are in place, and /proc may already show the exec after it.
 // Returns false if it is worth trying again later.
-static bool read_command_line(uint32_t pid, struct image *image)
+static bool read_command_line(uint32_t pid, struct process_image *image)
 {
 	const struct peek *peek = peek_at(pid);
 	if (!peek || !peek->exists)
@@ -229,11 +230,11 @@ static bool read_command_line(uint32_t pid, struct image *image)
 	return true;
 }
 
-static void settle_execs(struct tracker *tracker, uint64_t now, bool is_last)
+static void settle_execs(struct task_tracker *tracker, uint64_t now, bool is_last)
 {
 	size_t kept = 0;
 	ARRAY_EACH (pid, &tracker->provisional) {
-		struct image *image = newest_image(tracker, *pid);
+		struct process_image *image = newest_image(tracker, *pid);
 		if (!image || !image->is_provisional)
 			continue;
 		if (read_command_line(*pid, image) || is_last || now - image->since > PROVISIONAL_FOR_NS)
@@ -244,7 +245,7 @@ static void settle_execs(struct tracker *tracker, uint64_t now, bool is_last)
 	tracker->provisional.count = kept;
 }
 
-static bool is_followed(const struct tracker *tracker, uint32_t pid)
+static bool is_followed(const struct task_tracker *tracker, uint32_t pid)
 {
 	struct proc_status status;
 	if (tracker->session->context.target->is_system_wide)
@@ -256,7 +257,7 @@ static bool is_followed(const struct tracker *tracker, uint32_t pid)
 }
 
 // Any fork or exit may have been missed.
-static void search_for_processes(struct tracker *tracker)
+static void search_for_processes(struct task_tracker *tracker)
 {
 	TABLE_EACH (entry, &tracker->tasks.by_tid)
 		((struct task *)entry->pointer)->doubt = 1;
@@ -268,20 +269,20 @@ static void search_for_processes(struct tracker *tracker)
 			ARRAY_PUSH(&tracker->outdated, *pid);
 }
 
-bool tracker_is_behind(const struct tracker *tracker)
+bool tracker_is_behind(const struct task_tracker *tracker)
 {
 	return tracker->outdated.count &&
-	       outlet_pressure(tracker->describer.outlet) < PRESSURE_ESSENTIALS_ONLY;
+	       writer_pressure(tracker->describer.writer) < PRESSURE_ESSENTIALS_ONLY;
 }
 
-void tracker_catch_up(struct tracker *tracker, bool is_last)
+void tracker_catch_up(struct task_tracker *tracker, bool is_last)
 {
 	uint64_t now = session_now(tracker->session), start = clock_ns(CLOCK_MONOTONIC);
 	settle_execs(tracker, now, is_last);
 	tracker->earliest_time = now;
 	if (tracker->has_lost_track && !tracker->outdated.count &&
 	    start - tracker->last_search_time >= SEARCH_EVERY_NS &&
-	    outlet_pressure(tracker->describer.outlet) < PRESSURE_ESSENTIALS_ONLY) {
+	    writer_pressure(tracker->describer.writer) < PRESSURE_ESSENTIALS_ONLY) {
 		search_for_processes(tracker);
 		tracker->has_lost_track = false;
 		tracker->last_search_time = start = clock_ns(CLOCK_MONOTONIC);
@@ -291,9 +292,9 @@ void tracker_catch_up(struct tracker *tracker, bool is_last)
 				 session_now(tracker->session));
 }
 
-struct image *tracker_image_at(struct tracker *tracker, uint32_t pid, uint64_t time)
+struct process_image *tracker_image_at(struct task_tracker *tracker, uint32_t pid, uint64_t time)
 {
-	struct image *image = tasks_image_at(&tracker->tasks, pid, time);
+	struct process_image *image = tasks_image_at(&tracker->tasks, pid, time);
 	if (image)
 		return image;
 	image = read_image(tracker, pid, 0);

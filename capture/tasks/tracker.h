@@ -6,18 +6,18 @@
 #include "capture/tasks/describe.h"
 
 // A path that a scope names, and the file that it leads to.
-struct link {
+struct resolved_path {
 	const char *path;
 	char *target;
 };
 
-struct tracker {
+struct task_tracker {
 	struct describer describer;
 	struct tasks tasks;
 	const struct session *session;
 	const struct command *command;
 	bool command_has_run;
-	ARRAY(struct link) links;
+	ARRAY(struct resolved_path) links;
 	number_list provisional; // Processes whose newest image is.
 	number_list outdated;    // Processes that wait to be described again.
 	bool has_lost_track;
@@ -27,18 +27,18 @@ struct tracker {
 
 // Describes the kernel and what is running. The sideband must be switched on first, so that nothing is
 // missed.
-void tracker_init(struct tracker *tracker, const struct session *session, const struct command *command,
-		  struct outlet *outlet, bool describe_all_processes);
-void tracker_deinit(struct tracker *tracker);
+void tracker_init(struct task_tracker *tracker, const struct session *session, const struct command *command,
+		  struct nonblocking_writer *writer, bool describe_all_processes);
+void tracker_deinit(struct task_tracker *tracker);
 
 // Takes the records of the sideband in time order.
-void tracker_apply(struct tracker *tracker, const struct sideband *sideband);
+void tracker_apply(struct task_tracker *tracker, const struct sideband *sideband);
 
 // Does the work that needs /proc, after each batch of records. `is_last` leaves none of it for later.
-void tracker_catch_up(struct tracker *tracker, bool is_last);
+void tracker_catch_up(struct task_tracker *tracker, bool is_last);
 
-// Whether there is such work left which the outlet has room for.
-bool tracker_is_behind(const struct tracker *tracker);
+// Whether there is such work left which the writer has room for.
+bool tracker_is_behind(const struct task_tracker *tracker);
 
 // Never returns NULL: a process that is not known is looked up, and will be described.
-struct image *tracker_image_at(struct tracker *tracker, uint32_t pid, uint64_t time);
+struct process_image *tracker_image_at(struct task_tracker *tracker, uint32_t pid, uint64_t time);

@@ -7,7 +7,7 @@
 
 #include "common/base/memory.h"
 
-struct unit {
+struct unit_suffix {
 	const char *suffix;
 	uint64_t scale;
 };
@@ -23,7 +23,7 @@ bool parse_count(const char *text, uint64_t *out)
 	return !errno;
 }
 
-static bool parse_scaled(const char *text, const struct unit *units, size_t unit_count, uint64_t *out)
+static bool parse_scaled(const char *text, const struct unit_suffix *units, size_t unit_count, uint64_t *out)
 {
 	char *suffix;
 	long double number = strtold(text, &suffix);
@@ -41,7 +41,7 @@ static bool parse_scaled(const char *text, const struct unit *units, size_t unit
 
 bool parse_size(const char *text, uint64_t *bytes)
 {
-	static const struct unit units[] = {
+	static const struct unit_suffix units[] = {
 		{ "", 1 },     { "B", 1 },     { "K", KIB }, { "KB", KIB }, { "KiB", KIB }, { "M", MIB },
 		{ "MB", MIB }, { "MiB", MIB }, { "G", GIB }, { "GB", GIB }, { "GiB", GIB },
 	};
@@ -50,7 +50,7 @@ bool parse_size(const char *text, uint64_t *bytes)
 
 bool parse_duration(const char *text, uint64_t *ns)
 {
-	static const struct unit units[] = {
+	static const struct unit_suffix units[] = {
 		{ "", NS_PER_SECOND },
 		{ "ns", 1 },
 		{ "us", NS_PER_US },
@@ -78,7 +78,7 @@ struct short_text format_count(uint64_t count)
 }
 
 // Units come largest first, and the last has scale 1.
-static struct short_text format_scaled(uint64_t value, const struct unit *unit, int decimals)
+static struct short_text format_scaled(uint64_t value, const struct unit_suffix *unit, int decimals)
 {
 	while (unit->scale > 1 && value < unit->scale)
 		unit++;
@@ -90,13 +90,15 @@ static struct short_text format_scaled(uint64_t value, const struct unit *unit, 
 
 struct short_text format_size(uint64_t bytes)
 {
-	static const struct unit units[] = { { "GB", GIB }, { "MB", MIB }, { "KB", KIB }, { "bytes", 1 } };
+	static const struct unit_suffix units[] = {
+		{ "GB", GIB }, { "MB", MIB }, { "KB", KIB }, { "bytes", 1 }
+	};
 	return format_scaled(bytes, units, 1);
 }
 
 struct short_text format_duration(uint64_t ns)
 {
-	static const struct unit units[] = {
+	static const struct unit_suffix units[] = {
 		{ "s", NS_PER_SECOND }, { "ms", NS_PER_MS }, { "us", NS_PER_US }, { "ns", 1 }
 	};
 	return format_scaled(ns, units, 2);

@@ -25,7 +25,7 @@ static const struct option_spec general_specs[] = {
 
 const struct option_group general_options = { "General options", general_specs, COUNT_OF(general_specs) };
 
-struct parser {
+struct option_parser {
 	const struct command_spec *command;
 	struct option_binding general;
 	char **next;
@@ -44,7 +44,7 @@ static const char *spell(const char *dashes, const char *name, size_t length)
 	return intern_at(&spellings, intern_text(&spellings, spelling));
 }
 
-static bool find_option(const struct parser *parser, const char *spelling, struct match *out,
+static bool find_option(const struct option_parser *parser, const char *spelling, struct match *out,
 			struct error *err)
 {
 	const struct command_spec *command = parser->command;
@@ -135,7 +135,8 @@ static bool store(const struct option_spec *spec, void *values, const char *text
 }
 
 // `attached` is the value that came in the same argument, or NULL.
-static bool apply(struct parser *parser, const struct match *match, const char *attached, struct error *err)
+static bool apply(struct option_parser *parser, const struct match *match, const char *attached,
+		  struct error *err)
 {
 	const struct option_spec *spec = match->spec;
 	if (!spec->value_name && attached)
@@ -153,7 +154,7 @@ static bool apply(struct parser *parser, const struct match *match, const char *
 	return true;
 }
 
-static bool parse_long(struct parser *parser, const char *name, struct error *err)
+static bool parse_long(struct option_parser *parser, const char *name, struct error *err)
 {
 	size_t length = strcspn(name, "=");
 	struct match match;
@@ -162,7 +163,7 @@ static bool parse_long(struct parser *parser, const char *name, struct error *er
 }
 
 // Flags may be bundled, and the rest of the argument is the value of a letter that takes one.
-static bool parse_letters(struct parser *parser, const char *letters, struct error *err)
+static bool parse_letters(struct option_parser *parser, const char *letters, struct error *err)
 {
 	for (; *letters; letters++) {
 		struct match match;
@@ -199,7 +200,7 @@ static void obey_general(const struct command_spec *command, const struct genera
 bool options_parse(const struct command_spec *command, char **argv, text_list *operands, struct error *err)
 {
 	struct general_values general = { 0 };
-	struct parser parser = { command, { &general_options, &general }, argv + 1 };
+	struct option_parser parser = { command, { &general_options, &general }, argv + 1 };
 	for (bool options_ended = false; *parser.next;) {
 		const char *argument = *parser.next++;
 		bool accepted = true;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/base/units.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 
 #define DEFAULT_CLEAR_STATE_NS (300 * NS_PER_SECOND)
 #define MOST_QUEUED_BYTES (64 * GIB)

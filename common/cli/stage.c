@@ -32,9 +32,9 @@ static bool parse_queue_out(void *values, const char *text, struct error *err)
 	return parse_descriptor(text, &((struct stage_options *)values)->output.queue_socket, err);
 }
 
-static bool parse_board(void *values, const char *text, struct error *err)
+static bool parse_stats(void *values, const char *text, struct error *err)
 {
-	return parse_descriptor(text, &((struct stage_options *)values)->board_fd, err);
+	return parse_descriptor(text, &((struct stage_options *)values)->run_stats_fd, err);
 }
 
 static const struct option_spec input_spec = { 'i',         "input",
@@ -46,7 +46,7 @@ static const struct option_spec output_spec = { 'o',         "output",
 static const struct option_spec link_specs[] = {
 	{ 0, "queue-in", "FD", NULL, OPTION_CUSTOM, .parse = parse_queue_in },
 	{ 0, "queue-out", "FD", NULL, OPTION_CUSTOM, .parse = parse_queue_out },
-	{ 0, "board", "FD", NULL, OPTION_CUSTOM, .parse = parse_board },
+	{ 0, "run-stats", "FD", NULL, OPTION_CUSTOM, .parse = parse_stats },
 	{ 0, "selected-event", "NAME", NULL, OPTION_TEXT, offsetof(struct stage_options, selected_event) },
 };
 
@@ -60,12 +60,12 @@ bool stage_begin(const struct stage_options *options, enum stage stage, struct e
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	const int inherited[] = { options->input.queue_socket, options->output.queue_socket,
-				  options->board_fd };
+				  options->run_stats_fd };
 	for (size_t i = 0; i < COUNT_OF(inherited); i++)
 		if (inherited[i] >= 0 && fcntl(inherited[i], F_SETFD, FD_CLOEXEC) < 0)
 			return fail_misuse(err, "descriptor %d is not open", inherited[i]);
 	return output_spares_input(options->output.path, options->input.path, err) &&
-	       board_join(options->board_fd, stage, err);
+	       run_stats_join(options->run_stats_fd, stage, err);
 }
 
 static bool stat_input(const char *path, struct stat *status)

@@ -1,21 +1,21 @@
-// What every stage program does first: its input and output options, its signals, its place on the board.
+// What every stage program does first: its input and output options, its signals, its place in the run_stats.
 #pragma once
 
 #include <signal.h>
 
 #include "common/cli/options.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 #include "common/stream/endpoint.h"
 
 struct stage_options {
 	struct endpoint input, output;
-	int board_fd;
+	int run_stats_fd;
 	const char *selected_event; // For capture to check that mux will find it, before the command starts.
 };
 
-#define STAGE_OPTIONS_INIT                               \
-	{                                                \
-		{ "-", -1 }, { "-", -1 }, .board_fd = -1 \
+#define STAGE_OPTIONS_INIT                                   \
+	{                                                    \
+		{ "-", -1 }, { "-", -1 }, .run_stats_fd = -1 \
 	}
 
 // All three fill a struct stage_options. The last holds the hidden options by which the driver connects
@@ -24,7 +24,7 @@ extern const struct option_group stage_input_options;  // -i
 extern const struct option_group stage_output_options; // -o
 extern const struct option_group stage_link_options;
 
-// Joins the board and ignores SIGPIPE and SIGXFSZ. Descriptors from the driver become close-on-exec.
+// Joins the run_stats and ignores SIGPIPE and SIGXFSZ. Descriptors from the driver become close-on-exec.
 bool stage_begin(const struct stage_options *options, enum stage stage, struct error *err);
 
 // Whether the path, or standard input for "-", is a pipe or socket.
@@ -43,5 +43,5 @@ extern volatile sig_atomic_t stage_interrupted;
 // Whether the driver started this stage. If so, only the last stage speaks of how the stream ended.
 static inline bool stage_is_driven(const struct stage_options *options)
 {
-	return options->board_fd >= 0;
+	return options->run_stats_fd >= 0;
 }

@@ -17,8 +17,8 @@
 
 enum worth { WORTH_NOTHING, WORTH_SYMBOLS, WORTH_DWARF };
 
-struct hunt {
-	const struct debug_search *search;
+struct debug_file_search {
+	const struct debug_search *request;
 	struct debug_roots roots;
 	struct build_id id;
 	const char *link; // The name in .gnu_debuglink, or NULL.
@@ -48,23 +48,23 @@ void debug_roots_deinit(struct debug_roots *roots)
 		free(roots->prefixes[--roots->count]);
 }
 
-static void hunt_deinit(struct hunt *hunt)
+static void search_deinit(struct debug_file_search *search)
 {
-	debug_roots_deinit(&hunt->roots);
-	elf_file_deinit(&hunt->best);
-	free(hunt->best_path);
-	free(hunt->obstacle);
+	debug_roots_deinit(&search->roots);
+	elf_file_deinit(&search->best);
+	free(search->best_path);
+	free(search->obstacle);
 }
 
-static void read_debuglink(struct hunt *hunt, const struct elf_file *mapped)
+static void read_debuglink(struct debug_file_search *search, const struct elf_file *mapped)
 {
 	struct cursor in = elf_section_contents(elf_file_section(mapped, ".gnu_debuglink"));
 	const char *name = cursor_text(&in);
 	size_t size = strlen(name) + 1;
 	cursor_take(&in, ALIGN_UP(size, 4) - size, 1);
-	hunt->link_checksum = cursor_u32(&in);
+	search->link_checksum = cursor_u32(&in);
 	if (!in.overrun && *name)
-		hunt->link = base_name(name);
+		search->link = base_name(name);
 }
 
 static uint32_t checksum_of(const struct elf_file *file)
@@ -77,11 +77,11 @@ static uint32_t checksum_of(const struct elf_file *file)
 	return (uint32_t)checksum;
 }
 
-static bool is_match(const struct hunt *hunt, const struct elf_file *file)
+static bool is_match(const struct debug_file_search *search, const struct elf_file *file)
 {
-	if (hunt->id.size && file->build_id.size)
-		return build_id_equal(&hunt->id, &file->build_id);
-	return hunt->link && checksum_of(file) == hunt->link_checksum;
+	if (search->id.size && file->build_id.size)
+		return build_id_equal(&search->id, &file->build_id);
+	return search->link && checksum_of(file) == search->link_checksum;
 }
 
 static enum worth worth_of(const struct elf_file *file)
@@ -95,38 +95,39 @@ static enum worth worth_of(const struct elf_file *file)
 	return elf_file_section(file, ".symtab") ? WORTH_SYMBOLS : WORTH_NOTHING;
 }
 
-static void note_obstacle(struct hunt *hunt, const char *path, const char *why)
+static void note_obstacle(struct debug_file_search *search, const char *path, const char *why)
 {
-	if (!hunt->obstacle)
-		hunt->obstacle = xasprintf("debug file %s %s", path, why);
+	if (!search->obstacle)
+		search->obstacle = xasprintf("debug file %s %s", path, why);
 }
 
-static void try_descriptor(struct hunt *hunt, int fd, const char *path)
+static void try_descriptor(struct debug_file_search *search, int fd, const char *path)
 {
 	SCOPED(elf_file_deinit) struct elf_file file = { 0 };
 	struct error err;
 	if (!elf_file_open(&file, fd, &err) || !elf_nextscn(file.elf, NULL)) {
-		note_obstacle(hunt, path, "is damaged: install it again");
+		note_obstacle(search, path, "is damaged: install it again");
 		return;
 	}
 	enum worth worth = worth_of(&file);
-	if (worth <= hunt->best_worth)
+	if (worth <= search->best_worth)
 		return;
-	if (!is_match(hunt, &file)) {
-		note_obstacle(hunt, path, "is from another build: pass the right one with --debug-dir");
+	if (!is_match(search, &file)) {
+		note_obstacle(search, path, "is from another build: pass the right one with --debug-dir");
 		return;
 	}
-	struct elf_file beaten = hunt->best;
-	hunt->best = file;
+	struct elf_file beaten = search->best;
+	search->best = file;
 	file = beaten;
-	hunt->best_worth = worth;
-	free(hunt->best_path);
-	hunt->best_path = xstrdup(path);
+	search->best_worth = worth;
+	free(search->best_path);
+	search->best_path = xstrdup(path);
 }
 
-__attribute__((format(printf, 2, 3))) static void try_path(struct hunt *hunt, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void try_path(struct debug_file_search *search,
+							   const char *format, ...)
 {
-	if (hunt->best_worth == WORTH_DWARF)
+	if (search->best_worth == WORTH_DWARF)
 		return;
 	char path[PATH_MAX];
 	va_list args;
@@ -135,135 +136,137 @@ __attribute__((format(printf, 2, 3))) static void try_path(struct hunt *hunt, co
 	va_end(args);
 	SCOPED_FD int fd = open_regular(path);
 	if (fd >= 0)
-		try_descriptor(hunt, fd, path);
+		try_descriptor(search, fd, path);
 	else if (errno == EACCES && access(path, F_OK) == 0)
-		note_obstacle(hunt, path, "is not readable: change its permissions");
+		note_obstacle(search, path, "is not readable: change its permissions");
 }
 
-static void try_build_id(struct hunt *hunt)
+static void try_build_id(struct debug_file_search *search)
 {
-	if (!hunt->id.size)
+	if (!search->id.size)
 		return;
-	struct build_id_text hex = build_id_hex(&hunt->id);
+	struct build_id_text hex = build_id_hex(&search->id);
 	SCOPED_FREE char *entry = xasprintf(".build-id/%.2s/%s", hex.text, hex.text + 2);
-	ARRAY_EACH (directory, &hunt->search->paths->debug_dirs)
-		try_path(hunt, "%s/%s.debug", *directory, entry);
-	for (size_t i = 0; i < hunt->roots.count; i++)
-		try_path(hunt, "%s" SYSTEM_DIRECTORY "/%s.debug", hunt->roots.prefixes[i], entry);
+	ARRAY_EACH (directory, &search->request->paths->debug_dirs)
+		try_path(search, "%s/%s.debug", *directory, entry);
+	for (size_t i = 0; i < search->roots.count; i++)
+		try_path(search, "%s" SYSTEM_DIRECTORY "/%s.debug", search->roots.prefixes[i], entry);
 
 	const char *chosen = getenv("PERF_BUILDID_DIR");
 	SCOPED_FREE char *perf_cache =
 		chosen ? xstrdup(chosen) : xasprintf("%s/.debug", getenv("HOME") ?: "");
-	try_path(hunt, "%s/%s/debug", perf_cache, entry);
-	try_path(hunt, "%s/%s/elf", perf_cache, entry); // It may have been cached before it was stripped.
+	try_path(search, "%s/%s/debug", perf_cache, entry);
+	try_path(search, "%s/%s/elf", perf_cache, entry); // It may have been cached before it was stripped.
 }
 
 // Looks for a file of this name where GDB would, and directly in each directory that the user named.
-static void try_name(struct hunt *hunt, const char *module_path, const char *name)
+static void try_name(struct debug_file_search *search, const char *module_path, const char *name)
 {
 	SCOPED_FREE char *folder = xstrndup(module_path, (size_t)(base_name(module_path) - module_path));
-	ARRAY_EACH (directory, &hunt->search->paths->debug_dirs) {
-		try_path(hunt, "%s/%s", *directory, name);
-		try_path(hunt, "%s%s%s", *directory, folder, name);
+	ARRAY_EACH (directory, &search->request->paths->debug_dirs) {
+		try_path(search, "%s/%s", *directory, name);
+		try_path(search, "%s%s%s", *directory, folder, name);
 	}
-	for (size_t i = 0; i < hunt->roots.count; i++) {
-		const char *root = hunt->roots.prefixes[i];
+	for (size_t i = 0; i < search->roots.count; i++) {
+		const char *root = search->roots.prefixes[i];
 		if (strcmp(name, base_name(module_path)) != 0)
-			try_path(hunt, "%s%s%s", root, folder, name);
-		try_path(hunt, "%s%s.debug/%s", root, folder, name);
-		try_path(hunt, "%s" SYSTEM_DIRECTORY "%s%s", root, folder, name);
+			try_path(search, "%s%s%s", root, folder, name);
+		try_path(search, "%s%s.debug/%s", root, folder, name);
+		try_path(search, "%s" SYSTEM_DIRECTORY "%s%s", root, folder, name);
 	}
 }
 
-static void try_names(struct hunt *hunt, const char *module_path)
+static void try_names(struct debug_file_search *search, const char *module_path)
 {
 	if (module_path[0] != '/')
 		return;
-	if (hunt->link)
-		try_name(hunt, module_path, hunt->link);
-	if (!hunt->id.size)
+	if (search->link)
+		try_name(search, module_path, search->link);
+	if (!search->id.size)
 		return;
 	SCOPED_FREE char *customary = xasprintf("%s.debug", base_name(module_path));
-	try_name(hunt, module_path, customary);
-	try_name(hunt, module_path, base_name(module_path));
+	try_name(search, module_path, customary);
+	try_name(search, module_path, base_name(module_path));
 }
 
-static void try_servers(struct hunt *hunt)
+static void try_servers(struct debug_file_search *search)
 {
-	if (hunt->best_worth == WORTH_DWARF || !hunt->id.size || !debuginfod_is_configured())
+	if (search->best_worth == WORTH_DWARF || !search->id.size || !debuginfod_is_configured())
 		return;
 	struct error err;
-	SCOPED_FD int fd = hunt->search->may_download
-				   ? debuginfod_fetch(DEBUGINFOD_DEBUG_FILE, &hunt->id, &err)
-				   : debuginfod_fetch_briefly(DEBUGINFOD_DEBUG_FILE, &hunt->id, &err);
+	SCOPED_FD int fd = search->request->may_download
+				   ? debuginfod_fetch(DEBUGINFOD_DEBUG_FILE, &search->id, &err)
+				   : debuginfod_fetch_briefly(DEBUGINFOD_DEBUG_FILE, &search->id, &err);
 	if (fd >= 0)
-		try_descriptor(hunt, fd, "from debuginfod");
+		try_descriptor(search, fd, "from debuginfod");
 	else if (err.status != EXIT_DAMAGED)
-		hunt->server_lacks = true;
-	else if (!hunt->obstacle)
-		hunt->obstacle = xstrdup(err.message);
+		search->server_lacks = true;
+	else if (!search->obstacle)
+		search->obstacle = xstrdup(err.message);
 }
 
 // `wanted` is the file to name if there was none.
-static bool conclude(struct hunt *hunt, const char *wanted, struct elf_file *out, struct error *err)
+static bool conclude(struct debug_file_search *search, const char *wanted, struct elf_file *out,
+		     struct error *err)
 {
-	if (hunt->best.elf) {
-		*out = hunt->best;
-		hunt->best = (struct elf_file){ 0 };
+	if (search->best.elf) {
+		*out = search->best;
+		search->best = (struct elf_file){ 0 };
 		return true;
 	}
-	if (hunt->obstacle)
-		return fail_damaged(err, "%s", hunt->obstacle);
+	if (search->obstacle)
+		return fail_damaged(err, "%s", search->obstacle);
 	if (!wanted)
 		return fail(err, "no build id or debuglink to find a debug file by: use an unstripped build");
 	return fail(err, "no debug file %s%s: install it, or pass its folder with --debug-dir", wanted,
-		    hunt->server_lacks ? ", nor on debuginfod" : "");
+		    search->server_lacks ? ", nor on debuginfod" : "");
 }
 
 bool debug_file_open(const struct module *module, const struct elf_file *mapped,
-		     const struct debug_search *search, struct elf_file *out, char **found_path,
+		     const struct debug_search *request, struct elf_file *out, char **found_path,
 		     struct error *err)
 {
-	SCOPED(hunt_deinit)
-	struct hunt hunt = { .search = search,
-			     .roots = debug_roots_of(module, search->paths),
-			     .id = mapped->build_id.size ? mapped->build_id : module->build_id };
-	read_debuglink(&hunt, mapped);
-	try_build_id(&hunt);
-	try_names(&hunt, module->path);
-	try_servers(&hunt);
+	SCOPED(search_deinit)
+	struct debug_file_search search = { .request = request,
+					    .roots = debug_roots_of(module, request->paths),
+					    .id = mapped->build_id.size ? mapped->build_id
+									: module->build_id };
+	read_debuglink(&search, mapped);
+	try_build_id(&search);
+	try_names(&search, module->path);
+	try_servers(&search);
 
 	// Distributions name the link after the build id, and then only the full path is of help.
-	struct build_id_text hex = build_id_hex(&hunt.id);
+	struct build_id_text hex = build_id_hex(&search.id);
 	SCOPED_FREE char *wanted = NULL;
-	if (hunt.id.size && (!hunt.link || starts_with(hunt.link, hex.text + 2)))
+	if (search.id.size && (!search.link || starts_with(search.link, hex.text + 2)))
 		wanted = xasprintf(SYSTEM_DIRECTORY "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2);
-	else if (hunt.link)
-		wanted = xstrdup(hunt.link);
-	if (!conclude(&hunt, wanted, out, err))
+	else if (search.link)
+		wanted = xstrdup(search.link);
+	if (!conclude(&search, wanted, out, err))
 		return false;
 	if (found_path)
-		*found_path = xstrdup(hunt.best_path);
+		*found_path = xstrdup(search.best_path);
 	return true;
 }
 
-static void try_shared_part_at(struct hunt *hunt, const char *name, const char *debug_path)
+static void try_shared_part_at(struct debug_file_search *search, const char *name, const char *debug_path)
 {
-	ARRAY_EACH (directory, &hunt->search->paths->debug_dirs) {
-		try_path(hunt, "%s/%s", *directory, base_name(name));
+	ARRAY_EACH (directory, &search->request->paths->debug_dirs) {
+		try_path(search, "%s/%s", *directory, base_name(name));
 		if (starts_with(name, SYSTEM_DIRECTORY "/"))
-			try_path(hunt, "%s%s", *directory, name + strlen(SYSTEM_DIRECTORY));
+			try_path(search, "%s%s", *directory, name + strlen(SYSTEM_DIRECTORY));
 	}
 	// A relative name starts from the real file, not from a link in a build-id tree.
 	SCOPED_FREE char *real_path = realpath(debug_path, NULL);
 	const char *start = real_path ?: debug_path;
 	int folder_length = name[0] == '/' ? 0 : (int)(base_name(start) - start);
-	for (size_t i = 0; i < hunt->roots.count; i++)
-		try_path(hunt, "%s%.*s%s", hunt->roots.prefixes[i], folder_length, start, name);
+	for (size_t i = 0; i < search->roots.count; i++)
+		try_path(search, "%s%.*s%s", search->roots.prefixes[i], folder_length, start, name);
 }
 
 bool debug_file_open_shared_part(const struct module *module, const struct elf_file *debug,
-				 const char *debug_path, const struct debug_search *search,
+				 const char *debug_path, const struct debug_search *request,
 				 struct elf_file *out, struct error *err)
 {
 	struct cursor in = elf_section_contents(elf_file_section(debug, ".gnu_debugaltlink"));
@@ -272,12 +275,12 @@ bool debug_file_open_shared_part(const struct module *module, const struct elf_f
 		*out = (struct elf_file){ 0 };
 		return true;
 	}
-	SCOPED(hunt_deinit)
-	struct hunt hunt = { .search = search,
-			     .roots = debug_roots_of(module, search->paths),
-			     .id = build_id_from(in.next, in.left) };
-	try_shared_part_at(&hunt, name, debug_path);
-	try_build_id(&hunt);
-	try_servers(&hunt);
-	return conclude(&hunt, name, out, err);
+	SCOPED(search_deinit)
+	struct debug_file_search search = { .request = request,
+					    .roots = debug_roots_of(module, request->paths),
+					    .id = build_id_from(in.next, in.left) };
+	try_shared_part_at(&search, name, debug_path);
+	try_build_id(&search);
+	try_servers(&search);
+	return conclude(&search, name, out, err);
 }

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "common/base/memory.h"
-#include "common/ipc/board.h"
 #include "common/ipc/descriptors.h"
+#include "common/ipc/run_stats.h"
 
 enum { TAKES_BETWEEN_TRIMS = 512 };
 
@@ -33,7 +33,7 @@ void blocks_deinit(struct blocks *blocks)
 
 static void set_resident(struct blocks *blocks, uint32_t count)
 {
-	board_add_shared_bytes((int64_t)blocks_bytes(count) - (int64_t)blocks_bytes(blocks->resident));
+	run_stats_add_shared_bytes((int64_t)blocks_bytes(count) - (int64_t)blocks_bytes(blocks->resident));
 	blocks->resident = count;
 }
 

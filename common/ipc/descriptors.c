@@ -9,7 +9,7 @@
 #include "common/base/memory.h"
 #include "common/base/units.h"
 
-union control {
+union control_message {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(MAX_FDS_PER_MESSAGE * sizeof(int))];
 };
@@ -18,7 +18,7 @@ bool send_with_fds(int socket, const void *bytes, size_t size, const int *fds, s
 {
 	struct iovec data = { (void *)bytes, size };
 	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
-	union control control = { .bytes = { 0 } };
+	union control_message control = { .bytes = { 0 } };
 	if (fd_count) {
 		control.header.cmsg_len = CMSG_LEN(fd_count * sizeof(int));
 		control.header.cmsg_level = SOL_SOCKET;
@@ -32,7 +32,7 @@ bool send_with_fds(int socket, const void *bytes, size_t size, const int *fds, s
 
 bool receive_with_fds(int socket, void *bytes, size_t size, int *fds, size_t *fd_count)
 {
-	union control control = { .header = { 0 } };
+	union control_message control = { .header = { 0 } };
 	struct iovec data = { bytes, size };
 	struct msghdr message = { .msg_iov = &data,
 				  .msg_iovlen = 1,

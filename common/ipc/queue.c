@@ -12,7 +12,7 @@
 
 // All atomics here are sequentially consistent. Sleeping relies on that: one end raises its flag and then
 // looks for work, while the other publishes work and then looks at the flag, so one of them sees the other.
-struct control {
+struct queue_control {
 	_Atomic uint32_t reader_sleeps, writer_sleeps;
 	_Atomic uint32_t blocks_freed; // By the reader, ever.
 	struct link {
@@ -24,7 +24,7 @@ struct control {
 struct queue_writer {
 	int socket;
 	struct blocks blocks;
-	struct control *control;
+	struct queue_control *control;
 	uint32_t current, filled;
 	uint32_t blocks_taken;
 };
@@ -34,7 +34,7 @@ struct queue_reader {
 	uint32_t block_count;
 	const uint8_t *base;
 	_Atomic uint32_t *users; // Starts the writable mapping.
-	struct control *control;
+	struct queue_control *control;
 	uint32_t current, consumed;
 	uint32_t *holds; // By block. The current block has one for being current.
 	uint32_t blocks_held;
@@ -42,7 +42,7 @@ struct queue_reader {
 
 static size_t control_size(uint32_t block_count)
 {
-	return sizeof(struct control) + block_count * sizeof(struct link);
+	return sizeof(struct queue_control) + block_count * sizeof(struct link);
 }
 
 static size_t writable_size(const struct queue_reader *reader)
@@ -189,7 +189,7 @@ static bool reader_connect(struct queue_reader *reader, struct error *err)
 	if (!(reader->base = shared_memory_map(reader->memory_fd, 0, size, false, err)) ||
 	    !(reader->users = shared_memory_map(reader->memory_fd, size, writable_size(reader), true, err)))
 		return false;
-	reader->control = (struct control *)(reader->users + reader->block_count);
+	reader->control = (struct queue_control *)(reader->users + reader->block_count);
 	reader->holds = xcalloc(reader->block_count, sizeof(*reader->holds));
 	queue_hold(reader, reader->base);
 	return true;

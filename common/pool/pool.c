@@ -36,7 +36,7 @@ struct job_list {
 };
 
 // A place in the pool, which one process after another fills.
-struct place {
+struct pool_member {
 	struct worker_process process;
 	struct job_list waiting; // Jobs of its shard.
 	bool is_retiring;        // It gets no more jobs, and ends when it has answered those it has.
@@ -45,9 +45,9 @@ struct place {
 
 struct pool {
 	struct pool_config config;
-	struct place *places;
-	struct job_list waiting; // Jobs for any worker.
-	struct table verdicts;   // By attachment.
+	struct pool_member *members;
+	struct job_list waiting;    // Jobs for any worker.
+	struct table crash_records; // By attachment.
 	struct pollfd *polled;
 	uint64_t last_check;
 	uint64_t next_clear_time;
@@ -57,9 +57,9 @@ struct pool {
 	struct ending failure;
 };
 
-#define EACH_PLACE(place, pool)                                                                          \
-	for (struct place *place = (pool)->places; place < (pool)->places + (pool)->config.worker_count; \
-	     place++)
+#define EACH_MEMBER(member, pool)                          \
+	for (struct pool_member *member = (pool)->members; \
+	     member < (pool)->members + (pool)->config.worker_count; member++)
 
 void job_reset(struct job *job)
 {
@@ -81,7 +81,7 @@ static struct job_list *list_of(struct pool *pool, const struct job *job)
 {
 	if (job->worker == ANY_WORKER)
 		return &pool->waiting;
-	return &pool->places[(unsigned)job->worker % pool->config.worker_count].waiting;
+	return &pool->members[(unsigned)job->worker % pool->config.worker_count].waiting;
 }
 
 static void list_append(struct job_list *list, struct job *job)
@@ -109,54 +109,55 @@ static void give_up(struct pool *pool, Unspool__End__Outcome outcome, const char
 }
 
 // Ends the place's process and puts its unanswered jobs back, in order. The next job starts another.
-static int replace(struct pool *pool, struct place *place)
+static int replace(struct pool *pool, struct pool_member *member)
 {
-	struct worker_process *process = &place->process;
+	struct worker_process *process = &member->process;
 	for (uint64_t number = process->jobs_sent; number > process->jobs_answered; number--) {
 		struct job *job = process->jobs[(number - 1) % WORKER_SLOTS];
 		list_prepend(list_of(pool, job), job);
 	}
 	process->figures->restarts++;
-	place->is_retiring = false;
-	place->stalled_ns = 0;
+	member->is_retiring = false;
+	member->stalled_ns = 0;
 	return worker_process_end(process);
 }
 
-static union verdict *verdict_on(struct pool *pool, uint32_t attachment)
+static union crash_record *crash_record_of(struct pool *pool, uint32_t attachment)
 {
-	return (union verdict *)&table_put(&pool->verdicts, attachment)->number;
+	return (union crash_record *)&table_put(&pool->crash_records, attachment)->number;
 }
 
 static void blame(struct pool *pool, struct job *job, uint32_t item, uint32_t attachment, uint32_t weight)
 {
-	bool can_strike = attachment != NO_ATTACHMENT && verdict_on(pool, attachment)->strikes < MAX_STRIKES;
-	uint64_t suspect = key_pair(can_strike, can_strike ? attachment : item);
+	bool can_blame =
+		attachment != NO_ATTACHMENT && crash_record_of(pool, attachment)->crash_count < MAX_CRASHES;
+	uint64_t suspect = key_pair(can_blame, can_blame ? attachment : item);
 	job->deaths_on_suspect = (suspect == job->suspect ? job->deaths_on_suspect : 0) + weight;
 	job->suspect = suspect;
 	job->deaths += weight;
 	if (job->deaths_on_suspect < WEIGHT_TO_CONVICT && job->deaths < WEIGHT_TO_CONVICT_ANY)
 		return;
 	job->deaths = job->deaths_on_suspect = 0;
-	if (can_strike) {
-		verdict_on(pool, attachment)->strikes++;
-		verdict_on(pool, attachment)->struck_for_size = false;
+	if (can_blame) {
+		crash_record_of(pool, attachment)->crash_count++;
+		crash_record_of(pool, attachment)->blamed_for_size = false;
 	} else {
 		ARRAY_PUSH(&job->abandoned_items, item);
 	}
 }
 
-static void bury(struct pool *pool, struct place *place, bool has_hung)
+static void reap_worker(struct pool *pool, struct pool_member *member, bool has_hung)
 {
-	const struct worker_process *process = &place->process;
+	const struct worker_process *process = &member->process;
 	uint32_t item = process->status->item, attachment = process->status->attachment;
 	uint64_t number = process->status->jobs_finished;
 	bool was_working = number >= process->jobs_answered && number < process->jobs_sent &&
 			   (item != NO_ITEM || attachment != NO_ATTACHMENT);
 	struct job *job = was_working ? process->jobs[number % WORKER_SLOTS] : NULL;
 
-	int status = replace(pool, place);
+	int status = replace(pool, member);
 	const char *cause = has_hung ? "Hung" : WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "Exited";
-	log_detail("replacing %s-%td: %s", pool->config.worker_name, place - pool->places, cause);
+	log_detail("replacing %s-%td: %s", pool->config.worker_name, member - pool->members, cause);
 	bool was_killed = !has_hung && WIFSIGNALED(status) &&
 			  (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
 	if (job)
@@ -168,76 +169,77 @@ static void bury(struct pool *pool, struct place *place, bool has_hung)
 			"workers keep dying before they do any work", cause);
 }
 
-static void retire(struct pool *pool, struct place *place)
+static void retire(struct pool *pool, struct pool_member *member)
 {
-	board_own_stage()->state_clears += !place->is_retiring;
-	place->is_retiring = true;
-	if (!worker_process_load(&place->process))
-		replace(pool, place);
+	run_stats_own_stage()->state_clears += !member->is_retiring;
+	member->is_retiring = true;
+	if (!worker_process_load(&member->process))
+		replace(pool, member);
 }
 
-static bool can_take_job(const struct place *place)
+static bool can_take_job(const struct pool_member *member)
 {
-	return !place->is_retiring && worker_process_load(&place->process) < WORKER_SLOTS;
+	return !member->is_retiring && worker_process_load(&member->process) < WORKER_SLOTS;
 }
 
-static void send_first(struct pool *pool, struct place *place, struct job_list *list)
+static void send_first(struct pool *pool, struct pool_member *member, struct job_list *list)
 {
 	struct error err;
-	if (!place->process.pid &&
-	    !worker_process_start(&place->process, &pool->config, (size_t)(place - pool->places), &err)) {
+	if (!member->process.pid &&
+	    !worker_process_start(&member->process, &pool->config, (size_t)(member - pool->members), &err)) {
 		give_up(pool, UNSPOOL__END__OUTCOME__STAGE_FAILED, "cannot start a worker", err.message);
 		return;
 	}
 	struct job *job = list->first;
 	list->first = job->next;
-	if (!worker_process_send(&place->process, &pool->config, &pool->verdicts, job))
-		bury(pool, place, false);
-	else if (place->process.attachments.count > MAX_ATTACHMENTS)
-		retire(pool, place);
+	if (!worker_process_send(&member->process, &pool->config, &pool->crash_records, job))
+		reap_worker(pool, member, false);
+	else if (member->process.attachments.count > MAX_ATTACHMENTS)
+		retire(pool, member);
 }
 
 // Prefers the lowest place, whose caches are warmest, so that a light load starts few workers.
-static struct place *least_loaded(struct pool *pool)
+static struct pool_member *least_loaded(struct pool *pool)
 {
-	struct place *best = NULL;
-	EACH_PLACE (place, pool)
-		if (can_take_job(place) &&
-		    (!best || worker_process_load(&place->process) < worker_process_load(&best->process)))
-			best = place;
+	struct pool_member *best = NULL;
+	EACH_MEMBER(member, pool)
+	if (can_take_job(member) &&
+	    (!best || worker_process_load(&member->process) < worker_process_load(&best->process)))
+		best = member;
 	return best;
 }
 
 static void dispatch(struct pool *pool)
 {
-	EACH_PLACE (place, pool)
-		while (!pool->has_failed && place->waiting.first && can_take_job(place))
-			send_first(pool, place, &place->waiting);
-	for (struct place *place; !pool->has_failed && pool->waiting.first && (place = least_loaded(pool));)
-		send_first(pool, place, &pool->waiting);
+	EACH_MEMBER(member, pool)
+	while (!pool->has_failed && member->waiting.first && can_take_job(member))
+		send_first(pool, member, &member->waiting);
+	for (struct pool_member *member;
+	     !pool->has_failed && pool->waiting.first && (member = least_loaded(pool));)
+		send_first(pool, member, &pool->waiting);
 }
 
 // Growing counts as life, since one call into a library can spend long on loading a module.
-static void check_for_hang(struct pool *pool, struct place *place, uint64_t elapsed_ns)
+static void check_for_hang(struct pool *pool, struct pool_member *member, uint64_t elapsed_ns)
 {
-	const struct worker_process *process = &place->process;
+	const struct worker_process *process = &member->process;
 	uint64_t sign = process->status->heartbeat + process->figures->peak_private_bytes +
 			process->figures->private_bytes;
-	bool is_stalled = worker_process_load(process) && sign == place->last_sign_of_life;
-	place->last_sign_of_life = sign;
-	place->stalled_ns = is_stalled ? place->stalled_ns + elapsed_ns : 0;
-	if (place->stalled_ns >= HANG_NS)
-		bury(pool, place, true);
-	else if (is_stalled && board_run_is_broken() && worker_process_is_stopped(process))
-		replace(pool, place); // Nobody should have to wait for a run that has failed.
+	bool is_stalled = worker_process_load(process) && sign == member->last_sign_of_life;
+	member->last_sign_of_life = sign;
+	member->stalled_ns = is_stalled ? member->stalled_ns + elapsed_ns : 0;
+	if (member->stalled_ns >= HANG_NS)
+		reap_worker(pool, member, true);
+	else if (is_stalled && run_stats_run_is_broken() && worker_process_is_stopped(process))
+		replace(pool, member); // Nobody should have to wait for a run that has failed.
 }
 
 // Finds the largest worker of any stage, and the memory of all workers together.
 static const struct process_figures *largest_worker(uint64_t *workers_bytes)
 {
 	const struct process_figures *largest = NULL;
-	for (const struct stage_figures *stage = board()->stages; stage < board()->stages + STAGE_COUNT;
-	     stage++) {
+	for (const struct stage_figures *stage = run_stats()->stages;
+	     stage < run_stats()->stages + STAGE_COUNT; stage++) {
 		for (const struct process_figures *worker = stage->workers;
 		     worker < stage->workers + stage->worker_count; worker++) {
 			*workers_bytes += worker->private_bytes;
@@ -249,37 +251,38 @@ static const struct process_figures *largest_worker(uint64_t *workers_bytes)
 }
 
 // A young worker that is already too large will be so again. The second time, its heaviest attachment
-// gets a strike. Returns false if that has been tried.
+// is blamed as for a crash. Returns false if that has been tried.
 static bool lighten_successor(struct pool *pool, const struct worker_process *process)
 {
 	const struct table_entry *heaviest = NULL;
 	TABLE_EACH (attachment, &process->attachments)
 		if (attachment->number > (heaviest ? heaviest->number : 0))
 			heaviest = attachment;
-	union verdict *verdict = heaviest ? verdict_on(pool, (uint32_t)heaviest->key) : NULL;
-	if (!verdict || verdict->strikes)
+	union crash_record *crash_record = heaviest ? crash_record_of(pool, (uint32_t)heaviest->key) : NULL;
+	if (!crash_record || crash_record->crash_count)
 		return false;
-	if (++verdict->times_too_large == 2)
-		*verdict = (union verdict){ .strikes = 1, .struck_for_size = true };
+	if (++crash_record->times_too_large == 2)
+		*crash_record = (union crash_record){ .crash_count = 1, .blamed_for_size = true };
 	return true;
 }
 
-static void shrink(struct pool *pool, struct place *place, bool is_urgent)
+static void shrink(struct pool *pool, struct pool_member *member, bool is_urgent)
 {
-	bool helps = place->is_retiring || place->process.jobs_answered >= JOBS_OF_A_YOUNG_WORKER ||
-		     lighten_successor(pool, &place->process);
+	bool helps = member->is_retiring || member->process.jobs_answered >= JOBS_OF_A_YOUNG_WORKER ||
+		     lighten_successor(pool, &member->process);
 	if (!helps && !is_urgent)
 		return;
 	pool->futile_replacements = helps ? 0 : pool->futile_replacements + 1;
-	retire(pool, place);
-	if (is_urgent && place->process.pid)
-		replace(pool, place);
+	retire(pool, member);
+	if (is_urgent && member->process.pid)
+		replace(pool, member);
 }
 
-// Each head looks after its own workers, and all agree from the board on whose turn it is.
+// Each head looks after its own workers, and all agree from the run_stats on whose turn it is.
 static void check_memory(struct pool *pool)
 {
-	uint64_t cap = pool->config.limits.max_memory_bytes, total = board_total_bytes(), workers_bytes = 0;
+	uint64_t cap = pool->config.limits.max_memory_bytes, total = run_stats_total_bytes(),
+		 workers_bytes = 0;
 	if (!cap || total < cap / 100 * 80)
 		return;
 	const struct process_figures *largest = largest_worker(&workers_bytes);
@@ -290,10 +293,10 @@ static void check_memory(struct pool *pool)
 			"clearing state did not help; raise --max-memory");
 		return;
 	}
-	EACH_PLACE (place, pool)
-		if (place->process.pid && place->process.figures == largest &&
-		    (total > cap || largest->private_bytes >= cap / 16))
-			shrink(pool, place, is_urgent);
+	EACH_MEMBER(member, pool)
+	if (member->process.pid && member->process.figures == largest &&
+	    (total > cap || largest->private_bytes >= cap / 16))
+		shrink(pool, member, is_urgent);
 }
 
 static void supervise(struct pool *pool)
@@ -302,14 +305,15 @@ static void supervise(struct pool *pool)
 	if (elapsed_ns < BUSY_CHECK_MS * NS_PER_MS)
 		return;
 	pool->last_check = now;
-	board_post(false);
-	EACH_PLACE (place, pool) {
-		if (!place->process.pid)
+	run_stats_post(false);
+	EACH_MEMBER(member, pool)
+	{
+		if (!member->process.pid)
 			continue;
-		if (place->process.status->heartbeat || worker_process_load(&place->process))
-			worker_process_measure(&place->process);
+		if (member->process.status->heartbeat || worker_process_load(&member->process))
+			worker_process_measure(&member->process);
 		// Time in which the head itself stood still, as after Ctrl-Z, is not held against a worker.
-		check_for_hang(pool, place, MIN(elapsed_ns, IDLE_CHECK_MS * NS_PER_MS));
+		check_for_hang(pool, member, MIN(elapsed_ns, IDLE_CHECK_MS * NS_PER_MS));
 	}
 	check_memory(pool);
 }
@@ -320,9 +324,9 @@ struct pool *pool_create(const struct pool_config *config)
 	signal(SIGCHLD, SIG_DFL); // If it came ignored, there would be no status to wait for.
 	struct pool *pool = xcalloc(1, sizeof(*pool));
 	pool->config = *config;
-	pool->places = xcalloc(config->worker_count, sizeof(*pool->places));
+	pool->members = xcalloc(config->worker_count, sizeof(*pool->members));
 	pool->polled = xcalloc(config->worker_count + MAX_OTHER_FDS, sizeof(*pool->polled));
-	board_own_stage()->worker_count = (uint32_t)config->worker_count;
+	run_stats_own_stage()->worker_count = (uint32_t)config->worker_count;
 	return pool;
 }
 
@@ -330,18 +334,19 @@ void pool_destroy(struct pool *pool)
 {
 	if (!pool)
 		return;
-	EACH_PLACE (place, pool) {
-		if (!place->process.pid)
+	EACH_MEMBER(member, pool)
+	{
+		if (!member->process.pid)
 			continue;
-		worker_process_measure(&place->process);
-		kill(place->process.pid, SIGKILL); // All at once, so that they end side by side.
+		worker_process_measure(&member->process);
+		kill(member->process.pid, SIGKILL); // All at once, so that they end side by side.
 	}
-	EACH_PLACE (place, pool)
-		if (place->process.pid)
-			worker_process_end(&place->process);
-	table_deinit(&pool->verdicts);
+	EACH_MEMBER(member, pool)
+	if (member->process.pid)
+		worker_process_end(&member->process);
+	table_deinit(&pool->crash_records);
 	free(pool->polled);
-	free(pool->places);
+	free(pool->members);
 	free(pool);
 }
 
@@ -352,26 +357,27 @@ void pool_submit(struct pool *pool, struct job *job)
 	dispatch(pool);
 }
 
-static void collect(struct pool *pool, struct place *place)
+static void collect(struct pool *pool, struct pool_member *member)
 {
-	uint64_t answered = place->process.jobs_answered;
-	bool is_alive = worker_process_collect(&place->process);
-	if (place->process.jobs_answered != answered)
+	uint64_t answered = member->process.jobs_answered;
+	bool is_alive = worker_process_collect(&member->process);
+	if (member->process.jobs_answered != answered)
 		pool->barren_deaths = 0;
 	if (!is_alive)
-		bury(pool, place, false);
-	else if (place->is_retiring)
-		retire(pool, place);
+		reap_worker(pool, member, false);
+	else if (member->is_retiring)
+		retire(pool, member);
 }
 
 void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, bool block)
 {
 	size_t count = 0;
 	bool is_busy = false;
-	EACH_PLACE (place, pool) {
+	EACH_MEMBER(member, pool)
+	{
 		pool->polled[count++] =
-			(struct pollfd){ place->process.pid ? place->process.socket : -1, POLLIN };
-		is_busy |= worker_process_load(&place->process) != 0;
+			(struct pollfd){ member->process.pid ? member->process.socket : -1, POLLIN };
+		is_busy |= worker_process_load(&member->process) != 0;
 	}
 	struct pollfd *polled_others = pool->polled + count;
 	for (size_t i = 0; i < other_count; i++)
@@ -380,9 +386,9 @@ void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, boo
 	for (size_t i = 0; i < other_count; i++)
 		others[i].revents = polled_others[i].revents;
 
-	EACH_PLACE (place, pool)
-		if (pool->polled[place - pool->places].revents)
-			collect(pool, place);
+	EACH_MEMBER(member, pool)
+	if (pool->polled[member - pool->members].revents)
+		collect(pool, member);
 	supervise(pool);
 	dispatch(pool);
 }
@@ -393,9 +399,9 @@ void pool_note_time(struct pool *pool, uint64_t record_time)
 	if (!step || !record_time || record_time < pool->next_clear_time)
 		return;
 	// One worker at a time, so that the others keep up meanwhile.
-	struct place *place = &pool->places[pool->next_to_clear % pool->config.worker_count];
-	if (pool->next_clear_time && place->process.pid)
-		retire(pool, place);
+	struct pool_member *member = &pool->members[pool->next_to_clear % pool->config.worker_count];
+	if (pool->next_clear_time && member->process.pid)
+		retire(pool, member);
 	pool->next_to_clear += pool->next_clear_time != 0;
 	pool->next_clear_time = record_time + step;
 }

@@ -3,8 +3,8 @@
 //
 // A job is a request of numbered items and a reply, both opaque here. Files that jobs need, such as
 // modules, are attachments: the head numbers them, and each worker receives each one once.
-// Work that keeps killing workers is narrowed down. If they die inside an attachment, it gets a strike,
-// which tells workers to do less with it. Otherwise, or after the last strike, the item is given up.
+// Work that keeps killing workers is narrowed down. If they die inside an attachment, its crash count rises,
+// which tells workers to do less with it. Otherwise, or at MAX_CRASHES, the item is given up.
 #pragma once
 
 #include <poll.h>
@@ -57,7 +57,7 @@ void pool_submit(struct pool *pool, struct job *job);
 
 // Waits until a job is done or one of `others` is ready (at most four; revents is filled), or for a signal.
 // With `block` false it only collects what is ready. It may also return early; callers loop.
-// All supervision happens here, including board_post.
+// All supervision happens here, including run_stats_post.
 void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, bool block);
 
 // Tells the time of the newest record, which paces the clearing of state.

@@ -8,8 +8,8 @@
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
 #include "common/base/error.h"
-#include "common/ipc/board.h"
 #include "common/ipc/descriptors.h"
+#include "common/ipc/run_stats.h"
 #include "common/pool/worker_protocol.h"
 
 static struct worker_status unwatched_status;
@@ -67,7 +67,7 @@ static bool set_up(struct error *err)
 	struct setup_message setup;
 	size_t fd_count = SETUP_FD_COUNT;
 	if (!receive_with_fds(self.socket, &setup, sizeof(setup), self.fds, &fd_count) ||
-	    fd_count < SETUP_FD_BOARD)
+	    fd_count < SETUP_FD_RUN_STATS)
 		return fail_silently(err);
 	prctl(PR_SET_NAME, setup.name);
 	struct worker_status *status =
@@ -75,7 +75,7 @@ static bool set_up(struct error *err)
 	if (!status)
 		return false;
 	self.status = status;
-	return fd_count == SETUP_FD_BOARD || board_observe(self.fds[SETUP_FD_BOARD], err);
+	return fd_count == SETUP_FD_RUN_STATS || run_stats_observe(self.fds[SETUP_FD_RUN_STATS], err);
 }
 
 static void attach_all(const struct worker_handlers *handlers, struct cursor *in, const int *next_fd)
@@ -91,8 +91,8 @@ static void attach_all(const struct worker_handlers *handlers, struct cursor *in
 			.fd = header.has_fd ? *next_fd++ : -1,
 			.description = cursor_take(in, header.description_size, 1),
 			.description_size = header.description_size,
-			.strikes = header.strikes,
-			.struck_for_size = header.struck_for_size,
+			.crash_count = header.crash_count,
+			.blamed_for_size = header.blamed_for_size,
 		};
 		worker_enter_attachment(attachment.number);
 		handlers->attach(handlers->context, &attachment);

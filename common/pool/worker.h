@@ -9,15 +9,15 @@ struct buffer;
 
 #define NO_ATTACHMENT UINT32_MAX
 
-enum { MAX_STRIKES = 2 };
+enum { MAX_CRASHES = 2 };
 
 struct attachment {
 	uint32_t number;
 	int fd;                     // Now the worker's to close; -1 if there is none.
 	const uint8_t *description; // Lasts for the call.
 	size_t description_size;
-	uint32_t strikes;     // 1: do only what is simple and small. MAX_STRIKES: do not touch it.
-	bool struck_for_size; // The last strike was for the memory cap, not for a crash or hang.
+	uint32_t crash_count; // 1: do only what is simple and small. MAX_CRASHES: do not touch it.
+	bool blamed_for_size; // It was last blamed for the memory cap, not for a crash or hang.
 };
 
 struct worker_handlers {

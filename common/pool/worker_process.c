@@ -94,12 +94,13 @@ static bool send_setup(struct worker_process *worker, const struct setup_message
 	status->attachment = status->last_attachment = NO_ATTACHMENT;
 	worker->status = status;
 
-	int fds[SETUP_FD_COUNT] = { [SETUP_FD_STATUS] = status_fd, [SETUP_FD_BOARD] = board_fd() };
+	int fds[SETUP_FD_COUNT] = { [SETUP_FD_STATUS] = status_fd, [SETUP_FD_RUN_STATS] = run_stats_fd() };
 	for (size_t i = 0; i < WORKER_SLOTS; i++)
 		if ((fds[SETUP_FD_SLOTS + i] = worker->slots[i] =
 			     shared_memory_create("unspool-job", 0, err)) < 0)
 			return false;
-	return send_with_fds(worker->socket, setup, sizeof(*setup), fds, SETUP_FD_COUNT - (board_fd() < 0)) ||
+	return send_with_fds(worker->socket, setup, sizeof(*setup), fds,
+			     SETUP_FD_COUNT - (run_stats_fd() < 0)) ||
 	       fail(err, "%s", strerror(errno));
 }
 
@@ -121,7 +122,7 @@ bool worker_process_start(struct worker_process *worker, const struct pool_confi
 	}
 	SCOPED_FREE char *statm = xasprintf("/proc/%d/statm", worker->pid);
 	worker->statm_fd = open(statm, O_RDONLY | O_CLOEXEC);
-	worker->figures = &board_own_stage()->workers[index];
+	worker->figures = &run_stats_own_stage()->workers[index];
 	worker->figures->pid = worker->pid;
 	return true;
 }
@@ -177,14 +178,15 @@ static bool send_message(const struct worker_process *worker, size_t slot, struc
 }
 
 static bool add_attachment(struct outgoing *out, const struct pool_config *config, uint32_t number,
-			   const struct table *verdicts)
+			   const struct table *crash_records)
 {
 	SCOPED_BUFFER struct buffer description = { 0 };
 	int fd = config->describe(config->context, number, &description);
-	const struct table_entry *entry = table_find(verdicts, number);
-	const union verdict verdict = { entry ? entry->number : 0 };
-	const struct attachment_header header = { number, verdict.strikes, (uint32_t)description.size,
-						  fd >= 0, verdict.struck_for_size };
+	const struct table_entry *entry = table_find(crash_records, number);
+	const union crash_record crash_record = { entry ? entry->number : 0 };
+	const struct attachment_header header = { number, crash_record.crash_count,
+						  (uint32_t)description.size, fd >= 0,
+						  crash_record.blamed_for_size };
 	buffer_append(&out->contents, &header, sizeof(header));
 	buffer_append(&out->contents, description.bytes, description.size);
 	if (fd < 0)
@@ -197,7 +199,7 @@ static bool add_attachment(struct outgoing *out, const struct pool_config *confi
 }
 
 bool worker_process_send(struct worker_process *worker, const struct pool_config *config,
-			 const struct table *verdicts, struct job *job)
+			 const struct table *crash_records, struct job *job)
 {
 	size_t slot = worker->jobs_sent++ % WORKER_SLOTS;
 	worker->jobs[slot] = job;
@@ -212,7 +214,7 @@ bool worker_process_send(struct worker_process *worker, const struct pool_config
 		if (table_find(&worker->attachments, *number))
 			continue;
 		table_put(&worker->attachments, *number);
-		if (!add_attachment(&out, config, *number, verdicts) ||
+		if (!add_attachment(&out, config, *number, crash_records) ||
 		    (out.fd_count == MAX_FDS_PER_MESSAGE && !send_message(worker, slot, &out)))
 			return false;
 	}
@@ -248,7 +250,7 @@ void worker_process_measure(struct worker_process *worker)
 	uint64_t before = worker->figures->private_bytes, slot_bytes = 0;
 	for (size_t i = 0; i < WORKER_SLOTS; i++)
 		slot_bytes += worker->slot_bytes[i];
-	board_measure(worker->figures, worker->statm_fd, slot_bytes);
+	run_stats_measure(worker->figures, worker->statm_fd, slot_bytes);
 	struct table_entry *attachment = table_find(&worker->attachments, worker->status->last_attachment);
 	if (attachment && worker->figures->private_bytes > before)
 		attachment->number += worker->figures->private_bytes - before;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/table.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 #include "common/pool/pool.h"
 #include "common/pool/worker_protocol.h"
 
@@ -22,11 +22,11 @@ struct worker_process {
 };
 
 // How an attachment has fared, as one number for a table.
-union verdict {
+union crash_record {
 	uint64_t number;
 	struct {
-		uint8_t strikes;
-		bool struck_for_size;
+		uint8_t crash_count;
+		bool blamed_for_size;
 		uint8_t times_too_large;
 	};
 };
@@ -46,7 +46,7 @@ static inline size_t worker_process_load(const struct worker_process *worker)
 
 // Needs a free slot. The job counts as sent even on failure, after which the worker must be ended.
 bool worker_process_send(struct worker_process *worker, const struct pool_config *config,
-			 const struct table *verdicts, struct job *job);
+			 const struct table *crash_records, struct job *job);
 
 // Marks as done each job whose reply has come. False if the worker has gone.
 bool worker_process_collect(struct worker_process *worker);

@@ -14,8 +14,8 @@
 
 enum { WORKER_SLOTS = 3 };
 
-// The descriptors of the first message, in order. The board is absent if the head has none.
-enum { SETUP_FD_STATUS, SETUP_FD_SLOTS, SETUP_FD_BOARD = SETUP_FD_SLOTS + WORKER_SLOTS, SETUP_FD_COUNT };
+// The descriptors of the first message, in order. The run_stats is absent if the head has none.
+enum { SETUP_FD_STATUS, SETUP_FD_SLOTS, SETUP_FD_RUN_STATS = SETUP_FD_SLOTS + WORKER_SLOTS, SETUP_FD_COUNT };
 
 struct setup_message {
 	char name[16];
@@ -32,8 +32,8 @@ struct job_message {
 };
 
 struct attachment_header {
-	uint32_t number, strikes, description_size;
-	uint8_t has_fd, struck_for_size;
+	uint32_t number, crash_count, description_size;
+	uint8_t has_fd, blamed_for_size;
 };
 
 // Written by the worker, read by the head.

@@ -15,7 +15,7 @@
 
 enum { MAX_OPEN_FILES = 256 };
 
-struct entry {
+struct module_entry {
 	struct module module;
 	struct wanted_file wanted;
 	int fd;
@@ -35,10 +35,10 @@ struct module_table {
 	const struct recording *recording;
 	const struct search_paths *search;
 	bool is_live, is_this_kernel;
-	ARRAY(struct entry *) entries;
+	ARRAY(struct module_entry *) entries;
 	struct intern identities;
 	ARRAY(uint32_t) module_by_identity;
-	ARRAY(struct entry *) open_files; // Those that may be closed: not the vDSO.
+	ARRAY(struct module_entry *) open_files; // Those that may be closed: not the vDSO.
 	uint64_t uses;
 	struct buffer vdso_images[2]; // By is_32_bit.
 	struct file_hint hint;        // For the next MMAP.
@@ -46,10 +46,10 @@ struct module_table {
 	struct buffer key;
 };
 
-static struct entry *add_entry(struct module_table *table, const struct wanted_file *wanted,
-			       enum module_kind kind)
+static struct module_entry *add_entry(struct module_table *table, const struct wanted_file *wanted,
+				      enum module_kind kind)
 {
-	struct entry *entry = xcalloc(1, sizeof(*entry));
+	struct module_entry *entry = xcalloc(1, sizeof(*entry));
 	entry->module = (struct module){ .number = (uint32_t)table->entries.count,
 					 .kind = kind,
 					 .build_id = wanted->build_id,
@@ -106,7 +106,7 @@ void module_table_apply_note(struct module_table *table, const Note *note)
 	}
 }
 
-static void close_file(struct module_table *table, const struct entry *closing)
+static void close_file(struct module_table *table, const struct module_entry *closing)
 {
 	ARRAY_EACH (entry, &table->open_files) {
 		if (*entry == closing) {
@@ -117,10 +117,10 @@ static void close_file(struct module_table *table, const struct entry *closing)
 	}
 }
 
-static void keep_open(struct module_table *table, struct entry *entry, int fd)
+static void keep_open(struct module_table *table, struct module_entry *entry, int fd)
 {
 	if (table->open_files.count == MAX_OPEN_FILES) {
-		const struct entry *oldest = table->open_files.items[0];
+		const struct module_entry *oldest = table->open_files.items[0];
 		ARRAY_EACH (other, &table->open_files)
 			if ((*other)->last_use < oldest->last_use)
 				oldest = *other;
@@ -149,12 +149,12 @@ static bool is_named_like_jit(const char *path)
 	       (starts_with(path, "/memfd:") && (strcasestr(path, "jit") || strstr(path, "doublemapper")));
 }
 
-static struct entry *add_file(struct module_table *table, const struct wanted_file *wanted,
-			      struct found_file found)
+static struct module_entry *add_file(struct module_table *table, const struct wanted_file *wanted,
+				     struct found_file found)
 {
 	bool is_jit =
 		found.fd >= 0 ? !is_elf(found.fd) : !wanted->build_id.size && is_named_like_jit(wanted->path);
-	struct entry *entry = add_entry(table, wanted, is_jit ? MODULE_JIT : MODULE_FILE);
+	struct module_entry *entry = add_entry(table, wanted, is_jit ? MODULE_JIT : MODULE_FILE);
 	entry->module.state = is_jit ? MODULE_VERIFIED : found.state;
 	if (found.fd < 0)
 		return entry;
@@ -174,9 +174,9 @@ static struct entry *add_file(struct module_table *table, const struct wanted_fi
 	return entry;
 }
 
-static struct entry *add_vdso(struct module_table *table, const struct wanted_file *wanted, int fd)
+static struct module_entry *add_vdso(struct module_table *table, const struct wanted_file *wanted, int fd)
 {
-	struct entry *entry = add_entry(table, wanted, MODULE_VDSO);
+	struct module_entry *entry = add_entry(table, wanted, MODULE_VDSO);
 	entry->fd = fd;
 	if (fd >= 0)
 		build_id_read(fd, &entry->module.build_id);
@@ -213,7 +213,7 @@ static const struct build_id *listed_build_id(const struct recording *recording,
 	return recording_build_id(recording, path);
 }
 
-static struct entry *add_module(struct module_table *table, struct wanted_file *wanted)
+static struct module_entry *add_module(struct module_table *table, struct wanted_file *wanted)
 {
 	if (module_path_is_anonymous(wanted->path))
 		return add_entry(table, wanted, MODULE_JIT);
@@ -227,7 +227,8 @@ static struct entry *add_module(struct module_table *table, struct wanted_file *
 
 // A file that was out of reach may be within it through a later process or hint. It then becomes a new
 // module, since workers already know the old one as missing.
-static struct entry *revisit(struct module_table *table, struct entry *entry, const struct wanted_file *again)
+static struct module_entry *revisit(struct module_table *table, struct module_entry *entry,
+				    const struct wanted_file *again)
 {
 	struct wanted_file *wanted = &entry->wanted;
 	wanted->is_deleted = again->is_deleted;
@@ -291,7 +292,7 @@ uint32_t module_table_add(struct module_table *table, const struct sideband *mma
 	struct wanted_file wanted = wanted_by(table, mmap);
 	table->hint.pid = 0;
 	uint32_t identity = identify(table, &wanted);
-	struct entry *entry;
+	struct module_entry *entry;
 	if (identity < table->module_by_identity.count) {
 		entry = revisit(table, table->entries.items[table->module_by_identity.items[identity]],
 				&wanted);
@@ -314,7 +315,7 @@ const struct module *module_table_at(const struct module_table *table, uint32_t 
 }
 
 // A file that is written over keeps its inode, and our descriptor then shows the new contents.
-static bool was_overwritten(const struct entry *entry)
+static bool was_overwritten(const struct module_entry *entry)
 {
 	struct timespec modified = modification_time(entry->fd);
 	if (entry->module.kind != MODULE_FILE ||
@@ -326,7 +327,7 @@ static bool was_overwritten(const struct entry *entry)
 
 int module_table_fd(struct module_table *table, uint32_t number)
 {
-	struct entry *entry = table->entries.items[number];
+	struct module_entry *entry = table->entries.items[number];
 	const struct module *module = &entry->module;
 	entry->last_use = ++table->uses;
 	if (module->state == MODULE_MISSING || module->state == MODULE_MISMATCHED ||

@@ -11,7 +11,7 @@
 enum { OUTPUT_BYTES = 256 * 1024, GZIP_WINDOW_BITS = MAX_WBITS + 16 };
 
 struct decompressor {
-	struct source source;
+	struct byte_source source;
 	struct window input;
 	ZSTD_DCtx *zstd; // NULL for gzip.
 	z_stream gzip;
@@ -72,7 +72,7 @@ static enum source_result need_input(struct decompressor *self)
 	return SOURCE_FAILED;
 }
 
-static enum source_result read_decompressed(struct source *source, const uint8_t **bytes, size_t *size)
+static enum source_result read_decompressed(struct byte_source *source, const uint8_t **bytes, size_t *size)
 {
 	struct decompressor *self = (struct decompressor *)source;
 	while (!source->failure[0]) {
@@ -89,7 +89,7 @@ static enum source_result read_decompressed(struct source *source, const uint8_t
 	return SOURCE_FAILED;
 }
 
-static void destroy_decompressor(struct source *source)
+static void destroy_decompressor(struct byte_source *source)
 {
 	struct decompressor *self = (struct decompressor *)source;
 	if (self->zstd)
@@ -100,10 +100,10 @@ static void destroy_decompressor(struct source *source)
 	free(self);
 }
 
-struct source *source_of_compressed(struct window *input, enum compression compression)
+struct byte_source *source_of_compressed(struct window *input, enum compression compression)
 {
 	struct decompressor *self = xcalloc(1, sizeof(*self));
-	self->source = (struct source){ read_decompressed, destroy_decompressor, input->source->fd };
+	self->source = (struct byte_source){ read_decompressed, destroy_decompressor, input->source->fd };
 	self->input = *input;
 	*input = (struct window){ 0 };
 	if (compression == COMPRESSION_ZSTD && (self->zstd = ZSTD_createDCtx()))

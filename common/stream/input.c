@@ -42,8 +42,8 @@ void input_close(struct input *input)
 {
 	if (mapped_input == input)
 		mapped_input = NULL;
-	ARRAY_EACH (entry, &input->lanes) {
-		lane_deinit(&entry->lane);
+	ARRAY_EACH (entry, &input->parts) {
+		record_reader_deinit(&entry->records);
 		free(entry->name);
 	}
 	if (input->queue)
@@ -53,7 +53,7 @@ void input_close(struct input *input)
 			munmap((void *)region->base, region->size);
 	ARRAY_EACH (fd, &input->descriptors)
 		close(*fd);
-	ARRAY_DEINIT(&input->lanes);
+	ARRAY_DEINIT(&input->parts);
 	ARRAY_DEINIT(&input->regions);
 	ARRAY_DEINIT(&input->descriptors);
 	free(input->name);
@@ -62,7 +62,7 @@ void input_close(struct input *input)
 
 static struct window *first_window(const struct input *input)
 {
-	return &input->lanes.items[0].lane.window;
+	return &input->parts.items[0].records.window;
 }
 
 // The timeout covers a signal that comes between the check and the call.
@@ -75,7 +75,7 @@ bool input_wait(const struct input *input, struct error *err)
 	return true;
 }
 
-// Waits until the first lane shows `size` bytes or all that it has.
+// Waits until the first part shows `size` bytes or all that it has.
 static bool await_bytes(const struct input *input, size_t size, struct error *err)
 {
 	while (window_need(first_window(input), size) == SOURCE_WAIT)
@@ -84,10 +84,11 @@ static bool await_bytes(const struct input *input, size_t size, struct error *er
 	return true;
 }
 
-static void add_lane(struct input *input, struct source *source, const char *name)
+static void add_part(struct input *input, struct byte_source *source, const char *name)
 {
-	ARRAY_PUSH(&input->lanes,
-		   (struct input_lane){ .lane.window.source = source, .name = xstrdup(name), .raw = source });
+	ARRAY_PUSH(
+		&input->parts,
+		(struct input_part){ .records.window.source = source, .name = xstrdup(name), .raw = source });
 }
 
 // Returns NULL unless it is a regular file that is not empty and can be mapped.
@@ -113,12 +114,12 @@ static void add_descriptor(struct input *input, int fd, const char *name)
 	ARRAY_PUSH(&input->descriptors, fd);
 	const struct region *region = add_region(input, fd);
 	if (!region) {
-		add_lane(input, source_of_descriptor(fd), name);
+		add_part(input, source_of_descriptor(fd), name);
 		return;
 	}
 	size_t start = MIN((size_t)lseek(fd, 0, SEEK_CUR), region->size);
 	input->total_bytes += region->size - start;
-	add_lane(input, source_of_region(region, start, region->size - start), name);
+	add_part(input, source_of_region(region, start, region->size - start), name);
 }
 
 static bool open_queue(struct input *input, int socket, struct error *err)
@@ -129,7 +130,7 @@ static bool open_queue(struct input *input, int socket, struct error *err)
 	struct region region;
 	region.fd = queue_reader_memory(input->queue, &region.base, &region.size);
 	ARRAY_PUSH(&input->regions, region);
-	add_lane(input, source_of_queue(input->queue), input->name);
+	add_part(input, source_of_queue(input->queue), input->name);
 	return true;
 }
 
@@ -174,7 +175,7 @@ static bool unwrap_compression(struct input *input, struct error *err)
 		bool is_zstd = begins_like(window, "\x28\xb5\x2f\xfd") || is_skippable_frame;
 		if (layers == MAX_COMPRESSION_LAYERS || !(is_zstd || begins_like(window, "\x1f\x8b")))
 			return true;
-		struct source *source =
+		struct byte_source *source =
 			source_of_compressed(window, is_zstd ? COMPRESSION_ZSTD : COMPRESSION_GZIP);
 		window->source = source;
 		input->is_compressed = true;
@@ -283,7 +284,7 @@ static const struct region *spool(struct input *input, uint64_t memory_cap, stru
 	if (!copy_around(input, hole, fd, limit, err))
 		return NULL;
 	if (memory_cap)
-		board_add_shared_bytes((int64_t)input->held_bytes);
+		run_stats_add_shared_bytes((int64_t)input->held_bytes);
 	snprintf(input->flaw, sizeof(input->flaw), "%s", window->source->failure);
 	const struct region *region = add_region(input, fd);
 	if (!region)
@@ -291,13 +292,13 @@ static const struct region *spool(struct input *input, uint64_t memory_cap, stru
 	return region;
 }
 
-// Starts the first lane again, on `size` bytes of the region.
-static struct window *restart_lane(struct input *input, const struct region *region, size_t offset,
+// Starts the first part again, on `size` bytes of the region.
+static struct window *restart_part(struct input *input, const struct region *region, size_t offset,
 				   size_t size)
 {
 	struct window *window = first_window(input);
 	window_deinit(window);
-	input->lanes.items[0].raw = window->source = source_of_region(region, offset, size);
+	input->parts.items[0].raw = window->source = source_of_region(region, offset, size);
 	return window;
 }
 
@@ -305,10 +306,10 @@ static bool decompress_again(struct input *input, struct file_section records, s
 {
 	const struct region *packed = input->regions.items;
 	struct window *window =
-		restart_lane(input, packed, packed->size - input->total_bytes, input->total_bytes);
+		restart_part(input, packed, packed->size - input->total_bytes, input->total_bytes);
 	if (!unwrap_compression(input, err))
 		return false;
-	struct source *slice = source_of_slice(window, records.offset, records.size);
+	struct byte_source *slice = source_of_slice(window, records.offset, records.size);
 	window->source = slice;
 	return true;
 }
@@ -332,7 +333,7 @@ static bool add_data_file(struct input *input, const char *directory, const char
 
 static bool add_data_files(struct input *input, struct error *err)
 {
-	SCOPED_FREE char *head = xstrdup(input->lanes.items[0].name);
+	SCOPED_FREE char *head = xstrdup(input->parts.items[0].name);
 	const char *directory = dirname(head);
 	SCOPED_FREE struct dirent **entries = NULL;
 	int count = scandir(directory, &entries, is_data_file, versionsort);
@@ -362,7 +363,7 @@ static bool open_file_format(struct input *input, const struct endpoint *endpoin
 	if (!file_header_parse(region->base + start, region->size - start, preamble, &layout, err))
 		return error_prefix(err, "cannot read %s", input->name);
 	if (is_in_place || !can_read_twice(input))
-		restart_lane(input, region, start + layout.data.offset, layout.data.size);
+		restart_part(input, region, start + layout.data.offset, layout.data.size);
 	else if (!decompress_again(input, layout.data, err))
 		return false;
 	window->offset = layout.data.offset;

@@ -1,21 +1,21 @@
-// Opens what a reader was pointed at, finds out what it holds, and sets up a lane for each run of records.
+// Opens what a reader was pointed at, finds out what it holds, and sets up a part for each run of records.
 #pragma once
 
 #include "common/perf/preamble.h"
-#include "common/stream/lane.h"
+#include "common/stream/record_reader.h"
 
-struct input_lane {
-	struct lane lane;
-	char *name;               // For messages.
-	const struct source *raw; // Before decompression, to measure progress.
-	bool is_waiting;          // Its record has been cut but not yet handed on.
-	uint64_t time;            // Of that record, when there are several lanes.
+struct input_part {
+	struct record_reader records;
+	char *name;                    // For messages.
+	const struct byte_source *raw; // Before decompression, to measure progress.
+	bool is_waiting;               // Its record has been cut but not yet handed on.
+	uint64_t time;                 // Of that record, when there are several parts.
 };
 
 // All zeros is a closed input.
 struct input {
 	char *name;
-	ARRAY(struct input_lane) lanes; // The first one has the preamble.
+	ARRAY(struct input_part) parts; // The first one has the preamble.
 	ARRAY(struct region) regions;
 	ARRAY(int) descriptors;
 	struct queue_reader *queue;

@@ -30,7 +30,7 @@ struct stream_reader {
 	size_t early_delivered;
 
 	// Where the record last delivered came from.
-	const struct input_lane *lane;
+	const struct input_part *part;
 	uint64_t offset;
 
 	struct buffer padded;
@@ -56,9 +56,9 @@ static void note_flaw(struct stream_reader *reader, const char *name, const char
 	describe_flaw(reader, name, flaw, offset, ending->reason, sizeof(ending->reason));
 }
 
-static enum read_result peek_lane(struct input_lane *entry)
+static enum read_result peek_part(struct input_part *entry)
 {
-	enum read_result result = entry->is_waiting ? READ_RECORD : lane_next(&entry->lane);
+	enum read_result result = entry->is_waiting ? READ_RECORD : record_reader_next(&entry->records);
 	entry->is_waiting = result == READ_RECORD;
 	return result;
 }
@@ -70,11 +70,11 @@ static bool ends_foreign_preamble(const struct stream_reader *reader, const stru
 	       reader->early_bytes.size + record->size > MAX_EARLY_BYTES;
 }
 
-static void keep_early(struct stream_reader *reader, const struct lane *lane)
+static void keep_early(struct stream_reader *reader, const struct record_reader *part)
 {
 	ARRAY_PUSH(&reader->early,
-		   (struct early_record){ reader->early_bytes.size, lane->record.size, lane->record_offset });
-	buffer_append(&reader->early_bytes, lane->record.bytes, lane->record.size);
+		   (struct early_record){ reader->early_bytes.size, part->record.size, part->record_offset });
+	buffer_append(&reader->early_bytes, part->record.bytes, part->record.size);
 }
 
 // A preamble of ours has no ordinary record, so one that has may be the whole of a foreign recording.
@@ -85,19 +85,19 @@ static bool check_preamble_end(const struct stream_reader *reader, struct error 
 		return true;
 	if (input->queue)
 		return fail_silently(err);
-	const struct lane *lane = &input->lanes.items[0].lane;
+	const struct record_reader *part = &input->parts.items[0].records;
 	char cause[sizeof(err->message)];
-	describe_flaw(reader, input->name, lane->flaw[0] ? lane->flaw : FLAW_CUT_SHORT, lane->record_offset,
+	describe_flaw(reader, input->name, part->flaw[0] ? part->flaw : FLAW_CUT_SHORT, part->record_offset,
 		      cause, sizeof(cause));
 	return fail_damaged(err, "%s, before its first sample", cause);
 }
 
 static bool read_preamble(struct stream_reader *reader, struct preamble *preamble, struct error *err)
 {
-	struct input_lane *first = reader->input.lanes.items;
-	const struct record *record = &first->lane.record;
+	struct input_part *first = reader->input.parts.items;
+	const struct record *record = &first->records.record;
 	while (!preamble->announcement) {
-		enum read_result result = peek_lane(first);
+		enum read_result result = peek_part(first);
 		if (result == READ_END)
 			return check_preamble_end(reader, err);
 		if (result == READ_WAIT) {
@@ -108,11 +108,11 @@ static bool read_preamble(struct stream_reader *reader, struct preamble *preambl
 		if (record_describes_recording(record)) {
 			if (!preamble_absorb(preamble, record, err))
 				return error_prefix(err, "cannot read %s beyond byte %" PRIu64, first->name,
-						    first->lane.record_offset);
+						    first->records.record_offset);
 		} else if (ends_foreign_preamble(reader, record)) {
 			return true;
 		} else {
-			keep_early(reader, &first->lane);
+			keep_early(reader, &first->records);
 		}
 		first->is_waiting = false;
 	}
@@ -125,7 +125,7 @@ struct stream_reader *stream_reader_open(const struct endpoint *input, struct er
 	SCOPED(preamble_deinit) struct preamble preamble = { .recording = &reader->recording };
 	if (input_open(&reader->input, input, &preamble, err) && read_preamble(reader, &preamble, err) &&
 	    (preamble_finish(&preamble, err) || error_prefix(err, "cannot read %s", reader->input.name))) {
-		reader->lane = reader->input.lanes.items;
+		reader->part = reader->input.parts.items;
 		return reader;
 	}
 	stream_reader_close(reader);
@@ -155,12 +155,12 @@ static uint64_t record_time(const struct recording *recording, const struct reco
 }
 
 // The files of a directory are regular, so they never wait. Returns NULL when all have ended.
-static struct input_lane *earliest_lane(struct stream_reader *reader)
+static struct input_part *earliest_part(struct stream_reader *reader)
 {
-	struct input_lane *earliest = NULL;
-	ARRAY_EACH (entry, &reader->input.lanes) {
-		if (!entry->is_waiting && peek_lane(entry) == READ_RECORD)
-			entry->time = record_time(&reader->recording, &entry->lane.record);
+	struct input_part *earliest = NULL;
+	ARRAY_EACH (entry, &reader->input.parts) {
+		if (!entry->is_waiting && peek_part(entry) == READ_RECORD)
+			entry->time = record_time(&reader->recording, &entry->records.record);
 		if (entry->is_waiting && (!earliest || entry->time < earliest->time))
 			earliest = entry;
 	}
@@ -184,14 +184,14 @@ static enum read_result next_record(struct stream_reader *reader, struct record 
 {
 	if (reader->early.count && next_early_record(reader, out))
 		return READ_RECORD;
-	struct input_lane *entry =
-		reader->input.lanes.count > 1 ? earliest_lane(reader) : reader->input.lanes.items;
-	enum read_result result = entry ? peek_lane(entry) : READ_END;
+	struct input_part *entry =
+		reader->input.parts.count > 1 ? earliest_part(reader) : reader->input.parts.items;
+	enum read_result result = entry ? peek_part(entry) : READ_END;
 	if (result == READ_RECORD) {
 		entry->is_waiting = false;
-		*out = entry->lane.record;
-		reader->lane = entry;
-		reader->offset = entry->lane.record_offset;
+		*out = entry->records.record;
+		reader->part = entry;
+		reader->offset = entry->records.record_offset;
 	}
 	return result;
 }
@@ -207,13 +207,13 @@ static void find_ending(struct stream_reader *reader)
 		return;
 	}
 	// An unfinished file is likely to end within a record, but that it is unfinished says more.
-	const struct lane *first = &input->lanes.items[0].lane;
+	const struct record_reader *first = &input->parts.items[0].records;
 	if (input->flaw[0] && (!first->flaw[0] || !strcmp(first->flaw, FLAW_CUT_SHORT)))
 		note_flaw(reader, input->name, input->flaw,
 			  first->flaw[0] ? first->record_offset : input->flaw_offset);
-	ARRAY_EACH (entry, &input->lanes)
-		if (entry->lane.flaw[0])
-			note_flaw(reader, entry->name, entry->lane.flaw, entry->lane.record_offset);
+	ARRAY_EACH (entry, &input->parts)
+		if (entry->records.flaw[0])
+			note_flaw(reader, entry->name, entry->records.flaw, entry->records.record_offset);
 	if (reader->recording.kind != STREAM_FOREIGN && !reader->ending.is_announced)
 		note_flaw(reader, input->name, FLAW_CUT_SHORT, first->record_offset);
 }
@@ -221,7 +221,7 @@ static void find_ending(struct stream_reader *reader)
 static void end_at_record(struct stream_reader *reader, const char *cause)
 {
 	SCOPED_FREE char *flaw = xasprintf("is damaged (%s)", cause);
-	note_flaw(reader, reader->lane->name, flaw, reader->offset);
+	note_flaw(reader, reader->part->name, flaw, reader->offset);
 	reader->has_ended = true;
 }
 
@@ -235,9 +235,9 @@ static void take_end(struct stream_reader *reader, const Unspool__End *end)
 	reader->has_ended = reader->input.queue != NULL;
 }
 
-enum verdict { DELIVER, ABSORB, SKIP };
+enum record_action { DELIVER, ABSORB, SKIP };
 
-static enum verdict judge_note(struct stream_reader *reader, const struct record *record)
+static enum record_action judge_note(struct stream_reader *reader, const struct record *record)
 {
 	if (reader->recording.kind == STREAM_FOREIGN)
 		return SKIP;
@@ -259,7 +259,7 @@ static enum verdict judge_note(struct stream_reader *reader, const struct record
 	}
 }
 
-static enum verdict judge(struct stream_reader *reader, const struct record *record)
+static enum record_action judge(struct stream_reader *reader, const struct record *record)
 {
 	if (reader->ending.is_announced) {
 		end_at_record(reader, "more follows its end");
@@ -271,7 +271,7 @@ static enum verdict judge(struct stream_reader *reader, const struct record *rec
 	case RECORD_FINISHED_INIT:
 		return ABSORB;
 	case RECORD_FINISHED_ROUND: // In a directory it would speak for one file only.
-		return reader->input.lanes.count > 1 ? ABSORB : DELIVER;
+		return reader->input.parts.count > 1 ? ABSORB : DELIVER;
 	case RECORD_EVENT_UPDATE:
 		return record_is_note(record) ? judge_note(reader, record) : DELIVER;
 	case RECORD_DEFINITIONS:
@@ -301,7 +301,7 @@ enum read_result stream_reader_next(struct stream_reader *reader, struct record 
 			find_ending(reader);
 			break;
 		}
-		enum verdict verdict = judge(reader, out);
+		enum record_action verdict = judge(reader, out);
 		reader->skipped += verdict == SKIP;
 		if (verdict != DELIVER)
 			continue;
@@ -330,7 +330,7 @@ const char *stream_reader_name(const struct stream_reader *reader)
 
 int stream_reader_fd(const struct stream_reader *reader)
 {
-	return reader->input.lanes.items[0].lane.window.source->fd;
+	return reader->input.parts.items[0].records.window.source->fd;
 }
 
 uint64_t stream_reader_skipped(const struct stream_reader *reader)
@@ -365,7 +365,7 @@ void stream_reader_progress(const struct stream_reader *reader, uint64_t *done, 
 {
 	*total = reader->input.total_bytes;
 	*done = 0;
-	ARRAY_EACH (entry, &reader->input.lanes)
+	ARRAY_EACH (entry, &reader->input.parts)
 		*done += entry->raw->bytes_given;
 	if (reader->has_ended)
 		*done = MAX(*done, *total);

@@ -16,12 +16,12 @@
 #define DROP_LAG_BYTES (160 * MIB)    // Records are looked at again once they have been sorted.
 #define DROP_SPAN_BYTES (256 * MIB)   // Also catches the pages that were touched after an earlier drop.
 
-static void free_source(struct source *source)
+static void free_source(struct byte_source *source)
 {
 	free(source);
 }
 
-static enum source_result give(struct source *source, const uint8_t *piece, size_t piece_size,
+static enum source_result give(struct byte_source *source, const uint8_t *piece, size_t piece_size,
 			       const uint8_t **bytes, size_t *size)
 {
 	*bytes = piece;
@@ -31,12 +31,12 @@ static enum source_result give(struct source *source, const uint8_t *piece, size
 }
 
 struct descriptor_source {
-	struct source source;
+	struct byte_source source;
 	uint8_t bytes[READ_BYTES];
 };
 
 // Polls first, since O_NONBLOCK would also change the descriptor for the processes that share it.
-static enum source_result read_descriptor(struct source *source, const uint8_t **bytes, size_t *size)
+static enum source_result read_descriptor(struct byte_source *source, const uint8_t **bytes, size_t *size)
 {
 	struct descriptor_source *self = (struct descriptor_source *)source;
 	if (poll(&(struct pollfd){ .fd = source->fd, .events = POLLIN }, 1, 0) <= 0)
@@ -52,22 +52,22 @@ static enum source_result read_descriptor(struct source *source, const uint8_t *
 	return SOURCE_FAILED;
 }
 
-struct source *source_of_descriptor(int fd)
+struct byte_source *source_of_descriptor(int fd)
 {
 	int pipe_bytes = fcntl(fd, F_GETPIPE_SZ);
 	if (pipe_bytes > 0 && pipe_bytes < (int)PIPE_BYTES)
 		fcntl(fd, F_SETPIPE_SZ, (int)PIPE_BYTES);
 	struct descriptor_source *self = xcalloc(1, sizeof(*self));
-	self->source = (struct source){ read_descriptor, free_source, fd };
+	self->source = (struct byte_source){ read_descriptor, free_source, fd };
 	return &self->source;
 }
 
 struct queue_source {
-	struct source source;
+	struct byte_source source;
 	struct queue_reader *queue;
 };
 
-static enum source_result read_queue(struct source *source, const uint8_t **bytes, size_t *size)
+static enum source_result read_queue(struct byte_source *source, const uint8_t **bytes, size_t *size)
 {
 	enum queue_result result = queue_read(((struct queue_source *)source)->queue, bytes, size);
 	if (result == QUEUE_BYTES)
@@ -75,7 +75,7 @@ static enum source_result read_queue(struct source *source, const uint8_t **byte
 	return result == QUEUE_EMPTY ? SOURCE_WAIT : SOURCE_END;
 }
 
-struct source *source_of_queue(struct queue_reader *queue)
+struct byte_source *source_of_queue(struct queue_reader *queue)
 {
 	struct queue_source *self = xcalloc(1, sizeof(*self));
 	*self = (struct queue_source){ { read_queue, free_source, queue_reader_fd(queue) }, queue };
@@ -83,7 +83,7 @@ struct source *source_of_queue(struct queue_reader *queue)
 }
 
 struct region_source {
-	struct source source;
+	struct byte_source source;
 	const uint8_t *base;
 	size_t next, end, dropped; // Offsets from the base.
 };
@@ -97,7 +97,7 @@ static void drop_old_pages(struct region_source *self)
 	madvise((void *)(self->base + self->dropped - span), span, MADV_DONTNEED);
 }
 
-static enum source_result read_region(struct source *source, const uint8_t **bytes, size_t *size)
+static enum source_result read_region(struct byte_source *source, const uint8_t **bytes, size_t *size)
 {
 	struct region_source *self = (struct region_source *)source;
 	size_t piece_size = MIN(self->end - self->next, MAPPED_PIECE_BYTES);
@@ -108,7 +108,7 @@ static enum source_result read_region(struct source *source, const uint8_t **byt
 	return give(source, self->base + self->next - piece_size, piece_size, bytes, size);
 }
 
-struct source *source_of_region(const struct region *region, size_t offset, size_t size)
+struct byte_source *source_of_region(const struct region *region, size_t offset, size_t size)
 {
 	struct region_source *self = xcalloc(1, sizeof(*self));
 	*self = (struct region_source){ { read_region, free_source, region->fd, .is_contiguous = true },
@@ -119,12 +119,12 @@ struct source *source_of_region(const struct region *region, size_t offset, size
 }
 
 struct feed_source {
-	struct source source;
+	struct byte_source source;
 	const uint8_t *bytes;
 	size_t size;
 };
 
-static enum source_result read_feed(struct source *source, const uint8_t **bytes, size_t *size)
+static enum source_result read_feed(struct byte_source *source, const uint8_t **bytes, size_t *size)
 {
 	struct feed_source *self = (struct feed_source *)source;
 	size_t piece_size = self->size;
@@ -132,14 +132,14 @@ static enum source_result read_feed(struct source *source, const uint8_t **bytes
 	return piece_size ? give(source, self->bytes, piece_size, bytes, size) : SOURCE_WAIT;
 }
 
-struct source *source_of_feed(void)
+struct byte_source *source_of_feed(void)
 {
 	struct feed_source *self = xcalloc(1, sizeof(*self));
-	self->source = (struct source){ read_feed, free_source, -1 };
+	self->source = (struct byte_source){ read_feed, free_source, -1 };
 	return &self->source;
 }
 
-void source_feed(struct source *feed, const uint8_t *bytes, size_t size)
+void source_feed(struct byte_source *feed, const uint8_t *bytes, size_t size)
 {
 	struct feed_source *self = (struct feed_source *)feed;
 	self->bytes = bytes;

@@ -12,29 +12,29 @@ enum source_result {
 	SOURCE_FAILED, // See `failure`.
 };
 
-struct source {
+struct byte_source {
 	// A piece is never empty, and lasts until the next call.
-	enum source_result (*read)(struct source *source, const uint8_t **bytes, size_t *size);
-	void (*destroy)(struct source *source);
+	enum source_result (*read)(struct byte_source *source, const uint8_t **bytes, size_t *size);
+	void (*destroy)(struct byte_source *source);
 	int fd;               // To poll after SOURCE_WAIT. Borrowed.
 	bool is_contiguous;   // Each piece follows the last in memory, and all of them last.
 	uint64_t bytes_given; // So far.
 	char failure[160];    // Completes "NAME ...", as in "is cut short".
 };
 
-static inline void source_destroy(struct source *source)
+static inline void source_destroy(struct byte_source *source)
 {
 	if (source)
 		source->destroy(source);
 }
 
 // Each borrows its argument.
-struct source *source_of_descriptor(int fd);
-struct source *source_of_queue(struct queue_reader *queue);
+struct byte_source *source_of_descriptor(int fd);
+struct byte_source *source_of_queue(struct queue_reader *queue);
 
 // Part of a file's mapping. Pages far behind the reader are given back, to be read again if they are touched.
-struct source *source_of_region(const struct region *region, size_t offset, size_t size);
+struct byte_source *source_of_region(const struct region *region, size_t offset, size_t size);
 
 // Hands out each piece that it is fed, and then waits.
-struct source *source_of_feed(void);
-void source_feed(struct source *feed, const uint8_t *bytes, size_t size);
+struct byte_source *source_of_feed(void);
+void source_feed(struct byte_source *feed, const uint8_t *bytes, size_t size);

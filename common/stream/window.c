@@ -44,7 +44,7 @@ static void take_from_rest(struct window *window, size_t wanted)
 
 enum source_result window_refill(struct window *window, size_t size)
 {
-	struct source *source = window->source;
+	struct byte_source *source = window->source;
 	while (window->left < size) {
 		if (window->left && !source->is_contiguous)
 			begin_carrying(window);
@@ -61,12 +61,12 @@ enum source_result window_refill(struct window *window, size_t size)
 }
 
 struct slice_source {
-	struct source source;
+	struct byte_source source;
 	struct window whole;
 	uint64_t start, end;
 };
 
-static enum source_result read_slice(struct source *source, const uint8_t **bytes, size_t *size)
+static enum source_result read_slice(struct byte_source *source, const uint8_t **bytes, size_t *size)
 {
 	struct slice_source *self = (struct slice_source *)source;
 	struct window *whole = &self->whole;
@@ -86,13 +86,13 @@ static enum source_result read_slice(struct source *source, const uint8_t **byte
 	return SOURCE_END;
 }
 
-static void destroy_slice(struct source *source)
+static void destroy_slice(struct byte_source *source)
 {
 	window_deinit(&((struct slice_source *)source)->whole);
 	free(source);
 }
 
-struct source *source_of_slice(struct window *whole, uint64_t offset, uint64_t size)
+struct byte_source *source_of_slice(struct window *whole, uint64_t offset, uint64_t size)
 {
 	struct slice_source *self = xcalloc(1, sizeof(*self));
 	*self = (struct slice_source){

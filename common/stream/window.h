@@ -5,7 +5,7 @@
 
 // Set `source`, which the window then owns, and the rest to zero.
 struct window {
-	struct source *source;
+	struct byte_source *source;
 	const uint8_t *next; // The `left` bytes that can be seen. They last until more are needed.
 	size_t left;
 	uint64_t offset; // Of `next`, in the stream.
@@ -34,4 +34,4 @@ static inline void window_skip(struct window *window, size_t size)
 }
 
 // Takes over the window, and gives the part of its stream from `offset` that has this size.
-struct source *source_of_slice(struct window *whole, uint64_t offset, uint64_t size);
+struct byte_source *source_of_slice(struct window *whole, uint64_t offset, uint64_t size);

@@ -104,7 +104,7 @@ static const struct interned *name_of(const struct call_tree *tree, uint32_t nod
 
 // A node is visited twice, for the stack that ends there and for those that go on, because a sibling can
 // sort between the two: "f" < "f2" < "f;g".
-struct visit {
+struct folded_visit {
 	const struct interned *name;
 	uint32_t node;
 	uint8_t terminator; // What follows the name: NUL or a semicolon.
@@ -112,7 +112,7 @@ struct visit {
 
 static int compare_visits_descending(const void *left, const void *right)
 {
-	const struct visit *a = left, *b = right;
+	const struct folded_visit *a = left, *b = right;
 	size_t common = MIN(a->name->size, b->name->size);
 	int order = memcmp(b->name->bytes, a->name->bytes, common);
 	if (order)
@@ -131,10 +131,10 @@ static void rank_lines(struct folded *folded)
 	ARRAY_EACH (line, &folded->lines)
 		ranks[line->node] = 1;
 
-	ARRAY(struct visit) due = { 0 };
+	ARRAY(struct folded_visit) due = { 0 };
 	ARRAY_PUSH(&due, { .node = TREE_ROOT, .terminator = ';' });
 	for (uint32_t next_rank = 1; due.count;) {
-		struct visit visit = due.items[--due.count];
+		struct folded_visit visit = due.items[--due.count];
 		if (!visit.terminator) {
 			ranks[visit.node] = next_rank++;
 			continue;
@@ -162,13 +162,13 @@ static int compare_lines(const void *left, const void *right)
 }
 
 // The frames of the line last written. The next one shares most of them.
-struct path {
+struct folded_path {
 	struct buffer text; // Each name is followed by a semicolon.
 	uint32_t node;
 	ARRAY(uint32_t) descent;
 };
 
-static void path_move(struct path *path, const struct call_tree *tree, uint32_t target)
+static void path_move(struct folded_path *path, const struct call_tree *tree, uint32_t target)
 {
 	// Of two nodes, the one with the higher number cannot be an ancestor of the other.
 	for (uint32_t node = target; node != path->node;) {
@@ -191,7 +191,7 @@ static void path_move(struct path *path, const struct call_tree *tree, uint32_t 
 static void write_lines(struct folded *folded)
 {
 	struct output_file *file = folded->context->file;
-	struct path path = { 0 };
+	struct folded_path path = { 0 };
 	ARRAY_EACH (line, &folded->lines) {
 		output_file_write(file, line->prefix, strlen(line->prefix));
 		path_move(&path, &folded->tree, line->node);

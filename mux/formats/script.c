@@ -8,7 +8,7 @@
 
 enum { NAME_COLUMNS = 16, MAX_CACHED_BYTES = 16 * 1024 * 1024 };
 
-struct span {
+struct text_span {
 	uint32_t offset, size;
 };
 
@@ -21,7 +21,7 @@ struct script {
 	// The lines of each location, printed once. A span's index is twice the location, plus one for a
 	// return address.
 	struct buffer cached_lines;
-	ARRAY(struct span) spans;
+	ARRAY(struct text_span) spans;
 };
 
 static void *script_open(const struct writer_context *context)
@@ -53,7 +53,7 @@ static void append_symbol(struct buffer *out, const struct tables *tables, const
 	buffer_append_u8(out, ')');
 }
 
-static struct span lines_of(struct script *script, const struct node_row *node)
+static struct text_span lines_of(struct script *script, const struct node_row *node)
 {
 	size_t index = 2 * (size_t)node->location + node->is_return_address;
 	struct buffer *lines = &script->cached_lines;
@@ -71,7 +71,7 @@ static struct span lines_of(struct script *script, const struct node_row *node)
 		append_symbol(lines, tables, node, level);
 		buffer_append_u8(lines, '\n');
 	}
-	return script->spans.items[index] = (struct span){ start, lines->size - start };
+	return script->spans.items[index] = (struct text_span){ start, lines->size - start };
 }
 
 static void write_text(struct script *script)
@@ -84,7 +84,7 @@ static void write_stack(struct script *script, const struct sample_tail *tail)
 {
 	const struct node_row *nodes = script->context->profile->tables.nodes.items;
 	for (uint32_t node = tail->stack; node; node = nodes[node].caller) {
-		struct span span = lines_of(script, &nodes[node]);
+		struct text_span span = lines_of(script, &nodes[node]);
 		output_file_write(script->context->file, script->cached_lines.bytes + span.offset, span.size);
 	}
 	if (stack_end_is_incomplete(tail->end))

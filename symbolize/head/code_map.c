@@ -16,7 +16,7 @@ struct stored_code {
 };
 
 // A part of some code that nothing newer covers.
-struct span {
+struct code_span {
 	uint64_t start, end;
 	struct stored_code *stored;
 };
@@ -24,34 +24,34 @@ struct span {
 // Spans in the tree are disjoint, so a search finds one that overlaps the key.
 static int compare_spans(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right;
+	const struct code_span *a = left, *b = right;
 	return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
-static struct span *find_overlap(const struct code_map *map, uint64_t start, uint64_t end)
+static struct code_span *find_overlap(const struct code_map *map, uint64_t start, uint64_t end)
 {
-	struct span **node = tfind(&(struct span){ start, end }, &map->root, compare_spans);
+	struct code_span **node = tfind(&(struct code_span){ start, end }, &map->root, compare_spans);
 	return node ? *node : NULL;
 }
 
 static void free_span(void *pointer)
 {
-	struct span *span = pointer;
+	struct code_span *span = pointer;
 	if (!--span->stored->span_count)
 		free(span->stored);
 	free(span);
 }
 
-static void add_span(struct code_map *map, struct span span)
+static void add_span(struct code_map *map, struct code_span span)
 {
-	struct span *copy = xmemdup(&span, sizeof(span));
+	struct code_span *copy = xmemdup(&span, sizeof(span));
 	span.stored->span_count++;
 	map->bytes += SPAN_BYTES;
 	if (!tsearch(copy, &map->root, compare_spans))
 		free_span(copy);
 }
 
-static void remove_span(struct code_map *map, struct span *span)
+static void remove_span(struct code_map *map, struct code_span *span)
 {
 	tdelete(span, &map->root, compare_spans);
 	map->bytes -= SPAN_BYTES + (span->stored->span_count == 1 ? span->stored->bytes : 0);
@@ -67,13 +67,13 @@ void code_map_deinit(struct code_map *map)
 void code_map_remove(struct code_map *map, uint64_t start, uint64_t size)
 {
 	uint64_t end = start + size;
-	for (struct span *span; start < end && (span = find_overlap(map, start, end));) {
-		struct span old = *span;
+	for (struct code_span *span; start < end && (span = find_overlap(map, start, end));) {
+		struct code_span old = *span;
 		map->was_overwritten = true;
 		if (old.start < start) {
 			span->end = start;
 			if (old.end > end)
-				add_span(map, (struct span){ end, old.end, old.stored });
+				add_span(map, (struct code_span){ end, old.end, old.stored });
 		} else if (old.end > end) {
 			span->start = end;
 		} else {
@@ -122,7 +122,7 @@ bool code_map_add(struct code_map *map, const struct code *code)
 		return true;
 	struct stored_code *stored =
 		store(code); // First, since `code` may be in the map, about to be covered.
-	struct span span = { code->start, code->start + code->size, stored };
+	struct code_span span = { code->start, code->start + code->size, stored };
 	code_map_remove(map, span.start, span.end - span.start);
 	map->bytes += stored->bytes;
 	add_span(map, span);
@@ -131,7 +131,7 @@ bool code_map_add(struct code_map *map, const struct code *code)
 
 struct code *code_map_find(const struct code_map *map, uint64_t address)
 {
-	struct span *span =
+	struct code_span *span =
 		map->root && address < UINT64_MAX ? find_overlap(map, address, address + 1) : NULL;
 	return span ? &span->stored->code : NULL;
 }

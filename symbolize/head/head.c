@@ -5,23 +5,23 @@
 
 static const struct ending interrupted = { UNSPOOL__END__OUTCOME__STAGE_FAILED, "interrupted" };
 
-struct head {
-	struct sink sink;
+struct symbolize_head {
+	struct stream_writer writer;
 	struct stream_reader *reader;
 	const struct recording *recording;
 };
 
-static void head_deinit(struct head *head)
+static void head_deinit(struct symbolize_head *head)
 {
 	if (head->reader)
 		stream_reader_close(head->reader);
-	sink_deinit(&head->sink);
+	stream_writer_deinit(&head->writer);
 }
 
 // The output comes first: opening the input tells the stage before us that all later ones are ready.
-static bool head_open(struct head *head, const struct stage_options *stage, struct error *err)
+static bool head_open(struct symbolize_head *head, const struct stage_options *stage, struct error *err)
 {
-	if (!sink_open(&head->sink, &stage->output, err) ||
+	if (!stream_writer_open(&head->writer, &stage->output, err) ||
 	    !(head->reader = stream_reader_open(&stage->input, err)))
 		return false;
 	head->recording = stream_reader_recording(head->reader);
@@ -31,24 +31,25 @@ static bool head_open(struct head *head, const struct stage_options *stage, stru
 	uint64_t bytes_read, file_bytes;
 	stream_reader_progress(head->reader, &bytes_read, &file_bytes);
 	if (!stage_is_driven(stage))
-		board()->is_live = !file_bytes; // For all we know.
+		run_stats()->is_live = !file_bytes; // For all we know.
 	return true;
 }
 
-static void write_preamble(struct head *head)
+static void write_preamble(struct symbolize_head *head)
 {
 	struct recording symbolized = *head->recording; // Shares its contents.
 	symbolized.kind = STREAM_SYMBOLIZED;
 	SCOPED_BUFFER struct buffer encoded = { 0 };
 	recording_encode(&symbolized, &encoded);
-	sink_write(&head->sink, encoded.bytes, encoded.size);
+	stream_writer_write(&head->writer, encoded.bytes, encoded.size);
 }
 
 // If the output fails, these two end early, and closing it tells why.
-static struct ending symbolize_stream(struct head *head, const struct pool_options *pool, char **argv)
+static struct ending symbolize_stream(struct symbolize_head *head, const struct pool_options *pool,
+				      char **argv)
 {
 	SCOPED(symbolizer_deinit) struct symbolizer symbolizer;
-	symbolizer_init(&symbolizer, head->recording, pool, argv, &head->sink);
+	symbolizer_init(&symbolizer, head->recording, pool, argv, &head->writer);
 	enum read_result result = READ_WAIT;
 	while (result != READ_END && !segments_must_stop(&symbolizer.segments)) {
 		struct record record;
@@ -65,18 +66,18 @@ static struct ending symbolize_stream(struct head *head, const struct pool_optio
 	return result == READ_END && !stage_interrupted ? *stream_reader_ending(head->reader) : interrupted;
 }
 
-static struct ending copy_stream(struct head *head)
+static struct ending copy_stream(struct symbolize_head *head)
 {
-	while (!stage_interrupted && !head->sink.reader_has_gone && !head->sink.file.write_errno) {
+	while (!stage_interrupted && !head->writer.reader_has_gone && !head->writer.file.write_errno) {
 		struct record record;
 		struct error reported_on_commit;
 		enum read_result result = stream_reader_next(head->reader, &record);
 		if (result == READ_END)
 			return *stream_reader_ending(head->reader);
 		if (result == READ_RECORD) {
-			sink_write(&head->sink, record.bytes, record.size);
-		} else if (sink_flush(&head->sink, &reported_on_commit)) {
-			struct pollfd ends[] = { { sink_fd(&head->sink), 0 },
+			stream_writer_write(&head->writer, record.bytes, record.size);
+		} else if (stream_writer_flush(&head->writer, &reported_on_commit)) {
+			struct pollfd ends[] = { { stream_writer_fd(&head->writer), 0 },
 						 { stream_reader_fd(head->reader), POLLIN } };
 			if (poll(ends, COUNT_OF(ends), -1) > 0 && ends[0].revents)
 				break;
@@ -85,7 +86,7 @@ static struct ending copy_stream(struct head *head)
 	return interrupted;
 }
 
-static bool close_output(struct head *head, const struct ending *ending, struct error *err)
+static bool close_output(struct symbolize_head *head, const struct ending *ending, struct error *err)
 {
 	SCOPED_BUFFER struct buffer encoded = { 0 };
 	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
@@ -95,16 +96,16 @@ static bool close_output(struct head *head, const struct ending *ending, struct 
 		note_encode_counts(head->recording, &counts, &encoded);
 	note_encode_end(head->recording, ending->outcome, ending->reason[0] ? ending->reason : NULL,
 			&encoded);
-	board_post(true);
-	sink_write(&head->sink, encoded.bytes, encoded.size);
-	if (ending_is_failure(ending) && !head->sink.queue)
-		return output_file_salvage(&head->sink.file, err);
-	return sink_commit(&head->sink, err);
+	run_stats_post(true);
+	stream_writer_write(&head->writer, encoded.bytes, encoded.size);
+	if (ending_is_failure(ending) && !head->writer.queue)
+		return output_file_salvage(&head->writer.file, err);
+	return stream_writer_commit(&head->writer, err);
 }
 
 int symbolize_head_main(const struct stage_options *stage, const struct pool_options *pool, char **argv)
 {
-	SCOPED(head_deinit) struct head head = { 0 };
+	SCOPED(head_deinit) struct symbolize_head head = { 0 };
 	struct error err;
 	if (!head_open(&head, stage, &err))
 		return error_report(&err);

@@ -8,10 +8,10 @@ enum { SEGMENT_RECORDS = 4096, SEGMENT_LOCATIONS = 4096 };
 #define SEGMENT_BYTES MIB
 #define MAX_BYTES_IN_FLIGHT (6 * MIB)
 
-void segments_init(struct segments *segments, struct catalog *catalog, struct sink *sink,
+void segments_init(struct segments *segments, struct catalog *catalog, struct stream_writer *writer,
 		   const struct pool_config *workers)
 {
-	*segments = (struct segments){ catalog, sink, pool_create(workers), workers->worker_count };
+	*segments = (struct segments){ catalog, writer, pool_create(workers), workers->worker_count };
 	lookups_init(&segments_open(segments)->lookups, segments->worker_count);
 }
 
@@ -37,7 +37,7 @@ void segments_deinit(struct segments *segments)
 
 bool segments_must_stop(const struct segments *segments)
 {
-	return segments->sink_has_failed || stage_interrupted || !segments->pool ||
+	return segments->writer_has_failed || stage_interrupted || !segments->pool ||
 	       pool_failure(segments->pool);
 }
 
@@ -46,8 +46,8 @@ static void write_oldest(struct segments *segments)
 	struct segment *segment = &segments->ring[segments->written++ % MAX_SEGMENTS];
 	segments->definitions.size = 0;
 	catalog_define(segments->catalog, segment->until, &segment->lookups, &segments->definitions);
-	sink_write(segments->sink, segments->definitions.bytes, segments->definitions.size);
-	sink_write(segments->sink, segment->records.bytes, segment->records.size);
+	stream_writer_write(segments->writer, segments->definitions.bytes, segments->definitions.size);
+	stream_writer_write(segments->writer, segment->records.bytes, segment->records.size);
 	segments->bytes_in_flight -= segment->records.size;
 	buffer_deinit(&segment->records);
 	lookups_deinit(&segment->lookups);
@@ -60,18 +60,19 @@ static void write_ready(struct segments *segments)
 	       lookups_are_done(&segments->ring[segments->written % MAX_SEGMENTS].lookups))
 		write_oldest(segments);
 	struct error reported_on_commit;
-	if (!sink_flush(segments->sink, &reported_on_commit))
-		segments->sink_has_failed = true;
+	if (!stream_writer_flush(segments->writer, &reported_on_commit))
+		segments->writer_has_failed = true;
 }
 
 static void attend(struct segments *segments, int input_fd, bool block)
 {
-	struct pollfd others[] = { { .fd = sink_fd(segments->sink) }, { .fd = input_fd, .events = POLLIN } };
+	struct pollfd others[] = { { .fd = stream_writer_fd(segments->writer) },
+				   { .fd = input_fd, .events = POLLIN } };
 	if (segments_must_stop(segments))
 		return;
 	pool_wait(segments->pool, others, COUNT_OF(others), block);
 	if (others[0].revents)
-		segments->sink_has_failed = true;
+		segments->writer_has_failed = true;
 	write_ready(segments);
 }
 

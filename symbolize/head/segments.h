@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/stream/reader.h"
-#include "common/stream/sink.h"
+#include "common/stream/stream_writer.h"
 #include "symbolize/head/catalog.h"
 
 enum { MAX_SEGMENTS = 32 };
@@ -19,19 +19,19 @@ struct segment {
 
 struct segments {
 	struct catalog *catalog;
-	struct sink *sink;
+	struct stream_writer *writer;
 	struct pool *pool; // NULL once the workers have been ended.
 	size_t worker_count;
 	struct segment ring[MAX_SEGMENTS];
 	uint64_t written, closed; // The segment numbered `closed` is open.
 	size_t bytes_in_flight;
 	struct buffer definitions;
-	bool sink_has_failed;
+	bool writer_has_failed;
 	struct ending failure; // The pool's.
 };
 
-// Borrows the catalog and the sink.
-void segments_init(struct segments *segments, struct catalog *catalog, struct sink *sink,
+// Borrows the catalog and the stream writer.
+void segments_init(struct segments *segments, struct catalog *catalog, struct stream_writer *writer,
 		   const struct pool_config *workers);
 void segments_deinit(struct segments *segments);
 

@@ -10,19 +10,19 @@ enum { RECENT_STACKS = 128, RECENT_PLACES = 512 };
 #define STRIPE_BYTES (256 * KIB)
 enum { MAX_WORKERS_PER_MODULE = 8 };
 
-struct frame {
+struct frame_key {
 	uint64_t address; // Inside the call, for a caller.
 	int32_t context;
 	uint32_t is_return_address;
 };
 
-struct step {
-	struct frame frame;
+struct path_step {
+	struct frame_key frame;
 	uint64_t path_hash; // Of the frames down to this one.
 	uint32_t node;
 };
 
-typedef ARRAY(struct frame) frame_list;
+typedef ARRAY(struct frame_key) frame_list;
 
 // What a frame's node depends on, besides the frames from the root down to it.
 struct epoch {
@@ -32,11 +32,11 @@ struct epoch {
 // The last stack of some thread, outermost first. The next one usually begins the same way.
 struct recent_stack {
 	struct epoch epoch;
-	ARRAY(struct step) steps;
+	ARRAY(struct path_step) steps;
 };
 
 // A stretch of addresses in one module, with its rows.
-struct place {
+struct mapped_range {
 	struct epoch epoch;
 	int32_t context;
 	struct mapping mapping;
@@ -44,11 +44,11 @@ struct place {
 	uint32_t module_row, mapping_row; // Not for JIT memory, whose rows depend on the code in it.
 };
 
-struct stacks {
+struct stack_interner {
 	struct catalog *catalog;
 	struct address_sources sources;
 	struct recent_stack recent_stacks[RECENT_STACKS];
-	struct place recent_places[RECENT_PLACES];
+	struct mapped_range recent_places[RECENT_PLACES];
 	frame_list frames;        // Of the chain in hand, leaf first.
 	struct table first_shard; // By attachment.
 	uint32_t shard_count;
@@ -56,26 +56,26 @@ struct stacks {
 };
 
 // One chain being interned.
-struct walk {
-	struct stacks *stacks;
+struct chain_walk {
+	struct stack_interner *stacks;
 	const struct stack_query *query;
 	struct lookups *lookups;
 	struct space space;
 	struct epoch epoch;
-	const struct place *place; // The previous frame's.
+	const struct mapped_range *place; // The previous frame's.
 	bool met_jit_code;
 };
 
-struct stacks *stacks_create(struct catalog *catalog, const struct address_sources *sources)
+struct stack_interner *stacks_create(struct catalog *catalog, const struct address_sources *sources)
 {
-	struct stacks *stacks = xcalloc(1, sizeof(*stacks));
+	struct stack_interner *stacks = xcalloc(1, sizeof(*stacks));
 	stacks->catalog = catalog;
 	stacks->sources = *sources;
 	stacks->next_code_offset = UINT64_C(1) << 60; // Clear of the addresses that stand for unnamed code.
 	return stacks;
 }
 
-void stacks_destroy(struct stacks *stacks)
+void stacks_destroy(struct stack_interner *stacks)
 {
 	for (size_t i = 0; i < RECENT_STACKS; i++)
 		ARRAY_DEINIT(&stacks->recent_stacks[i].steps);
@@ -103,7 +103,7 @@ static void list_frames(const struct stack_query *query, frame_list *out)
 			is_return = false;
 			i += entry == CONTEXT_USER_DEFERRED;
 		} else {
-			out->items[count++] = (struct frame){ entry - is_return, context, is_return };
+			out->items[count++] = (struct frame_key){ entry - is_return, context, is_return };
 			is_return = holds_return_addresses(context, query->style);
 		}
 	}
@@ -116,11 +116,12 @@ static uint32_t whole_range_row(struct catalog *catalog, uint32_t module_row, in
 	return catalog_mapping(catalog, (struct mapping_row){ 0, UINT64_MAX, 0, module_row, context });
 }
 
-static void fill_place(struct walk *walk, struct place *place, const struct mapping *mapping, int32_t context)
+static void fill_place(struct chain_walk *walk, struct mapped_range *place, const struct mapping *mapping,
+		       int32_t context)
 {
 	const struct address_sources *sources = &walk->stacks->sources;
 	struct catalog *catalog = walk->stacks->catalog;
-	*place = (struct place){ walk->epoch, context, *mapping };
+	*place = (struct mapped_range){ walk->epoch, context, *mapping };
 	place->module = context == (int32_t)PERF_CONTEXT_KERNEL
 				? kernel_space_module(sources->kernel, mapping->module)
 				: module_table_at(sources->modules, mapping->module);
@@ -137,7 +138,7 @@ static void fill_place(struct walk *walk, struct place *place, const struct mapp
 	}
 }
 
-static const struct place *search_place(struct walk *walk, const struct frame *frame)
+static const struct mapped_range *search_place(struct chain_walk *walk, const struct frame_key *frame)
 {
 	static const struct mapping nowhere;
 	struct space space = { 0 };
@@ -147,7 +148,7 @@ static const struct place *search_place(struct walk *walk, const struct frame *f
 		space = kernel_space_view(walk->stacks->sources.kernel);
 	const struct mapping *mapping = space_mapping_at(&space, frame->address) ?: &nowhere;
 	size_t slot = hash_u64(mapping->start + walk->epoch.space_version + (uint32_t)frame->context);
-	struct place *place = &walk->stacks->recent_places[slot % RECENT_PLACES];
+	struct mapped_range *place = &walk->stacks->recent_places[slot % RECENT_PLACES];
 	if (memcmp(&place->epoch, &walk->epoch, sizeof(walk->epoch)) != 0 ||
 	    place->context != frame->context || place->mapping.start != mapping->start ||
 	    place->mapping.end != mapping->end)
@@ -156,9 +157,9 @@ static const struct place *search_place(struct walk *walk, const struct frame *f
 }
 
 // Most frames lie in the same mapping as the one before.
-static inline const struct place *find_place(struct walk *walk, const struct frame *frame)
+static inline const struct mapped_range *find_place(struct chain_walk *walk, const struct frame_key *frame)
 {
-	const struct place *place = walk->place;
+	const struct mapped_range *place = walk->place;
 	if (!place || place->context != frame->context || frame->address < place->mapping.start ||
 	    frame->address >= place->mapping.end)
 		walk->place = search_place(walk, frame);
@@ -166,7 +167,7 @@ static inline const struct place *find_place(struct walk *walk, const struct fra
 }
 
 // Modules take the workers in turn, as each is first met.
-static uint32_t shard_of(struct stacks *stacks, struct question question, uint64_t code_bytes)
+static uint32_t shard_of(struct stack_interner *stacks, struct question question, uint64_t code_bytes)
 {
 	uint32_t spread = (uint32_t)MIN(1 + code_bytes / CODE_BYTES_PER_WORKER, MAX_WORKERS_PER_MODULE);
 	struct table_entry *first = table_put(&stacks->first_shard, question.attachment);
@@ -175,7 +176,7 @@ static uint32_t shard_of(struct stacks *stacks, struct question question, uint64
 	return (uint32_t)(first->number - 1 + question.file_offset / STRIPE_BYTES % spread);
 }
 
-static void look_up(struct walk *walk, const struct place *place, uint64_t file_offset)
+static void look_up(struct chain_walk *walk, const struct mapped_range *place, uint64_t file_offset)
 {
 	const struct module *module = place->module;
 	struct question question = { file_offset, module->number };
@@ -194,8 +195,8 @@ static void look_up(struct walk *walk, const struct place *place, uint64_t file_
 }
 
 // Each piece of code gets file offsets of its own, so that new code at an old address is a new location.
-static void locate_in_code(struct walk *walk, const struct frame *frame, const struct code_match *match,
-			   struct node_row *node)
+static void locate_in_code(struct chain_walk *walk, const struct frame_key *frame,
+			   const struct code_match *match, struct node_row *node)
 {
 	struct catalog *catalog = walk->stacks->catalog;
 	struct code *code = match->code;
@@ -222,7 +223,8 @@ static void locate_in_code(struct walk *walk, const struct frame *frame, const s
 	}
 }
 
-static void locate_in_jit_memory(struct walk *walk, const struct frame *frame, struct node_row *node)
+static void locate_in_jit_memory(struct chain_walk *walk, const struct frame_key *frame,
+				 struct node_row *node)
 {
 	walk->met_jit_code = true;
 	struct code_match match =
@@ -242,13 +244,13 @@ static void locate_in_jit_memory(struct walk *walk, const struct frame *frame, s
 	}
 }
 
-static uint64_t offset_in(const struct place *place, uint64_t address)
+static uint64_t offset_in(const struct mapped_range *place, uint64_t address)
 {
 	return address - place->mapping.start + place->mapping.file_offset;
 }
 
 // Fills in the node's location and mapping.
-static void locate(struct walk *walk, const struct frame *frame, struct node_row *node)
+static void locate(struct chain_walk *walk, const struct frame_key *frame, struct node_row *node)
 {
 	if (frame->context == (int32_t)PERF_CONTEXT_KERNEL) {
 		struct code_match match = kernel_space_code(walk->stacks->sources.kernel, frame->address);
@@ -257,7 +259,7 @@ static void locate(struct walk *walk, const struct frame *frame, struct node_row
 			return;
 		}
 	}
-	const struct place *place = find_place(walk, frame);
+	const struct mapped_range *place = find_place(walk, frame);
 	if (place->module->kind == MODULE_JIT) {
 		locate_in_jit_memory(walk, frame, node);
 		return;
@@ -277,29 +279,31 @@ static size_t count_shared_steps(const struct recent_stack *recent, const frame_
 		return 0;
 	size_t shared = 0, most = MIN(recent->steps.count, frames->count);
 	while (shared < most && !memcmp(&recent->steps.items[shared].frame,
-					&frames->items[frames->count - 1 - shared], sizeof(struct frame)))
+					&frames->items[frames->count - 1 - shared], sizeof(struct frame_key)))
 		shared++;
 	return shared;
 }
 
 // Nearly every frame costs two cache misses. Hashing them all first lets those of one stack overlap.
-static void begin_steps(struct walk *walk, const frame_list *frames, struct step *steps, size_t shared)
+static void begin_steps(struct chain_walk *walk, const frame_list *frames, struct path_step *steps,
+			size_t shared)
 {
 	uint64_t hash = shared ? steps[shared - 1].path_hash : 0;
 	for (size_t i = shared; i < frames->count; i++) {
-		const struct frame *frame = &frames->items[frames->count - 1 - i];
-		const struct place *place = find_place(walk, frame);
+		const struct frame_key *frame = &frames->items[frames->count - 1 - i];
+		const struct mapped_range *place = find_place(walk, frame);
 		hash = hash_u64(hash_u64(hash + key_pair(place->mapping_row, frame->is_return_address)) ^
 				frame->address);
-		steps[i] = (struct step){ *frame, hash };
+		steps[i] = (struct path_step){ *frame, hash };
 		catalog_prefetch(walk->stacks->catalog, place->module_row, offset_in(place, frame->address),
 				 hash);
 	}
 }
 
-uint32_t stacks_intern(struct stacks *stacks, const struct stack_query *query, struct lookups *lookups)
+uint32_t stacks_intern(struct stack_interner *stacks, const struct stack_query *query,
+		       struct lookups *lookups)
 {
-	struct walk walk = { stacks, query, lookups, spaces_find(stacks->sources.spaces, query->pid) };
+	struct chain_walk walk = { stacks, query, lookups, spaces_find(stacks->sources.spaces, query->pid) };
 	walk.epoch = (struct epoch){ stacks->catalog->generation, walk.space.version,
 				     kernel_space_version(stacks->sources.kernel) };
 	list_frames(query, &stacks->frames);
@@ -308,11 +312,11 @@ uint32_t stacks_intern(struct stacks *stacks, const struct stack_query *query, s
 	       shared = count_shared_steps(recent, &stacks->frames, &walk.epoch);
 	recent->epoch = walk.epoch;
 	recent->steps.count = shared;
-	struct step *steps = ARRAY_RESERVE(&recent->steps, depth);
+	struct path_step *steps = ARRAY_RESERVE(&recent->steps, depth);
 	begin_steps(&walk, &stacks->frames, steps, shared);
 
 	uint32_t leaf = shared ? steps[shared - 1].node : 0;
-	for (struct step *step = steps + shared; step < steps + depth; step++) {
+	for (struct path_step *step = steps + shared; step < steps + depth; step++) {
 		struct node_row node = { .caller = leaf, .is_return_address = step->frame.is_return_address };
 		locate(&walk, &step->frame, &node);
 		leaf = step->node = catalog_node(stacks->catalog, node, step->path_hash);

@@ -23,10 +23,11 @@ struct stack_query {
 	uint64_t time; // Must not go back from one query to the next, for the sake of JIT code.
 };
 
-struct stacks;
+struct stack_interner;
 
-struct stacks *stacks_create(struct catalog *catalog, const struct address_sources *sources);
-void stacks_destroy(struct stacks *stacks);
+struct stack_interner *stacks_create(struct catalog *catalog, const struct address_sources *sources);
+void stacks_destroy(struct stack_interner *stacks);
 
 // Returns the leaf's node, or 0 for a chain without addresses.
-uint32_t stacks_intern(struct stacks *stacks, const struct stack_query *query, struct lookups *lookups);
+uint32_t stacks_intern(struct stack_interner *stacks, const struct stack_query *query,
+		       struct lookups *lookups);

@@ -1,7 +1,7 @@
 #include "symbolize/head/symbolizer.h"
 
 #include "common/base/units.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 
 // Beyond this, or an eighth of the memory cap, the oldest samples go on without their JIT names.
 #define MAX_BACKLOG_BYTES (32 * MIB)
@@ -32,10 +32,10 @@ static int describe_attachment(void *context, uint32_t attachment, struct buffer
 }
 
 void symbolizer_init(struct symbolizer *symbolizer, const struct recording *recording,
-		     const struct pool_options *options, char **argv, struct sink *sink)
+		     const struct pool_options *options, char **argv, struct stream_writer *writer)
 {
 	const struct limits limits = limits_resolve(&options->limits, &recording->limits);
-	bool is_live = board()->is_live;
+	bool is_live = run_stats()->is_live;
 	*symbolizer =
 		(struct symbolizer){ .recording = recording,
 				     .modules = module_table_create(recording, &options->search, is_live),
@@ -56,7 +56,7 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 					     .limits = limits,
 					     .describe = describe_attachment,
 					     .context = symbolizer };
-	segments_init(&symbolizer->segments, &symbolizer->catalog, sink, &workers);
+	segments_init(&symbolizer->segments, &symbolizer->catalog, writer, &workers);
 }
 
 void symbolizer_deinit(struct symbolizer *symbolizer)

@@ -1,4 +1,4 @@
-// Turns the records of an unwound stream into those of a symbolized one, and writes them to a sink.
+// Turns the records of an unwound stream into those of a symbolized one, and writes them to a stream writer.
 #pragma once
 
 #include "common/cli/pool_options.h"
@@ -13,7 +13,7 @@ struct symbolizer {
 	struct kernel_space *kernel;
 	struct jit *jit;
 	struct catalog catalog;
-	struct stacks *stacks;
+	struct stack_interner *stacks;
 	struct segments segments;
 	struct backlog backlog;
 	size_t max_backlog_bytes;
@@ -21,7 +21,7 @@ struct symbolizer {
 
 // Borrows its arguments, and must not be moved afterwards. `argv` is for starting workers.
 void symbolizer_init(struct symbolizer *symbolizer, const struct recording *recording,
-		     const struct pool_options *options, char **argv, struct sink *sink);
+		     const struct pool_options *options, char **argv, struct stream_writer *writer);
 void symbolizer_deinit(struct symbolizer *symbolizer);
 
 // Fails if the record is damaged.

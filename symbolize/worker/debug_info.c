@@ -11,7 +11,7 @@
 
 #define DAMAGED "the debug info is damaged: rebuild or reinstall it"
 
-struct unit {
+struct compile_unit {
 	Dwarf_Off entry_offset;
 	bool is_read, is_damaged;
 	struct line_table *lines; // Each may be NULL.
@@ -26,9 +26,9 @@ struct dwarf_file {
 };
 
 struct debug_info {
-	const struct layout *layout;
+	const struct code_layout *layout;
 	struct dwarf_file main, shared_part;
-	ARRAY(struct unit) units;
+	ARRAY(struct compile_unit) units;
 	struct range_map ranges; // To units.
 	bool lacks_units;        // The list of units broke off.
 };
@@ -105,7 +105,7 @@ static void index_units(struct debug_info *info)
 }
 
 struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *shared_part,
-				   const struct layout *layout, struct error *err)
+				   const struct code_layout *layout, struct error *err)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
 	info->layout = layout;
@@ -164,7 +164,7 @@ static char *follow_skeleton(Dwarf_Die *entry, const char *directory)
 	return NULL;
 }
 
-static void read_unit(struct debug_info *info, struct unit *unit)
+static void read_unit(struct debug_info *info, struct compile_unit *unit)
 {
 	unit->is_read = true;
 	Dwarf_Die entry;
@@ -193,7 +193,7 @@ const char *debug_info_find(struct debug_info *info, uint64_t address, source_ch
 	const struct range *range = range_map_find(&info->ranges, address);
 	if (!range)
 		return info->lacks_units ? DAMAGED : NULL;
-	struct unit *unit = &info->units.items[range->value];
+	struct compile_unit *unit = &info->units.items[range->value];
 	if (!unit->is_read)
 		read_unit(info, unit);
 
@@ -201,7 +201,7 @@ const char *debug_info_find(struct debug_info *info, uint64_t address, source_ch
 	if (unit->lines)
 		position = line_table_find(unit->lines, address);
 	bool is_damaged = unit->is_damaged;
-	struct scope *scope = unit->scopes ? scopes_find(unit->scopes, address, &is_damaged) : NULL;
+	struct inline_scope *scope = unit->scopes ? scopes_find(unit->scopes, address, &is_damaged) : NULL;
 	if (!scope)
 		ARRAY_PUSH(chain, { .position = position });
 	for (; scope; scope = scope_parent(scope)) {

@@ -16,7 +16,7 @@ struct debug_info;
 // `shared_part` is what dwz moved out of the file, or a closed file. All three must outlive the result.
 // Returns NULL on failure.
 struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *shared_part,
-				   const struct layout *layout, struct error *err);
+				   const struct code_layout *layout, struct error *err);
 void debug_info_destroy(struct debug_info *info);
 
 // Appends the frames at an address, the real function last; none if no unit covers it.

@@ -2,9 +2,9 @@
 
 #include <gelf.h>
 
-void layout_init(struct layout *layout, const struct elf_file *file)
+void layout_init(struct code_layout *layout, const struct elf_file *file)
 {
-	*layout = (struct layout){ .file = file };
+	*layout = (struct code_layout){ .file = file };
 	GElf_Shdr header;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
 		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
@@ -20,18 +20,18 @@ void layout_init(struct layout *layout, const struct elf_file *file)
 	range_map_finish(&layout->code);
 }
 
-void layout_deinit(struct layout *layout)
+void layout_deinit(struct code_layout *layout)
 {
 	range_map_deinit(&layout->code);
 	fde_index_deinit(&layout->functions);
 }
 
-bool layout_is_code(const struct layout *layout, uint64_t address)
+bool layout_is_code(const struct code_layout *layout, uint64_t address)
 {
 	return address && range_map_find(&layout->code, address);
 }
 
-const struct fde_index *layout_functions(struct layout *layout)
+const struct fde_index *layout_functions(struct code_layout *layout)
 {
 	if (!layout->functions.file)
 		fde_index_init(&layout->functions, layout->file);

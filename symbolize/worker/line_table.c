@@ -18,7 +18,7 @@ struct row {
 };
 
 // A run of rows with rising addresses.
-struct sequence {
+struct line_sequence {
 	uint64_t start;
 	size_t first_row, row_count;
 };
@@ -27,7 +27,7 @@ struct line_table {
 	const char *unit_directory;
 	path_list directories, files;
 	ARRAY(struct row) rows;
-	ARRAY(struct sequence) sequences;
+	ARRAY(struct line_sequence) sequences;
 	struct range_map ranges; // To sequences.
 };
 
@@ -41,10 +41,10 @@ struct header {
 };
 
 // The registers of the line program, and the sequence that it is in.
-struct machine {
+struct line_machine {
 	uint64_t address;
 	uint32_t file, line;
-	struct sequence sequence;
+	struct line_sequence sequence;
 };
 
 void line_table_destroy(struct line_table *table)
@@ -164,9 +164,9 @@ static bool read_header(struct cursor *unit, struct header *header, struct line_
 }
 
 // Of several rows at one address the last counts, and a row that changes nothing is left out.
-static inline void add_row(struct line_table *table, struct machine *machine)
+static inline void add_row(struct line_table *table, struct line_machine *machine)
 {
-	struct sequence *sequence = &machine->sequence;
+	struct line_sequence *sequence = &machine->sequence;
 	if (table->rows.count == sequence->first_row)
 		sequence->start = machine->address;
 	struct row row = { (uint32_t)(machine->address - sequence->start), machine->file, machine->line };
@@ -180,14 +180,15 @@ static inline void add_row(struct line_table *table, struct machine *machine)
 	ARRAY_PUSH(&table->rows, row);
 }
 
-static struct machine start_sequence(const struct line_table *table)
+static struct line_machine start_sequence(const struct line_table *table)
 {
-	return (struct machine){ .file = 1, .line = 1, .sequence.first_row = table->rows.count };
+	return (struct line_machine){ .file = 1, .line = 1, .sequence.first_row = table->rows.count };
 }
 
-static void end_sequence(struct line_table *table, struct machine *machine, const struct layout *layout)
+static void end_sequence(struct line_table *table, struct line_machine *machine,
+			 const struct code_layout *layout)
 {
-	struct sequence *sequence = &machine->sequence;
+	struct line_sequence *sequence = &machine->sequence;
 	sequence->row_count = table->rows.count - sequence->first_row;
 	if (sequence->row_count && layout_is_code(layout, sequence->start)) {
 		range_map_add(&table->ranges, (struct range){ sequence->start, machine->address,
@@ -200,7 +201,7 @@ static void end_sequence(struct line_table *table, struct machine *machine, cons
 }
 
 static inline void run_standard_opcode(struct cursor *in, uint8_t opcode, const struct header *header,
-				       struct machine *machine)
+				       struct line_machine *machine)
 {
 	switch (opcode) {
 	case DW_LNS_advance_pc:
@@ -226,9 +227,9 @@ static inline void run_standard_opcode(struct cursor *in, uint8_t opcode, const 
 }
 
 static bool run_program(struct cursor in, const struct header *header, struct line_table *table,
-			const struct layout *layout)
+			const struct code_layout *layout)
 {
-	struct machine machine = start_sequence(table);
+	struct line_machine machine = start_sequence(table);
 	while (in.left) {
 		uint8_t opcode = cursor_u8(&in);
 		if (opcode >= header->opcode_base) {
@@ -254,7 +255,7 @@ static bool run_program(struct cursor in, const struct header *header, struct li
 }
 
 struct line_table *line_table_read(const struct line_sections *sections, uint64_t offset,
-				   const char *directory, const struct layout *layout)
+				   const char *directory, const struct code_layout *layout)
 {
 	struct line_table *table = xcalloc(1, sizeof(*table));
 	table->unit_directory = directory;
@@ -306,7 +307,7 @@ struct source_position line_table_find(struct line_table *table, uint64_t addres
 	const struct range *range = range_map_find(&table->ranges, address);
 	if (!range)
 		return (struct source_position){ 0 };
-	const struct sequence *sequence = &table->sequences.items[range->value];
+	const struct line_sequence *sequence = &table->sequences.items[range->value];
 	const struct row *row = &table->rows.items[sequence->first_row];
 	for (size_t count = sequence->row_count; count > 1;) {
 		size_t half = count / 2;

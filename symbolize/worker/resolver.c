@@ -20,7 +20,7 @@ struct resolver {
 
 	struct elf_file mapped, debug, shared_part;
 	struct unpacked mini_debug_info;
-	struct layout layout;
+	struct code_layout layout;
 	struct symbols symbols;
 	struct plt plt;
 	struct debug_info *debug_info; // NULL if there is none to use.

@@ -8,7 +8,7 @@ enum { MAX_NESTING = 1000 };
 
 struct function {
 	Dwarf_Die entry;
-	ARRAY(struct scope)
+	ARRAY(struct inline_scope)
 	scopes; // The function first, and each parent before its children. Read on first use.
 	struct range_map ranges; // To scopes.
 	bool is_damaged;
@@ -23,13 +23,13 @@ struct function_index {
 
 struct scopes {
 	Dwarf_Die unit;
-	const struct layout *layout;
+	const struct code_layout *layout;
 	// Lambdas, nested functions and OpenMP bodies hide in other entries, where looking means reading them
 	// all.
 	struct function_index top, nested;
 };
 
-struct scopes *scopes_create(Dwarf_Die *unit, const struct layout *layout)
+struct scopes *scopes_create(Dwarf_Die *unit, const struct code_layout *layout)
 {
 	return xmemdup(&(struct scopes){ .unit = *unit, .layout = layout, .nested.looks_everywhere = true },
 		       sizeof(struct scopes));
@@ -54,7 +54,7 @@ void scopes_destroy(struct scopes *scopes)
 	free(scopes);
 }
 
-bool add_entry_ranges(struct range_map *map, Dwarf_Die *entry, const struct layout *layout,
+bool add_entry_ranges(struct range_map *map, Dwarf_Die *entry, const struct code_layout *layout,
 		      struct range model)
 {
 	// These two look only at the abbreviation, and most functions in a unit are mere declarations.
@@ -69,7 +69,7 @@ bool add_entry_ranges(struct range_map *map, Dwarf_Die *entry, const struct layo
 }
 
 // This and read_body return false if some entry could not be read.
-static bool read_functions(struct function_index *index, Dwarf_Die *parent, const struct layout *layout,
+static bool read_functions(struct function_index *index, Dwarf_Die *parent, const struct code_layout *layout,
 			   int nesting)
 {
 	Dwarf_Die entry;
@@ -89,7 +89,7 @@ static bool read_functions(struct function_index *index, Dwarf_Die *parent, cons
 }
 
 static bool read_body(struct function *function, Dwarf_Die *parent, uint32_t enclosing,
-		      const struct layout *layout, int nesting)
+		      const struct code_layout *layout, int nesting)
 {
 	Dwarf_Die entry;
 	int status = nesting < MAX_NESTING ? dwarf_child(parent, &entry) : -1;
@@ -122,7 +122,7 @@ static struct function *find_function(struct scopes *scopes, struct function_ind
 	return range ? &index->functions.items[range->value] : NULL;
 }
 
-struct scope *scopes_find(struct scopes *scopes, uint64_t address, bool *is_damaged)
+struct inline_scope *scopes_find(struct scopes *scopes, uint64_t address, bool *is_damaged)
 {
 	struct function *function = find_function(scopes, &scopes->top, address)
 					    ?: find_function(scopes, &scopes->nested, address);
@@ -155,7 +155,7 @@ static uint32_t own_number(Dwarf_Die *entry, unsigned name, uint32_t fallback)
 										  : fallback;
 }
 
-void scope_describe(struct scope *scope)
+void scope_describe(struct inline_scope *scope)
 {
 	if (scope->is_described)
 		return;

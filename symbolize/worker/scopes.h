@@ -7,7 +7,7 @@
 #include "symbolize/worker/layout.h"
 
 // A function, or one inlined call.
-struct scope {
+struct inline_scope {
 	Dwarf_Die entry;
 	uint32_t parent_at; // How many places before this one the enclosing scope is; 0 for the function.
 
@@ -20,20 +20,20 @@ struct scope {
 struct scopes;
 
 // The layout must outlive the result.
-struct scopes *scopes_create(Dwarf_Die *unit, const struct layout *layout);
+struct scopes *scopes_create(Dwarf_Die *unit, const struct code_layout *layout);
 void scopes_destroy(struct scopes *scopes);
 
 // Returns the innermost scope at the address, or NULL. Sets *is_damaged if entries could not be read.
-struct scope *scopes_find(struct scopes *scopes, uint64_t address, bool *is_damaged);
+struct inline_scope *scopes_find(struct scopes *scopes, uint64_t address, bool *is_damaged);
 
-static inline struct scope *scope_parent(struct scope *scope)
+static inline struct inline_scope *scope_parent(struct inline_scope *scope)
 {
 	return scope->parent_at ? scope - scope->parent_at : NULL;
 }
 
-void scope_describe(struct scope *scope);
+void scope_describe(struct inline_scope *scope);
 
 // Adds those of an entry's address ranges that are code, with the value and rank of `model`.
 // Returns whether there were any.
-bool add_entry_ranges(struct range_map *map, Dwarf_Die *entry, const struct layout *layout,
+bool add_entry_ranges(struct range_map *map, Dwarf_Die *entry, const struct code_layout *layout,
 		      struct range model);

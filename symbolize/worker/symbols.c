@@ -21,7 +21,7 @@ static bool may_name_code(const struct elf_symbol *symbol)
 	       !starts_with(symbol->name, "__start_") && !starts_with(symbol->name, "__stop_");
 }
 
-void symbols_add(struct symbols *symbols, struct symbol_list list, const struct layout *layout)
+void symbols_add(struct symbols *symbols, struct symbol_list list, const struct code_layout *layout)
 {
 	for (size_t i = 0; i < list.count; i++) {
 		struct elf_symbol symbol = symbol_list_at(&list, i);
@@ -30,7 +30,7 @@ void symbols_add(struct symbols *symbols, struct symbol_list list, const struct 
 	}
 }
 
-void symbols_follow_jumps(struct symbols *symbols, const struct layout *layout)
+void symbols_follow_jumps(struct symbols *symbols, const struct code_layout *layout)
 {
 	enum { JUMP = 0xe9, JUMP_SIZE = 5, ENDBR_SIZE = 4 };
 	if (layout->file->machine != EM_X86_64 && layout->file->machine != EM_386)
@@ -97,7 +97,7 @@ static void merge_aliases(struct symbols *symbols)
 	symbols->entries.count = count;
 }
 
-void symbols_finish(struct symbols *symbols, const struct layout *layout)
+void symbols_finish(struct symbols *symbols, const struct code_layout *layout)
 {
 	merge_aliases(symbols);
 	for (uint32_t i = 0; i < symbols->entries.count; i++) {
@@ -112,7 +112,7 @@ void symbols_finish(struct symbols *symbols, const struct layout *layout)
 }
 
 // Whether no other function begins, and the label's own does not end, between it and the address.
-static bool label_reaches(const struct symbols *symbols, struct layout *layout, uint64_t label,
+static bool label_reaches(const struct symbols *symbols, struct code_layout *layout, uint64_t label,
 			  uint64_t address)
 {
 	const struct range *symbol = range_map_find_from(&symbols->sized, label);
@@ -124,7 +124,8 @@ static bool label_reaches(const struct symbols *symbols, struct layout *layout, 
 	       (fde_index_find(functions, label, &own) ? own.end : fde_index_next_start(functions, label));
 }
 
-const struct elf_symbol *symbols_find(const struct symbols *symbols, struct layout *layout, uint64_t address)
+const struct elf_symbol *symbols_find(const struct symbols *symbols, struct code_layout *layout,
+				      uint64_t address)
 {
 	const struct range *range =
 		range_map_find(&symbols->sized, address) ?: range_map_find(&symbols->labels, address);

@@ -15,12 +15,13 @@ struct symbols {
 
 void symbols_deinit(struct symbols *symbols);
 
-void symbols_add(struct symbols *symbols, struct symbol_list list, const struct layout *layout);
+void symbols_add(struct symbols *symbols, struct symbol_list list, const struct code_layout *layout);
 
 // In many kernels an x86 vDSO function is one jump to a body that has no symbol. Gives the body its name.
-void symbols_follow_jumps(struct symbols *symbols, const struct layout *layout);
+void symbols_follow_jumps(struct symbols *symbols, const struct code_layout *layout);
 
 // Call once, between adding and finding.
-void symbols_finish(struct symbols *symbols, const struct layout *layout);
+void symbols_finish(struct symbols *symbols, const struct code_layout *layout);
 
-const struct elf_symbol *symbols_find(const struct symbols *symbols, struct layout *layout, uint64_t address);
+const struct elf_symbol *symbols_find(const struct symbols *symbols, struct code_layout *layout,
+				      uint64_t address);

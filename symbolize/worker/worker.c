@@ -1,6 +1,6 @@
 #include "symbolize/worker/worker.h"
 
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 #include "common/pool/worker.h"
 #include "symbolize/protocol.h"
 #include "symbolize/worker/kernel_names.h"
@@ -13,7 +13,7 @@
 	"only its symbol table is used, since its debug info does not fit under the memory cap; raise --max-memory"
 #define HAS_VANISHED "the file was removed or changed before its names were read"
 
-struct source {
+struct name_source {
 	struct resolver *resolver; // NULL for the kernel, and for a module that cannot be read.
 	const char *handicap;      // Why it is read in part or not at all; or NULL.
 };
@@ -25,18 +25,18 @@ struct worker {
 };
 
 static void attach_module(const struct worker *worker, const struct attachment *attachment,
-			  struct source *source)
+			  struct name_source *source)
 {
 	if (attachment->fd < 0) {
 		source->handicap = HAS_VANISHED;
 		return;
 	}
-	if (attachment->strikes)
-		source->handicap = attachment->struck_for_size ? DEBUG_INFO_DOES_NOT_FIT : DEBUG_INFO_KILLS;
+	if (attachment->crash_count)
+		source->handicap = attachment->blamed_for_size ? DEBUG_INFO_DOES_NOT_FIT : DEBUG_INFO_KILLS;
 	struct resolver_options options = { .search = { &worker->options->search,
-							.may_download = !board()->is_live },
+							.may_download = !run_stats()->is_live },
 					    .no_inline = worker->options->no_inline,
-					    .symbols_only = attachment->strikes > 0 };
+					    .symbols_only = attachment->crash_count > 0 };
 	struct module module = module_from_attachment(attachment);
 	source->resolver = resolver_create(&module, attachment->fd, &options);
 	free(module.path);
@@ -45,10 +45,10 @@ static void attach_module(const struct worker *worker, const struct attachment *
 static void attach(void *context, const struct attachment *attachment)
 {
 	struct worker *worker = context;
-	struct source *source = xcalloc(1, sizeof(*source));
+	struct name_source *source = xcalloc(1, sizeof(*source));
 	table_put(&worker->sources, attachment->number)->pointer = source;
-	if (attachment->strikes >= MAX_STRIKES) {
-		source->handicap = attachment->struck_for_size ? DOES_NOT_FIT : KILLS_WORKERS;
+	if (attachment->crash_count >= MAX_CRASHES) {
+		source->handicap = attachment->blamed_for_size ? DOES_NOT_FIT : KILLS_WORKERS;
 		fd_release(&attachment->fd);
 	} else if (attachment->number == KERNEL_ATTACHMENT) {
 		struct kernel_identity identity;
@@ -61,7 +61,7 @@ static void attach(void *context, const struct attachment *attachment)
 
 static struct resolved answer(const struct worker *worker, const struct question *question)
 {
-	const struct source *source = table_pointer(&worker->sources, question->attachment);
+	const struct name_source *source = table_pointer(&worker->sources, question->attachment);
 	if (question->attachment == KERNEL_ATTACHMENT && worker->kernel)
 		return kernel_names_lookup(worker->kernel, question->file_offset);
 	if (!source->resolver)

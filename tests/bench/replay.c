@@ -6,7 +6,7 @@
 #include "common/perf/sample.h"
 #include "common/perf/sideband.h"
 #include "common/stream/reader.h"
-#include "common/stream/sink.h"
+#include "common/stream/stream_writer.h"
 
 enum { FIRST_PID = 100000, TICKS_PER_ROUND = 8 };
 
@@ -14,7 +14,7 @@ struct replay {
 	const struct recording *recording;
 	ARRAY(struct sideband) mappings;
 	ARRAY(struct sample) samples;
-	struct sink sink;
+	struct stream_writer sink;
 	struct buffer record;
 	uint64_t cpus, processes, sample_count;
 };

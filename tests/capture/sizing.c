@@ -15,11 +15,11 @@ static struct sizes sizes_for(struct member member, uint64_t ring_bytes, uint64_
 		skip_test("the expected sizes are for pages of 4 KB");
 	uint32_t cpus[] = { 0, 1 };
 	member.attr.type = PERF_TYPE_SOFTWARE;
-	struct source sampled = { .members = { &member, 1 },
-				  .user_stacks = USER_STACKS_DWARF,
-				  .ring_bytes = ring_bytes,
-				  .cpus = { cpus, 2 } };
-	struct source sideband = { .role = ROLE_SIDEBAND, .cpus = { cpus, 2 } };
+	struct data_source sampled = { .members = { &member, 1 },
+				       .user_stacks = USER_STACKS_DWARF,
+				       .ring_bytes = ring_bytes,
+				       .cpus = { cpus, 2 } };
+	struct data_source sideband = { .role = ROLE_SIDEBAND, .cpus = { cpus, 2 } };
 	struct ring_request requests[] = { { &sampled }, { &sideband } };
 	if (!sizing_share_budget(requests, COUNT_OF(requests), budget))
 		return (struct sizes){ 0 };

@@ -4,7 +4,7 @@
 #include "capture/events/syntax.h"
 #include "tests/support/shell.h"
 
-static struct catalog catalog;
+static struct event_catalog catalog;
 static struct plan plan;
 
 static void make_machine(void)
@@ -17,8 +17,8 @@ static void make_machine(void)
 	       "echo config:0-7 >uncore/format/event; echo event=0xff >uncore/events/clockticks\n"
 	       "mkdir -p ../events/{sched/sched_{switch,waking,wakeup},irq/entry} && cd ../events\n"
 	       "touch sched/enable; for event in */*/; do echo 7 >$event/id; done");
-	catalog =
-		(struct catalog){ scratch_path("pmus"), open(scratch_path("events"), O_RDONLY | O_CLOEXEC) };
+	catalog = (struct event_catalog){ scratch_path("pmus"),
+					  open(scratch_path("events"), O_RDONLY | O_CLOEXEC) };
 }
 
 TestSuite(syntax, .init = make_machine);

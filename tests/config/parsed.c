@@ -38,7 +38,7 @@ static void describe_member(struct buffer *out, const struct member *member)
 		      member->attr.exclude_kernel ? " -k" : "", member->attr.exclude_hv ? " -h" : "");
 }
 
-static void describe_source(struct buffer *out, const struct source *source)
+static void describe_source(struct buffer *out, const struct data_source *source)
 {
 	static const char *const stacks[] = { "", " dwarf", " fp" };
 	cr_expect(source->is_optional);
@@ -77,23 +77,23 @@ static const char *describe_plan(const struct plan *plan)
 	return text_of("%s", buffer_text(&out));
 }
 
-struct parsed parse_bytes(const char *text, size_t size)
+struct parsed_config parse_bytes(const char *text, size_t size)
 {
 	SCOPED(plan_deinit) struct plan plan = { 0 };
-	SCOPED(remarks_deinit) struct remarks remarks = { 0 };
+	SCOPED(diagnostics_deinit) struct diagnostics diagnostics = { 0 };
 	SCOPED_FREE char *unterminated = xmemdup(text, size);
 	struct error err;
-	if (!config_parse("c", unterminated, size, &plan, &remarks, &err))
-		return (struct parsed){ "", "", "", text_of("%s", err.message), err.status };
-	struct parsed parsed = { describe_plan(&plan), "", "", "", EXIT_OK };
-	ARRAY_EACH (warning, &remarks.warnings)
+	if (!config_parse("c", unterminated, size, &plan, &diagnostics, &err))
+		return (struct parsed_config){ "", "", "", text_of("%s", err.message), err.status };
+	struct parsed_config parsed = { describe_plan(&plan), "", "", "", EXIT_OK };
+	ARRAY_EACH (warning, &diagnostics.warnings)
 		parsed.warnings = text_of("%s%s\n", parsed.warnings, *warning);
-	ARRAY_EACH (name, &remarks.skipped.entries)
+	ARRAY_EACH (name, &diagnostics.skipped.entries)
 		parsed.skipped = text_of("%s%s%s", parsed.skipped, *parsed.skipped ? ", " : "", name->bytes);
 	return parsed;
 }
 
-struct parsed parse(const char *text)
+struct parsed_config parse(const char *text)
 {
 	return parse_bytes(text, strlen(text));
 }

@@ -8,7 +8,7 @@
 #define PERF_SOURCE(fields) \
 	"data_sources { config { name: \"linux.perf\" perf_event_config {\n" fields "\n} } }\n"
 
-struct parsed {
+struct parsed_config {
 	const char *plan;     // A line for each source and one for the settings. Defaults are left out.
 	const char *warnings; // A line each.
 	const char *skipped;  // Separated by commas.
@@ -17,5 +17,5 @@ struct parsed {
 };
 
 // The file is called "c".
-struct parsed parse(const char *text);
-struct parsed parse_bytes(const char *text, size_t size);
+struct parsed_config parse(const char *text);
+struct parsed_config parse_bytes(const char *text, size_t size);

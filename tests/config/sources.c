@@ -7,7 +7,7 @@
 
 static void expect_plan(const char *config, const char *plan)
 {
-	struct parsed parsed = parse(config);
+	struct parsed_config parsed = parse(config);
 	expect_text(parsed.error, "");
 	expect_text(parsed.plan, plan);
 	expect_text(parsed.warnings, "");
@@ -70,8 +70,9 @@ Test(sources, the_older_spellings_hold_where_the_newer_are_absent)
 			"all_cpus: true sampling_frequency: 50 kernel_frames: true target_pid: 1 exclude_pid: 2"
 			" target_cmdline: 'a' exclude_cmdline: 'b' additional_cmdline_count: 3"),
 		"{unnamed default frequency=50} dwarf kernel pid=1 not_pid=2 program=a not_program=b additional=3\n");
-	struct parsed parsed = parse(PERF_SOURCE("timebase { period: 5 } sampling_frequency: 50 target_pid: 1"
-						 " callstack_sampling { scope { target_pid: 2 } }"));
+	struct parsed_config parsed =
+		parse(PERF_SOURCE("timebase { period: 5 } sampling_frequency: 50 target_pid: 1"
+				  " callstack_sampling { scope { target_pid: 2 } }"));
 	expect_text(parsed.plan, "{unnamed default period=5} dwarf pid=2\n");
 	expect_text(parsed.warnings,
 		    "c:1: scope hides the target and exclude fields outside it; move them in\n");
@@ -94,9 +95,9 @@ Test(sources, all_share_the_first_shard)
 	static const char text[] = PERF_SOURCE("callstack_sampling { scope { process_shard_count: 1000 } }")
 		PERF_SOURCE("callstack_sampling { kernel_frames: true scope { process_shard_count: 2 } }");
 	SCOPED(plan_deinit) struct plan plan = { 0 };
-	SCOPED(remarks_deinit) struct remarks remarks = { 0 };
+	SCOPED(diagnostics_deinit) struct diagnostics diagnostics = { 0 };
 	struct error err;
-	cr_assert(config_parse("c", text, strlen(text), &plan, &remarks, &err));
+	cr_assert(config_parse("c", text, strlen(text), &plan, &diagnostics, &err));
 	const struct scope_rules *first = &plan.sources.items[0].scope,
 				 *second = &plan.sources.items[1].scope;
 	cr_expect_eq(second->shard_count, 1000);
@@ -123,7 +124,7 @@ Test(sources, each_scheduling_event_becomes_one_source_without_stacks)
 
 Test(sources, hidden_events_hidden_rates_and_missing_stacks_get_warnings)
 {
-	struct parsed parsed =
+	struct parsed_config parsed =
 		parse(PERF_SOURCE("timebase { counter: SW_CPU_CLOCK period: 1 frequency: 2 }\n"
 				  "followers { counter: SW_PAGE_FAULTS tracepoint { name: 'a/b' } }" STACKS)
 			      PERF_SOURCE("timebase { tracepoint { name: 'a/b' } raw_event {} }"));
@@ -159,7 +160,7 @@ Test(sources, an_invalid_one_is_a_warning_beside_others_and_an_error_alone)
 		const char *invalid = text_of(PERF_SOURCE("%s max_daemon_memory_kb: 1"), cases[i][0]);
 		const char *message = text_of("c:1: this source cannot start: %s", cases[i][1]);
 		expect_text(parse(invalid).error, message);
-		struct parsed parsed = parse(text_of("%s" PERF_SOURCE(STACKS), invalid));
+		struct parsed_config parsed = parse(text_of("%s" PERF_SOURCE(STACKS), invalid));
 		expect_text(parsed.plan, "{unnamed default} dwarf\n");
 		expect_text(parsed.warnings, text_of("%s\n", message));
 	}

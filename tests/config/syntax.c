@@ -27,7 +27,7 @@ Test(syntax, every_spelling_gives_the_same_plan)
 		"target_cpu: 0 target_cpu: 1 } } }\r\nduration_ms: 5\r\n",
 	};
 	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-		struct parsed parsed = parse(spellings[i]);
+		struct parsed_config parsed = parse(spellings[i]);
 		expect_text(parsed.error, "");
 		expect_text(parsed.plan, expected_plan);
 		expect_text(parsed.warnings, "");
@@ -44,7 +44,7 @@ Test(syntax, escapes_and_line_ends_in_strings_are_resolved)
 
 Test(syntax, numbers_on_which_the_dialects_differ_are_read_as_perfetto_does_with_a_warning)
 {
-	struct parsed parsed = parse(PERF_SOURCE("all_cpus: true target_cpu: 010\ntarget_cpu: 2.75"));
+	struct parsed_config parsed = parse(PERF_SOURCE("all_cpus: true target_cpu: 010\ntarget_cpu: 2.75"));
 	expect_text(parsed.plan, "{unnamed default} dwarf cpu=10 cpu=2\n");
 	expect_text(parsed.warnings, "c:2: target_cpu 010 is read as 10, as in Perfetto\n"
 				     "c:3: target_cpu 2.75 is read as 2, as in Perfetto\n");
@@ -52,7 +52,7 @@ Test(syntax, numbers_on_which_the_dialects_differ_are_read_as_perfetto_does_with
 
 Test(syntax, what_is_unknown_outside_perf_event_config_is_skipped_and_named_once)
 {
-	struct parsed parsed = parse(
+	struct parsed_config parsed = parse(
 		"buffers { size_kb: 1 fill_policy: DISCARD } buffers { a: [{ b: -1.5e+3 }, <c: '}'>] }\n"
 		"[some.extension] { x: 1 } [example.com/a.B] {} duration_m: 5\n"
 		"data_sources { config { name: 'linux.sys_stats' target_buffer: 1 sys_stats_config { a: B } } }"
@@ -114,7 +114,7 @@ Test(syntax, errors_give_line_column_and_cause)
 		{ "", "c: nothing to record; add a data source named \"linux.perf\"" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		struct parsed parsed = parse(cases[i][0]);
+		struct parsed_config parsed = parse(cases[i][0]);
 		expect_text(parsed.error, cases[i][1]);
 		cr_expect_eq(parsed.status, EXIT_MISUSE);
 	}

@@ -6,11 +6,11 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct plan plan = { 0 };
-	struct remarks remarks = { 0 };
+	struct diagnostics diagnostics = { 0 };
 	struct error err;
-	if (!config_parse("fuzz.txtpb", (const char *)data, size, &plan, &remarks, &err))
+	if (!config_parse("fuzz.txtpb", (const char *)data, size, &plan, &diagnostics, &err))
 		REQUIRE(err.message[0] && err.status == EXIT_MISUSE);
-	remarks_deinit(&remarks);
+	diagnostics_deinit(&diagnostics);
 	plan_deinit(&plan);
 	return 0;
 }

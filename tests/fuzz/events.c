@@ -7,8 +7,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct catalog catalog = { "machine/devices",
-				   open("machine/events", O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
+	struct event_catalog catalog = { "machine/devices",
+					 open("machine/events", O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
 	REQUIRE(catalog.tracepoint_folder >= 0);
 	SCOPED_FREE char *text = xstrndup((const char *)data, size);
 	struct plan plan = { 0 };

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED_FREE uint8_t *stack = memset(xcalloc(STACK_BYTES, 1), choices, STACK_BYTES);
 	const struct architecture *arch = architecture_of(ARCH_X86_64 + choices % 3);
 	struct dump dump = { arch, stack, STACK_START, STACK_BYTES, UINT64_MAX };
-	struct frame frame = { 0 };
+	struct register_state frame = { 0 };
 	for (unsigned number = 0; number < arch->register_count; number += 1 + (number > 8))
 		frame_set(&frame, number, STACK_START + 8 * number);
 	uint64_t cfa = STACK_START + 64, result;

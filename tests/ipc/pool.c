@@ -8,7 +8,7 @@
 #include <sys/prctl.h>
 
 #include "common/base/units.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 #include "common/pool/worker.h"
 #include "common/stream/reader.h"
 #include "tests/support/shell.h"
@@ -33,7 +33,7 @@ static bool is_first_time(void)
 static void outgrow_the_cap(void)
 {
 	for (;; worker_progress()) {
-		if (board_total_bytes() < CAP_BYTES &&
+		if (run_stats_total_bytes() < CAP_BYTES &&
 		    mmap(NULL, 4 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
 			 -1, 0) == MAP_FAILED)
 			abort();
@@ -45,18 +45,18 @@ static uint8_t behave(uint8_t order)
 {
 	if (order == 'm' || order == 'M' || order == 'g' || order == 'G')
 		worker_enter_attachment(ATTACHMENT);
-	if (order == 'c' || (order == 'm' && !attached.strikes) ||
-	    (order == 'M' && attached.strikes < MAX_STRIKES))
+	if (order == 'c' || (order == 'm' && !attached.crash_count) ||
+	    (order == 'M' && attached.crash_count < MAX_CRASHES))
 		raise(SIGUSR1);
 	if (order == 'k' && is_first_time())
 		raise(SIGKILL);
 	if (order == 'h' && is_first_time())
 		raise(SIGSTOP);
-	if (order == 'G' || (order == 'g' && !attached.struck_for_size))
+	if (order == 'G' || (order == 'g' && !attached.blamed_for_size))
 		outgrow_the_cap();
 	if (order == 'p')
 		return (uint8_t)('0' + prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0));
-	return order == 'm' || order == 'M' || order == 'g' ? (uint8_t)('0' + attached.strikes) : order;
+	return order == 'm' || order == 'M' || order == 'g' ? (uint8_t)('0' + attached.crash_count) : order;
 }
 
 static void serve(void *context, const uint8_t *request, size_t size, struct buffer *reply)
@@ -84,7 +84,7 @@ static struct pool *start_pool(size_t workers, struct limits limits)
 	struct error err;
 	scratch_write("marker", "", 0);
 	setenv("MARKER", scratch_path("marker"), 1);
-	cr_assert(board_join(-1, STAGE_UNWIND, &err));
+	cr_assert(run_stats_join(-1, STAGE_UNWIND, &err));
 	return pool_create(&(struct pool_config){ "test-worker", workers, argv, limits, describe });
 }
 
@@ -112,7 +112,7 @@ static const char *run_jobs(struct pool *pool, const char *words)
 
 static uint32_t restarts(size_t worker)
 {
-	return board_own_stage()->workers[worker].restarts;
+	return run_stats_own_stage()->workers[worker].restarts;
 }
 
 TestSuite(pool, .timeout = 100);
@@ -122,7 +122,7 @@ Test(pool, jobs_spread_over_workers_that_have_no_new_privileges)
 	struct pool *pool = start_pool(3, (struct limits){ 0 });
 	cr_expect_str_eq(run_jobs(pool, "ap bp dp e f"), "a1 b1 d1 e f");
 	for (size_t i = 0; i < 3; i++)
-		cr_expect_str_eq(run_ok("cat /proc/%d/comm", board_own_stage()->workers[i].pid),
+		cr_expect_str_eq(run_ok("cat /proc/%d/comm", run_stats_own_stage()->workers[i].pid),
 				 text_of("test-worker-%zu\n", i));
 	pool_destroy(pool);
 }
@@ -182,7 +182,7 @@ Test(pool, clearing_state_ends_one_worker_at_a_time_by_record_time)
 {
 	struct pool *pool = start_pool(2, (struct limits){ .clear_state_ns = 1000 });
 	run_jobs(pool, "a b");
-	pid_t first = board_own_stage()->workers[0].pid;
+	pid_t first = run_stats_own_stage()->workers[0].pid;
 	pool_note_time(pool, 5000);
 	pool_note_time(pool, 5499);
 	cr_expect_eq(restarts(0) + restarts(1), 0);
@@ -191,7 +191,7 @@ Test(pool, clearing_state_ends_one_worker_at_a_time_by_record_time)
 	cr_expect_eq(kill(first, 0), -1, "its memory is returned because the process is gone");
 	pool_note_time(pool, 6000);
 	cr_expect(restarts(0) == 1 && restarts(1) == 1);
-	cr_expect_eq(board_own_stage()->state_clears, 2);
+	cr_expect_eq(run_stats_own_stage()->state_clears, 2);
 	cr_expect_str_eq(run_jobs(pool, "a b"), "a b");
 	pool_destroy(pool);
 }

@@ -6,7 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 #include "tests/mux/streams.h"
 #include "tests/support/shell.h"
 
@@ -22,9 +22,9 @@ static void draw_on(int fd, bool is_live)
 					.stack_ends = { [END_ROOT] = 3, [END_SHED] = 1 } };
 	profile.first_time = NS_PER_SECOND;
 	profile.last_time = 3 * NS_PER_SECOND;
-	board()->is_live = is_live;
-	board()->input_done = MIB;
-	board()->input_total = 2 * MIB;
+	run_stats()->is_live = is_live;
+	run_stats()->input_done = MIB;
+	run_stats()->input_total = 2 * MIB;
 
 	SCOPED_FD int saved = dup(STDERR_FILENO);
 	dup2(fd, STDERR_FILENO);

@@ -21,12 +21,12 @@ Test(record, the_commands_output_keeps_out_of_a_profile_on_standard_output)
 
 Test(record, the_recorded_command_line_is_the_users)
 {
-	run_ok("unspool record -o a.data --no-defer -- true --board=9 && unspool record -o b.unspool -p $$ --duration 1ms");
-	cr_expect_str_eq(run_ok("grep -ao -e '--board=.' -e '--queue-out=.' a.data | sort -u"),
-			 "--board=9\n");
+	run_ok("unspool record -o a.data --no-defer -- true --run-stats=9 && unspool record -o b.unspool -p $$ --duration 1ms");
+	cr_expect_str_eq(run_ok("grep -ao -e '--run-stats=.' -e '--queue-out=.' a.data | sort -u"),
+			 "--run-stats=9\n");
 	const char *line = run_ok("unspool report b.unspool | sed -n 1p");
 	cr_expect(!strncmp(line, "unspool record -", strlen("unspool record -")), "%s", line);
-	expect_lacks(line, "--board");
+	expect_lacks(line, "--run-stats");
 	expect_lacks(line, " --\n");
 }
 

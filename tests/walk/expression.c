@@ -13,11 +13,11 @@ enum { SP = 0x7000, CFA = 0x7010, DWARF_RSP = 7, DWARF_RIP = 16 };
 		DW_OP_consts, (uint64_t)(value) \
 	}
 
-static enum step evaluate(const struct architecture *arch, struct expression expression, uint64_t *out)
+static enum step_result evaluate(const struct architecture *arch, struct expression expression, uint64_t *out)
 {
 	const uint64_t stack[] = { 0x1122334455667788, 42 }, cfa = CFA;
 	const struct dump dump = { arch, (const uint8_t *)stack, SP, sizeof(stack), UINT64_MAX };
-	struct frame frame = { 0 };
+	struct register_state frame = { 0 };
 	frame_set(&frame, DWARF_RSP, SP);
 	frame_set(&frame, DWARF_RIP, 0x103b);
 	for (size_t i = 0; i < expression.count; i++)

@@ -138,7 +138,7 @@ static void set_user_stack(struct sample *sample, struct user_stack user, struct
 				      .flags = TAIL_USER_REDUCED | (user.is_guessed ? TAIL_GUESSED : 0) };
 }
 
-void batch_write(const struct batch *batch, const struct recording *input, struct output *output)
+void batch_write(const struct batch *batch, const struct recording *input, struct unwind_output *output)
 {
 	struct cursor reply = cursor_over(batch->job.reply.bytes, batch->job.reply.size);
 	SCOPED_BUFFER struct buffer chain = { 0 };

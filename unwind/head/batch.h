@@ -47,7 +47,7 @@ void batch_add_walk(struct batch *batch, const struct store *store, const struct
 void batch_submit(struct batch *batch, struct pool *pool);
 
 // Writes the records of a batch whose job is done.
-void batch_write(const struct batch *batch, const struct recording *input, struct output *output);
+void batch_write(const struct batch *batch, const struct recording *input, struct unwind_output *output);
 
 // Drops the records and empties the batch for reuse.
 void batch_clear(struct batch *batch, struct store *store);

@@ -18,16 +18,16 @@ enum {
 	QUEUED_BYTES_PER_DESCRIPTOR = 256,
 };
 
-struct head {
+struct unwind_head {
 	const struct head_options *options;
-	struct sink sink;
+	struct stream_writer writer;
 	struct stream_reader *reader;
 	const struct recording *recording;
 	struct store store;
-	struct tracker tracker;
+	struct module_tracker tracker;
 	struct order order;
 	struct pool *pool;
-	struct output output;
+	struct unwind_output output;
 
 	struct batch *filling;
 	struct batch *oldest, *newest; // Submitted and not yet written.
@@ -43,7 +43,7 @@ struct head {
 // What stopped a turn of the main loop.
 enum need { NEED_NOTHING, NEED_INPUT, NEED_WORKERS };
 
-static struct batch *filling_batch(struct head *head)
+static struct batch *filling_batch(struct unwind_head *head)
 {
 	if (!head->filling) {
 		head->filling = head->spare ?: xcalloc(1, sizeof(*head->filling));
@@ -53,7 +53,7 @@ static struct batch *filling_batch(struct head *head)
 	return head->filling;
 }
 
-static void submit_batch(struct head *head)
+static void submit_batch(struct unwind_head *head)
 {
 	struct batch *batch = head->filling;
 	if (!batch)
@@ -66,7 +66,7 @@ static void submit_batch(struct head *head)
 	batch_submit(batch, head->pool);
 }
 
-static void recycle_oldest(struct head *head)
+static void recycle_oldest(struct unwind_head *head)
 {
 	struct batch *batch = head->oldest;
 	head->oldest = batch->next;
@@ -77,7 +77,7 @@ static void recycle_oldest(struct head *head)
 }
 
 // Returns whether there was any.
-static bool write_finished_batches(struct head *head)
+static bool write_finished_batches(struct unwind_head *head)
 {
 	size_t before = head->batches_out;
 	while (head->oldest && head->oldest->job.done) {
@@ -87,14 +87,14 @@ static bool write_finished_batches(struct head *head)
 	return head->batches_out != before;
 }
 
-static void add_own_record(struct head *head, const struct buffer *record)
+static void add_own_record(struct unwind_head *head, const struct buffer *record)
 {
 	batch_add(filling_batch(head),
 		  (struct batch_entry){ store_keep_privately(&head->store, record->bytes, record->size) });
 }
 
 // Whether this round can go out together with the next. It cannot if the producer has fallen silent.
-static bool can_merge_round(struct head *head)
+static bool can_merge_round(struct unwind_head *head)
 {
 	bool was_empty = head->order.arrivals == head->arrivals_before_round;
 	head->arrivals_before_round = head->order.arrivals;
@@ -103,7 +103,7 @@ static bool can_merge_round(struct head *head)
 }
 
 // Follows all that a round has released with its counts and its marker, and sends it on its way.
-static void close_round(struct head *head)
+static void close_round(struct unwind_head *head)
 {
 	head->round_has_ended = false;
 	if (can_merge_round(head))
@@ -128,7 +128,7 @@ static void close_round(struct head *head)
 
 // Releases records early if the window alone fills the room. Waiting first for all batches makes that
 // depend on the input and not on the workers' pace.
-static enum need make_room(struct head *head)
+static enum need make_room(struct unwind_head *head)
 {
 	submit_batch(head);
 	if (head->oldest)
@@ -138,7 +138,7 @@ static enum need make_room(struct head *head)
 }
 
 // Capture's queue brings another round soon, so a part of a batch can wait for it while there is room.
-static enum need wait_for_input(struct head *head)
+static enum need wait_for_input(struct unwind_head *head)
 {
 	const struct queue_reader *queue = head->store.queue;
 	if (queue && !queue_is_crowded(queue))
@@ -147,7 +147,7 @@ static enum need wait_for_input(struct head *head)
 	return queue && head->order.heap.count && make_room(head) == NEED_NOTHING ? NEED_NOTHING : NEED_INPUT;
 }
 
-static enum need read_record(struct head *head)
+static enum need read_record(struct unwind_head *head)
 {
 	if (!store_has_room(&head->store))
 		return make_room(head);
@@ -178,7 +178,7 @@ static enum need read_record(struct head *head)
 }
 
 // Moves one record: from the window into a batch if any is due, else from the input into the window.
-static enum need step(struct head *head)
+static enum need step(struct unwind_head *head)
 {
 	struct pending pending;
 	if (head->batches_out >= head->max_batches_out)
@@ -194,7 +194,7 @@ static enum need step(struct head *head)
 	return NEED_NOTHING;
 }
 
-static enum need unwind_turn(struct head *head)
+static enum need unwind_turn(struct unwind_head *head)
 {
 	enum need need = NEED_NOTHING;
 	for (size_t i = 0; i < STEPS_PER_TURN && need == NEED_NOTHING; i++)
@@ -203,7 +203,7 @@ static enum need unwind_turn(struct head *head)
 }
 
 // For a stream that is already unwound.
-static enum need copy_turn(struct head *head)
+static enum need copy_turn(struct unwind_head *head)
 {
 	struct record record;
 	enum read_result result = READ_RECORD;
@@ -214,22 +214,22 @@ static enum need copy_turn(struct head *head)
 	return result == READ_WAIT ? NEED_INPUT : NEED_NOTHING;
 }
 
-static bool is_finished(const struct head *head)
+static bool is_finished(const struct unwind_head *head)
 {
 	return head->input_has_ended && !head->round_has_ended && !head->filling && !head->oldest;
 }
 
-static void post_progress(const struct head *head)
+static void post_progress(const struct unwind_head *head)
 {
 	uint64_t done, total;
 	stream_reader_progress(head->reader, &done, &total);
-	board()->input_done = done;
-	board()->input_total = total;
-	board()->samples_passed = head->output.samples_written;
+	run_stats()->input_done = done;
+	run_stats()->input_total = total;
+	run_stats()->samples_passed = head->output.samples_written;
 }
 
 // Returns how the stream is to end.
-static struct ending pump(struct head *head)
+static struct ending pump(struct unwind_head *head)
 {
 	const struct ending output_is_gone = { UNSPOOL__END__OUTCOME__COMPLETE };
 	struct error err;
@@ -237,14 +237,14 @@ static struct ending pump(struct head *head)
 		enum need need = head->recording->kind < STREAM_UNWOUND ? unwind_turn(head) : copy_turn(head);
 		if (is_finished(head))
 			return *stream_reader_ending(head->reader);
-		if (need != NEED_NOTHING && !sink_flush(&head->sink, &err))
+		if (need != NEED_NOTHING && !stream_writer_flush(&head->writer, &err))
 			return output_is_gone; // The error sticks, and is reported when the output ends.
 		post_progress(head);
-		struct pollfd others[] = { { sink_fd(&head->sink), 0 },
+		struct pollfd others[] = { { stream_writer_fd(&head->writer), 0 },
 					   { need == NEED_INPUT ? stream_reader_fd(head->reader) : -1,
 					     POLLIN } };
 		pool_wait(head->pool, others, COUNT_OF(others), need != NEED_NOTHING);
-		if (others[0].revents || head->sink.file.write_errno)
+		if (others[0].revents || head->writer.file.write_errno)
 			return output_is_gone;
 		if (pool_failure(head->pool))
 			return *pool_failure(head->pool);
@@ -259,7 +259,7 @@ static bool is_sample(const struct kept_record *record)
 }
 
 // When the run stops early, the samples that were read or queued but cannot be written count as lost.
-static void abandon_the_rest(struct head *head)
+static void abandon_the_rest(struct unwind_head *head)
 {
 	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
 	struct pending pending;
@@ -290,9 +290,9 @@ static bool has_dumps(const struct recording *recording)
 	return false;
 }
 
-static bool check_input(const struct head *head, struct error *err)
+static bool check_input(const struct unwind_head *head, struct error *err)
 {
-	if (head->recording->kind == STREAM_SYMBOLIZED && !head->sink.queue)
+	if (head->recording->kind == STREAM_SYMBOLIZED && !head->writer.queue)
 		return fail_misuse(err,
 				   "%s is already symbolized; give it to unspool-mux or 'unspool convert'",
 				   stream_reader_name(head->reader));
@@ -301,10 +301,10 @@ static bool check_input(const struct head *head, struct error *err)
 }
 
 // The output is opened first: that is how a stage tells the one before it that all later ones are ready.
-static bool head_open(struct head *head, struct error *err)
+static bool head_open(struct unwind_head *head, struct error *err)
 {
 	const struct head_options *options = head->options;
-	if (!sink_open(&head->sink, &options->stage.output, err) ||
+	if (!stream_writer_open(&head->writer, &options->stage.output, err) ||
 	    !(head->reader = stream_reader_open(&options->stage.input, err)))
 		return false;
 	head->recording = stream_reader_recording(head->reader);
@@ -313,10 +313,10 @@ static bool head_open(struct head *head, struct error *err)
 		return false;
 
 	post_progress(head);
-	bool reads_a_file = board()->input_total != 0;
-	bool gives_hints = board()->is_live && head->sink.queue;
+	bool reads_a_file = run_stats()->input_total != 0;
+	bool gives_hints = run_stats()->is_live && head->writer.queue;
 	if (!stage_is_driven(&options->stage))
-		board()->is_live = !reads_a_file; // A pipe may well be.
+		run_stats()->is_live = !reads_a_file; // A pipe may well be.
 	size_t workers = pool_size(options->pool.unwinders);
 	head->max_batches_out =
 		reads_a_file ? workers * BATCHES_PER_WORKER_FROM_A_FILE : BATCHES_FROM_A_PRODUCER;
@@ -325,11 +325,11 @@ static bool head_open(struct head *head, struct error *err)
 	head->pool = pool_create(&(struct pool_config){ "unspool-uw", workers, options->argv, limits,
 							tracker_describe_attachment, &head->tracker });
 	tracker_init(&head->tracker, head->recording, &head->store, &options->pool.search, gives_hints);
-	output_begin(&head->output, &head->sink, head->recording, options->rotate_ns);
+	output_begin(&head->output, &head->writer, head->recording, options->rotate_ns);
 	return true;
 }
 
-static void head_deinit(struct head *head)
+static void head_deinit(struct unwind_head *head)
 {
 	for (struct batch *batch; (batch = head->spare); free(batch)) {
 		head->spare = batch->next;
@@ -341,12 +341,12 @@ static void head_deinit(struct head *head)
 	store_deinit(&head->store);
 	if (head->reader)
 		stream_reader_close(head->reader);
-	sink_deinit(&head->sink);
+	stream_writer_deinit(&head->writer);
 }
 
 int head_run(const struct head_options *options)
 {
-	SCOPED(head_deinit) struct head head = { options };
+	SCOPED(head_deinit) struct unwind_head head = { options };
 	struct error err;
 	if (!head_open(&head, &err))
 		return error_report(&err);
@@ -363,6 +363,6 @@ int head_run(const struct head_options *options)
 		summary_print(&head.output, head.tracker.modules, &ending);
 	// Hints point at our descriptors, so they must outlive the symbolize head's reading.
 	if (head.tracker.gives_hints && head.input_has_ended)
-		poll(&(struct pollfd){ sink_fd(&head.sink), 0 }, 1, -1);
+		poll(&(struct pollfd){ stream_writer_fd(&head.writer), 0 }, 1, -1);
 	return (int)ending_exit_status(&ending);
 }

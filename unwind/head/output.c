@@ -1,6 +1,6 @@
 #include "unwind/head/output.h"
 
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 #include "common/stream/perf_file.h"
 
 // perf holds records until a round ends, so even a recording without markers gets some.
@@ -24,15 +24,15 @@ static void describe_unwound(struct event *event)
 	}
 }
 
-static void write_bytes(struct output *output, const void *bytes, size_t size)
+static void write_bytes(struct unwind_output *output, const void *bytes, size_t size)
 {
 	if (output->file)
 		perf_file_write(output->file, bytes, size);
 	else
-		sink_write(output->sink, bytes, size);
+		stream_writer_write(output->writer, bytes, size);
 }
 
-static void count(struct output *output, const struct record *record)
+static void count(struct unwind_output *output, const struct record *record)
 {
 	struct error unused;
 	struct sample sample;
@@ -48,7 +48,7 @@ static void count(struct output *output, const struct record *record)
 		tally_add_sideband(&output->tally, &sideband);
 }
 
-static void end_round(struct output *output)
+static void end_round(struct unwind_output *output)
 {
 	static const struct perf_event_header marker = { RECORD_FINISHED_ROUND, 0, sizeof(marker) };
 	if (output->records_in_round)
@@ -59,7 +59,7 @@ static void end_round(struct output *output)
 static void copy_record(struct filter *filter, const struct record *record, uint64_t time)
 {
 	(void)time;
-	struct output *output = (struct output *)filter;
+	struct unwind_output *output = (struct unwind_output *)filter;
 	if (output_is_named_file(output))
 		count(output, record);
 	output->samples_written += record->type == PERF_RECORD_SAMPLE;
@@ -68,16 +68,17 @@ static void copy_record(struct filter *filter, const struct record *record, uint
 
 static void write_in_rounds(struct filter *filter, const struct record *record, uint64_t time)
 {
-	struct output *output = (struct output *)filter;
+	struct unwind_output *output = (struct unwind_output *)filter;
 	if (record->type != RECORD_FINISHED_ROUND)
 		copy_record(filter, record, time);
 	if (record->type == RECORD_FINISHED_ROUND || ++output->records_in_round == MAX_RECORDS_IN_ROUND)
 		end_round(output);
 }
 
-void output_begin(struct output *output, struct sink *sink, const struct recording *input, uint64_t rotate_ns)
+void output_begin(struct unwind_output *output, struct stream_writer *writer, const struct recording *input,
+		  uint64_t rotate_ns)
 {
-	*output = (struct output){ .last = { copy_record }, .first = &output->last, .sink = sink };
+	*output = (struct unwind_output){ .last = { copy_record }, .first = &output->last, .writer = writer };
 	struct recording *recording = &output->recording;
 	recording_copy(recording, input);
 	if (input->kind < STREAM_UNWOUND) {
@@ -90,35 +91,35 @@ void output_begin(struct output *output, struct sink *sink, const struct recordi
 		output->first = totals_filter_create(recording, output->first);
 		output->first = deferred_filter_create(recording, output->first);
 	}
-	if (!sink->queue) {
-		output->file = perf_file_begin(&sink->file, recording);
+	if (!writer->queue) {
+		output->file = perf_file_begin(&writer->file, recording);
 		return;
 	}
 	SCOPED_BUFFER struct buffer preamble = { 0 };
 	recording_encode(recording, &preamble);
-	sink_write(sink, preamble.bytes, preamble.size);
+	stream_writer_write(writer, preamble.bytes, preamble.size);
 }
 
-bool output_end(struct output *output, const struct ending *ending, struct error *err)
+bool output_end(struct unwind_output *output, const struct ending *ending, struct error *err)
 {
 	while (output->first != &output->last) {
 		struct filter *filter = output->first;
 		output->first = filter->next;
 		filter->finish(filter);
 	}
-	board_post(true);
+	run_stats_post(true);
 	SCOPED_BUFFER struct buffer end = { 0 };
 	note_encode_end(&output->recording, ending->outcome, ending->reason[0] ? ending->reason : NULL, &end);
 	write_bytes(output, end.bytes, end.size);
 	if (!output->file)
-		return sink_commit(output->sink, err);
+		return stream_writer_commit(output->writer, err);
 	perf_file_finish(output->file);
 	if (ending_is_failure(ending))
-		return output_file_salvage(&output->sink->file, err);
-	return sink_commit(output->sink, err);
+		return output_file_salvage(&output->writer->file, err);
+	return stream_writer_commit(output->writer, err);
 }
 
-void output_deinit(struct output *output)
+void output_deinit(struct unwind_output *output)
 {
 	recording_deinit(&output->recording);
 }

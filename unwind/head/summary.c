@@ -31,7 +31,7 @@ static void warn_of_missing_modules(const struct module_table *modules)
 			    buffer_text(&names));
 }
 
-void summary_print(const struct output *output, const struct module_table *modules,
+void summary_print(const struct unwind_output *output, const struct module_table *modules,
 		   const struct ending *ending)
 {
 	if (ending->outcome != UNSPOOL__END__OUTCOME__COMPLETE)
@@ -42,5 +42,5 @@ void summary_print(const struct output *output, const struct module_table *modul
 		warn_of_missing_modules(modules);
 	SCOPED_BUFFER struct buffer figures = { 0 };
 	tally_describe(&output->tally, &figures);
-	log_notice("%s: %s", output->sink->file.path, buffer_text(&figures));
+	log_notice("%s: %s", output->writer->file.path, buffer_text(&figures));
 }

@@ -8,5 +8,5 @@
 void summary_add_build_ids(struct recording *recording, const struct module_table *modules);
 
 // Says why the stream ended early, if it did, and for a named file what went into it.
-void summary_print(const struct output *output, const struct module_table *modules,
+void summary_print(const struct unwind_output *output, const struct module_table *modules,
 		   const struct ending *ending);

@@ -1,21 +1,21 @@
 #include "unwind/head/tracker.h"
 
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 
-void tracker_init(struct tracker *tracker, const struct recording *recording, struct store *store,
+void tracker_init(struct module_tracker *tracker, const struct recording *recording, struct store *store,
 		  const struct search_paths *search, bool gives_hints)
 {
-	*tracker = (struct tracker){
+	*tracker = (struct module_tracker){
 		.recording = recording,
 		.arch = recording_arch(recording),
 		.store = store,
-		.modules = module_table_create(recording, search, board()->is_live),
+		.modules = module_table_create(recording, search, run_stats()->is_live),
 		.spaces = spaces_create(),
 		.gives_hints = gives_hints,
 	};
 }
 
-void tracker_deinit(struct tracker *tracker)
+void tracker_deinit(struct module_tracker *tracker)
 {
 	if (!tracker->modules)
 		return;
@@ -24,7 +24,7 @@ void tracker_deinit(struct tracker *tracker)
 	table_deinit(&tracker->hinted);
 }
 
-bool tracker_admit(struct tracker *tracker, const struct record *record, struct pending *out,
+bool tracker_admit(struct module_tracker *tracker, const struct record *record, struct pending *out,
 		   struct error *err)
 {
 	struct sample sample;
@@ -63,7 +63,7 @@ bool tracker_admit(struct tracker *tracker, const struct record *record, struct 
 	return true;
 }
 
-static enum arch task_arch(const struct tracker *tracker, const struct sample *sample)
+static enum arch task_arch(const struct module_tracker *tracker, const struct sample *sample)
 {
 	if (sample->register_abi != PERF_SAMPLE_REGS_ABI_32)
 		return tracker->arch;
@@ -71,7 +71,7 @@ static enum arch task_arch(const struct tracker *tracker, const struct sample *s
 }
 
 // Returns false, with the reason, for a sample that no worker could do anything with.
-static bool can_walk(struct tracker *tracker, const struct sample *sample, enum stack_end *end)
+static bool can_walk(struct module_tracker *tracker, const struct sample *sample, enum stack_end *end)
 {
 	bool in_user_mode = (sample->record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 	if (sample->dump_size || in_user_mode)
@@ -89,8 +89,8 @@ static bool can_walk(struct tracker *tracker, const struct sample *sample, enum 
 	return false;
 }
 
-static void apply_sample(struct tracker *tracker, const struct record *record, struct batch_entry entry,
-			 struct batch *batch)
+static void apply_sample(struct module_tracker *tracker, const struct record *record,
+			 struct batch_entry entry, struct batch *batch)
 {
 	struct sample sample;
 	struct error unused;
@@ -112,7 +112,7 @@ static void apply_sample(struct tracker *tracker, const struct record *record, s
 }
 
 // By the time the symbolize head sees the MMAP, our descriptor may be the only way left to the file.
-static void add_hint(struct tracker *tracker, uint32_t module, struct batch *batch)
+static void add_hint(struct module_tracker *tracker, uint32_t module, struct batch *batch)
 {
 	if (table_find(&tracker->hinted, module) ||
 	    module_table_at(tracker->modules, module)->kind != MODULE_FILE)
@@ -134,7 +134,7 @@ static void add_hint(struct tracker *tracker, uint32_t module, struct batch *bat
 		  (struct batch_entry){ store_keep_privately(tracker->store, encoded.bytes, encoded.size) });
 }
 
-void tracker_apply(struct tracker *tracker, const struct pending *pending, struct batch *batch)
+void tracker_apply(struct module_tracker *tracker, const struct pending *pending, struct batch *batch)
 {
 	const struct record record = record_view(pending->record.bytes, pending->record.size);
 	const struct batch_entry entry = { pending->record, pending->is_timed ? pending->time : 0 };
@@ -154,7 +154,7 @@ void tracker_apply(struct tracker *tracker, const struct pending *pending, struc
 
 int tracker_describe_attachment(void *context, uint32_t attachment, struct buffer *description)
 {
-	struct tracker *tracker = context;
+	struct module_tracker *tracker = context;
 	if (attachment < FIRST_REGION_ATTACHMENT) {
 		module_describe(module_table_at(tracker->modules, attachment), description);
 		return module_table_fd(tracker->modules, attachment);

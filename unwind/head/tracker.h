@@ -6,7 +6,7 @@
 #include "unwind/head/batch.h"
 #include "unwind/head/order.h"
 
-struct tracker {
+struct module_tracker {
 	const struct recording *recording;
 	enum arch arch;
 	struct store *store;
@@ -17,16 +17,16 @@ struct tracker {
 	struct table hinted; // By module.
 };
 
-void tracker_init(struct tracker *tracker, const struct recording *recording, struct store *store,
+void tracker_init(struct module_tracker *tracker, const struct recording *recording, struct store *store,
 		  const struct search_paths *search, bool gives_hints);
-void tracker_deinit(struct tracker *tracker);
+void tracker_deinit(struct module_tracker *tracker);
 
 // Checks and keeps a record that has just arrived. The store must have room.
-bool tracker_admit(struct tracker *tracker, const struct record *record, struct pending *out,
+bool tracker_admit(struct module_tracker *tracker, const struct record *record, struct pending *out,
 		   struct error *err);
 
 // Applies a record whose turn has come, and adds it to the batch.
-void tracker_apply(struct tracker *tracker, const struct pending *pending, struct batch *batch);
+void tracker_apply(struct module_tracker *tracker, const struct pending *pending, struct batch *batch);
 
 // As pool_config.describe; the context is the tracker.
 int tracker_describe_attachment(void *context, uint32_t attachment, struct buffer *description);

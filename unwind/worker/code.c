@@ -6,7 +6,7 @@
 enum { LONGEST_WAY_OUT = 4096, LARGEST_REACH = 32768 };
 enum { SHORTEST_CALL = 2, LONGEST_CALL = 7, PLT_PUSH_SIZE = 6 }; // In bytes, prefixes aside.
 
-static struct instruction instruction_at(const struct image *image, uint64_t address)
+static struct instruction instruction_at(const struct unwind_module *image, uint64_t address)
 {
 	size_t size = 0;
 	const uint8_t *code = elf_file_bytes_at(&image->file, address, &size);
@@ -23,7 +23,8 @@ static bool has_target(const struct instruction *instruction)
 	return instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP;
 }
 
-static bool goes_on(const struct image *image, const struct instruction *instruction, uint64_t address)
+static bool goes_on(const struct unwind_module *image, const struct instruction *instruction,
+		    uint64_t address)
 {
 	struct fde fde;
 	if (is_call(instruction)) // One that ends its function does not return.
@@ -45,7 +46,7 @@ struct value {
 	int64_t offset;
 };
 
-struct path {
+struct code_path {
 	uint64_t address;
 	struct value registers[FRAME_REGISTER_COUNT];
 	struct {
@@ -65,7 +66,7 @@ static bool is_same(struct value a, struct value b)
 	return a.kind != VALUE_UNKNOWN && a.kind == b.kind && a.base == b.base && a.offset == b.offset;
 }
 
-static struct value load(const struct path *path, struct value slot)
+static struct value load(const struct code_path *path, struct value slot)
 {
 	for (int i = 0; i < FRAME_REGISTER_COUNT; i++)
 		if (is_same(path->saves[i].slot, slot))
@@ -75,7 +76,7 @@ static struct value load(const struct path *path, struct value slot)
 	return slot;
 }
 
-static void apply(struct path *path, const struct effect *effect)
+static void apply(struct code_path *path, const struct effect *effect)
 {
 	struct value *subject = &path->registers[effect->subject];
 	struct value sum = value_plus(path->registers[effect->base], effect->amount);
@@ -89,14 +90,14 @@ static void apply(struct path *path, const struct effect *effect)
 	}
 }
 
-static void pass_call(struct path *path)
+static void pass_call(struct code_path *path)
 {
 	path->sp_at_call = path->registers[FRAME_SP];
 	path->registers[FRAME_LINK].kind = VALUE_UNKNOWN;
 }
 
 // Gives 0 for a register that has kept its value.
-static bool offset_from_cfa(const struct path *path, enum frame_register number, int16_t *out)
+static bool offset_from_cfa(const struct code_path *path, enum frame_register number, int16_t *out)
 {
 	struct value value = path->registers[number], cfa = path->registers[FRAME_SP];
 	*out = 0;
@@ -107,7 +108,7 @@ static bool offset_from_cfa(const struct path *path, enum frame_register number,
 	return value.kind == VALUE_WORD && value.base == cfa.base && offset < 0 && offset >= INT16_MIN;
 }
 
-static bool rule_at_end_of(const struct path *path, const struct architecture *arch, struct rule *out)
+static bool rule_at_end_of(const struct code_path *path, const struct architecture *arch, struct rule *out)
 {
 	struct value cfa = path->registers[FRAME_SP];
 	// A function that calls has a frame. If this one has none, the call did not return, and the path has
@@ -121,22 +122,22 @@ static bool rule_at_end_of(const struct path *path, const struct architecture *a
 }
 
 struct search {
-	const struct image *image;
+	const struct unwind_module *image;
 	enum jump_reading reading;
 	struct table visited;
-	ARRAY(struct path) paths;
+	ARRAY(struct code_path) paths;
 	struct rule found;
 };
 
 // A PLT passes the dynamic linker two words on the stack, which the linker removes.
-static void drop_linker_arguments(const struct image *image, struct path *path)
+static void drop_linker_arguments(const struct unwind_module *image, struct code_path *path)
 {
 	struct instruction push = instruction_at(image, path->address - PLT_PUSH_SIZE);
 	if (push.pushes_fixed_slot && push.size == PLT_PUSH_SIZE)
 		path->registers[FRAME_SP] = value_plus(path->registers[FRAME_SP], 2 * image->arch->word_size);
 }
 
-static void follow_path(struct search *search, struct path path)
+static void follow_path(struct search *search, struct code_path path)
 {
 	while (search->visited.count < LONGEST_WAY_OUT && visit(&search->visited, path.address)) {
 		struct instruction instruction = instruction_at(search->image, path.address);
@@ -166,10 +167,10 @@ static void follow_path(struct search *search, struct path path)
 	}
 }
 
-struct rule code_find_way_out(const struct image *image, uint64_t pc, bool is_return,
+struct rule code_find_way_out(const struct unwind_module *image, uint64_t pc, bool is_return,
 			      enum jump_reading reading)
 {
-	struct path start = { .address = pc };
+	struct code_path start = { .address = pc };
 	for (enum frame_register number = 0; number < FRAME_REGISTER_COUNT; number++)
 		start.registers[number] = (struct value){ VALUE_SUM, number };
 	if (is_return)
@@ -203,7 +204,7 @@ static void open_stretch(struct reach *reach, const struct table *visited, uint6
 }
 
 // Extends a stretch while the code runs straight on in a frame of one size, and opens those that follow.
-static void extend_stretch(const struct image *image, struct reach *reach, size_t index,
+static void extend_stretch(const struct unwind_module *image, struct reach *reach, size_t index,
 			   struct table *visited)
 {
 	const int64_t size = reach->stretches.items[index].least_frame_size;
@@ -225,7 +226,7 @@ static void extend_stretch(const struct image *image, struct reach *reach, size_
 	}
 }
 
-static struct reach reach_from(const struct image *image, uint64_t entry)
+static struct reach reach_from(const struct unwind_module *image, uint64_t entry)
 {
 	struct reach reach = { 0 };
 	struct table visited = { 0 };
@@ -237,7 +238,7 @@ static struct reach reach_from(const struct image *image, uint64_t entry)
 	return reach;
 }
 
-static bool is_code(const struct image *image, uint64_t address)
+static bool is_code(const struct unwind_module *image, uint64_t address)
 {
 	ARRAY_EACH (segment, &image->file.segments)
 		if (segment->is_executable && address - segment->address < segment->file_size)
@@ -245,7 +246,7 @@ static bool is_code(const struct image *image, uint64_t address)
 	return false;
 }
 
-struct reach code_find_reach(const struct image *image, uint64_t return_address)
+struct reach code_find_reach(const struct unwind_module *image, uint64_t return_address)
 {
 	// x86 cannot be read backwards for sure. A direct call to real code is the least likely accident.
 	bool follows_indirect_call = false;

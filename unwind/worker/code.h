@@ -14,10 +14,10 @@ enum jump_reading {
 
 // Follows the code from `pc` to a return, and works out from that where the frame ends.
 // The rule is RULE_NO_CFI if there is no way to follow.
-struct rule code_find_way_out(const struct image *image, uint64_t pc, bool is_return,
+struct rule code_find_way_out(const struct unwind_module *image, uint64_t pc, bool is_return,
 			      enum jump_reading reading);
 
-struct stretch {
+struct code_region {
 	struct address_range code;
 	int64_t least_frame_size; // How far the stack pointer has sunk since the call, at least.
 };
@@ -25,8 +25,8 @@ struct stretch {
 // What may be running while one return address is the newest on the stack. All zeros is "nothing".
 struct reach {
 	bool is_open; // It may be anything, because of an indirect call or jump.
-	ARRAY(struct stretch) stretches;
+	ARRAY(struct code_region) stretches;
 };
 
 // Follows the call that ends at `return_address`, if one does, through all jumps but into no further call.
-struct reach code_find_reach(const struct image *image, uint64_t return_address);
+struct reach code_find_reach(const struct unwind_module *image, uint64_t return_address);

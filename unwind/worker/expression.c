@@ -5,28 +5,28 @@
 enum { STACK_LIMIT = 64, STEP_LIMIT = 1000, BRANCH_SIZE = 3 };
 
 // The first fault sticks, so operations need not check each other.
-struct machine {
-	const struct frame *frame;
+struct expression_machine {
+	const struct register_state *frame;
 	const struct dump *dump;
 	const uint64_t *cfa;
-	enum step status;
+	enum step_result status;
 	size_t depth;
 	uint64_t stack[STACK_LIMIT];
 };
 
-static uint64_t fault(struct machine *machine, enum step status)
+static uint64_t fault(struct expression_machine *machine, enum step_result status)
 {
 	if (machine->status == STEP_OK)
 		machine->status = status;
 	return 0;
 }
 
-static bool is_narrow(const struct machine *machine)
+static bool is_narrow(const struct expression_machine *machine)
 {
 	return machine->dump->arch->word_size == sizeof(uint32_t);
 }
 
-static void push(struct machine *machine, uint64_t value)
+static void push(struct expression_machine *machine, uint64_t value)
 {
 	if (machine->depth == STACK_LIMIT)
 		fault(machine, STEP_FAILED);
@@ -34,23 +34,23 @@ static void push(struct machine *machine, uint64_t value)
 		machine->stack[machine->depth++] = is_narrow(machine) ? (uint32_t)value : value;
 }
 
-static uint64_t pop(struct machine *machine)
+static uint64_t pop(struct expression_machine *machine)
 {
 	return machine->depth ? machine->stack[--machine->depth] : fault(machine, STEP_FAILED);
 }
 
-static uint64_t peek(struct machine *machine, uint64_t below_top)
+static uint64_t peek(struct expression_machine *machine, uint64_t below_top)
 {
 	return below_top < machine->depth ? machine->stack[machine->depth - 1 - below_top]
 					  : fault(machine, STEP_FAILED);
 }
 
-static int64_t as_signed(const struct machine *machine, uint64_t value)
+static int64_t as_signed(const struct expression_machine *machine, uint64_t value)
 {
 	return is_narrow(machine) ? (int32_t)value : (int64_t)value;
 }
 
-static uint64_t read_register(struct machine *machine, uint64_t number)
+static uint64_t read_register(struct expression_machine *machine, uint64_t number)
 {
 	if (frame_knows(machine->frame, number))
 		return machine->frame->registers[number];
@@ -58,7 +58,7 @@ static uint64_t read_register(struct machine *machine, uint64_t number)
 		     number < machine->dump->arch->register_count ? STEP_NEEDS_REGISTER : STEP_FAILED);
 }
 
-static uint64_t read_memory(struct machine *machine, uint64_t address, uint64_t size)
+static uint64_t read_memory(struct expression_machine *machine, uint64_t address, uint64_t size)
 {
 	if (size != 1 && size != 2 && size != 4 && size != 8)
 		return fault(machine, STEP_FAILED);
@@ -68,19 +68,19 @@ static uint64_t read_memory(struct machine *machine, uint64_t address, uint64_t 
 }
 
 // Moves the top of the stack down, under `count` others.
-static void sink_top(struct machine *machine, size_t count)
+static void sink_top(struct expression_machine *machine, size_t count)
 {
 	uint64_t top = peek(machine, 0);
 	if (machine->depth <= count) {
 		fault(machine, STEP_FAILED);
 		return;
 	}
-	uint64_t *place = &machine->stack[machine->depth - 1 - count];
-	memmove(place + 1, place, count * sizeof(*place));
-	*place = top;
+	uint64_t *where = &machine->stack[machine->depth - 1 - count];
+	memmove(where + 1, where, count * sizeof(*where));
+	*where = top;
 }
 
-static uint64_t combine(struct machine *machine, uint8_t atom)
+static uint64_t combine(struct expression_machine *machine, uint8_t atom)
 {
 	uint64_t right = pop(machine);
 	uint64_t left = pop(machine);
@@ -129,7 +129,7 @@ static uint64_t combine(struct machine *machine, uint8_t atom)
 }
 
 // Returns the one value that an operation pushes, having popped its operands.
-static uint64_t compute(struct machine *machine, const Dwarf_Op *op)
+static uint64_t compute(struct expression_machine *machine, const Dwarf_Op *op)
 {
 	switch (op->atom) {
 	case DW_OP_lit0 ... DW_OP_lit31:
@@ -172,7 +172,8 @@ static uint64_t compute(struct machine *machine, const Dwarf_Op *op)
 }
 
 // Returns the position of the operation that a branch leads to. One past the last ends the expression.
-static size_t branch_target(struct machine *machine, struct expression expression, const Dwarf_Op *branch)
+static size_t branch_target(struct expression_machine *machine, struct expression expression,
+			    const Dwarf_Op *branch)
 {
 	uint64_t offset = branch->offset + BRANCH_SIZE + (uint64_t)(int16_t)branch->number;
 	for (size_t i = 0; i < expression.count; i++)
@@ -184,7 +185,7 @@ static size_t branch_target(struct machine *machine, struct expression expressio
 }
 
 // Returns the position of the next operation.
-static size_t execute(struct machine *machine, struct expression expression, size_t position)
+static size_t execute(struct expression_machine *machine, struct expression expression, size_t position)
 {
 	const Dwarf_Op *op = &expression.ops[position];
 	switch (op->atom) {
@@ -210,10 +211,10 @@ static size_t execute(struct machine *machine, struct expression expression, siz
 	return position + 1;
 }
 
-enum step expression_evaluate(struct expression expression, const struct frame *frame,
-			      const struct dump *dump, const uint64_t *cfa, uint64_t *out)
+enum step_result expression_evaluate(struct expression expression, const struct register_state *frame,
+				     const struct dump *dump, const uint64_t *cfa, uint64_t *out)
 {
-	struct machine machine; // The stack is not worth clearing.
+	struct expression_machine machine; // The stack is not worth clearing.
 	machine.frame = frame;
 	machine.dump = dump;
 	machine.cfa = cfa;

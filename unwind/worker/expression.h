@@ -13,5 +13,5 @@ struct expression {
 
 // Yields the top of the stack. `cfa` is the value of DW_OP_call_frame_cfa, or NULL while that is being
 // worked out.
-enum step expression_evaluate(struct expression expression, const struct frame *frame,
-			      const struct dump *dump, const uint64_t *cfa, uint64_t *out);
+enum step_result expression_evaluate(struct expression expression, const struct register_state *frame,
+				     const struct dump *dump, const uint64_t *cfa, uint64_t *out);

@@ -5,7 +5,7 @@
 #include "unwind/worker/arch/architecture.h"
 
 // How a step from a frame to its caller went, or a part of one.
-enum step {
+enum step_result {
 	STEP_OK,
 	STEP_AT_ROOT,
 	STEP_PAST_DUMP,      // It needs stack that a larger dump would have held.
@@ -13,7 +13,7 @@ enum step {
 	STEP_FAILED,         // It reads memory that no dump holds, or makes no sense.
 };
 
-struct frame {
+struct register_state {
 	uint64_t known; // A bit for each register that has a value. The program counter and stack pointer do.
 	bool is_return; // The program counter is a return address, not that of an interrupted instruction.
 	uint64_t registers[MAX_REGISTERS];
@@ -29,19 +29,20 @@ struct dump {
 
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
 
-static inline void frame_set(struct frame *frame, unsigned number, uint64_t value)
+static inline void frame_set(struct register_state *frame, unsigned number, uint64_t value)
 {
 	frame->registers[number] = value;
 	frame->known |= REGISTER_BIT(number);
 }
 
-static inline bool frame_knows(const struct frame *frame, uint64_t number)
+static inline bool frame_knows(const struct register_state *frame, uint64_t number)
 {
 	return number < MAX_REGISTERS && frame->known & REGISTER_BIT(number);
 }
 
 // Reads 1, 2, 4 or 8 bytes.
-static inline enum step dump_read_sized(const struct dump *dump, uint64_t address, size_t size, uint64_t *out)
+static inline enum step_result dump_read_sized(const struct dump *dump, uint64_t address, size_t size,
+					       uint64_t *out)
 {
 	const uint64_t largest_frame = UINT64_C(1) << 30;
 	uint64_t offset = address - dump->start;
@@ -57,7 +58,7 @@ static inline enum step dump_read_sized(const struct dump *dump, uint64_t addres
 	return STEP_OK;
 }
 
-static inline enum step dump_read(const struct dump *dump, uint64_t address, uint64_t *out)
+static inline enum step_result dump_read(const struct dump *dump, uint64_t address, uint64_t *out)
 {
 	return dump_read_sized(dump, address, dump->arch->word_size, out);
 }

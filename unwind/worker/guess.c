@@ -6,30 +6,32 @@ enum {
 	MOST_TRIALS = 256, // In one walk. Trials nest, so this bounds both time and recursion.
 };
 
-enum link guess_link(struct walk *walk, const struct frame *caller, struct place callee)
+enum call_link guess_link(struct walk *walk, const struct register_state *caller,
+			  struct module_address callee)
 {
-	struct place place;
-	if (!walk_locate(walk, caller->registers[walk->dump.arch->pc], true, &place))
+	struct module_address where;
+	if (!walk_locate(walk, caller->registers[walk->dump.arch->pc], true, &where))
 		return LINK_NONE;
-	return atlas_link(walk->atlas, place, callee);
+	return rule_cache_link(walk->cache, where, callee);
 }
 
-static struct frame caller_frame(const struct walk *walk, uint64_t return_address, uint64_t sp)
+static struct register_state caller_frame(const struct walk *walk, uint64_t return_address, uint64_t sp)
 {
-	struct frame caller = { .is_return = true };
+	struct register_state caller = { .is_return = true };
 	frame_set(&caller, walk->dump.arch->pc, return_address & walk->dump.code_mask);
 	frame_set(&caller, walk->dump.arch->sp, sp);
 	return caller;
 }
 
 // Reads the pair of words that a frame pointer points to: the caller's frame pointer and return address.
-static enum step read_frame_record(const struct walk *walk, uint64_t fp, uint64_t sp, struct frame *caller)
+static enum step_result read_frame_record(const struct walk *walk, uint64_t fp, uint64_t sp,
+					  struct register_state *caller)
 {
 	const struct architecture *arch = walk->dump.arch;
 	if (fp < sp || fp % arch->word_size)
 		return STEP_FAILED;
 	uint64_t next_fp, return_address;
-	enum step status = dump_read(&walk->dump, fp, &next_fp);
+	enum step_result status = dump_read(&walk->dump, fp, &next_fp);
 	if (status == STEP_OK)
 		status = dump_read(&walk->dump, fp + arch->word_size, &return_address);
 	if (status != STEP_OK)
@@ -41,13 +43,13 @@ static enum step read_frame_record(const struct walk *walk, uint64_t fp, uint64_
 
 // With a link register, a record may lie anywhere in its frame, and so says little of the caller's stack
 // pointer. The caller's own record, and where its CFI puts that, says it exactly.
-static void settle_sp(struct walk *walk, struct frame *caller)
+static void settle_sp(struct walk *walk, struct register_state *caller)
 {
 	const struct architecture *arch = walk->dump.arch;
-	struct place place;
-	if (!arch->link || !walk_locate(walk, caller->registers[arch->pc], true, &place))
+	struct module_address where;
+	if (!arch->link || !walk_locate(walk, caller->registers[arch->pc], true, &where))
 		return;
-	struct rule rule = atlas_rule(walk->atlas, place);
+	struct rule rule = rule_cache_rule(walk->cache, where);
 	uint64_t sp = caller->registers[arch->fp] - rule.fp_offset - rule.cfa_offset;
 	if (rule.kind == RULE_FROM_SP && rule.fp_offset && sp >= caller->registers[arch->sp])
 		caller->registers[arch->sp] = sp;
@@ -55,12 +57,13 @@ static void settle_sp(struct walk *walk, struct frame *caller)
 		walk->inexact_sp = caller->registers[arch->sp];
 }
 
-static enum step step_by_fp(struct walk *walk, const struct frame *frame, struct frame *caller)
+static enum step_result step_by_fp(struct walk *walk, const struct register_state *frame,
+				   struct register_state *caller)
 {
 	const struct architecture *arch = walk->dump.arch;
 	if (!frame_knows(frame, arch->fp))
 		return STEP_FAILED;
-	enum step status =
+	enum step_result status =
 		read_frame_record(walk, frame->registers[arch->fp], frame->registers[arch->sp], caller);
 	if (status == STEP_OK)
 		settle_sp(walk, caller);
@@ -70,14 +73,15 @@ static enum step step_by_fp(struct walk *walk, const struct frame *frame, struct
 // Whether the value, as a frame pointer, leads to an address that follows some call.
 static bool is_frame_pointer(struct walk *walk, uint64_t value, uint64_t sp)
 {
-	struct frame caller;
-	struct place place;
+	struct register_state caller;
+	struct module_address where;
 	return read_frame_record(walk, value, sp, &caller) == STEP_OK &&
-	       walk_locate(walk, caller.registers[walk->dump.arch->pc], true, &place) &&
-	       atlas_follows_call(walk->atlas, place);
+	       walk_locate(walk, caller.registers[walk->dump.arch->pc], true, &where) &&
+	       rule_cache_follows_call(walk->cache, where);
 }
 
-static bool accept_caller(struct walk *walk, struct frame *frame, const struct frame *caller)
+static bool accept_caller(struct walk *walk, struct register_state *frame,
+			  const struct register_state *caller)
 {
 	*frame = *caller;
 	walk->is_guessed = true;
@@ -85,7 +89,7 @@ static bool accept_caller(struct walk *walk, struct frame *frame, const struct f
 }
 
 // Walks on from a candidate, checking the calls nearby. The frames stay only if they reach the root.
-static enum stack_end try_walk(struct walk *walk, struct frame candidate, bool may_keep)
+static enum stack_end try_walk(struct walk *walk, struct register_state candidate, bool may_keep)
 {
 	if (walk->trials == MOST_TRIALS)
 		return END_NO_UNWIND_INFO;
@@ -103,14 +107,14 @@ static enum stack_end try_walk(struct walk *walk, struct frame candidate, bool m
 	return end;
 }
 
-static bool reaches_root(struct walk *walk, const struct frame *candidate)
+static bool reaches_root(struct walk *walk, const struct register_state *candidate)
 {
 	return try_walk(walk, *candidate, false) == END_ROOT;
 }
 
 // Returns true if the candidate decides how the walk ends. One that runs out of dump or depth is not
 // proven, so it adds no frames, but no candidate above it could do better.
-static bool settles(struct walk *walk, const struct frame *candidate, enum stack_end *end)
+static bool settles(struct walk *walk, const struct register_state *candidate, enum stack_end *end)
 {
 	enum stack_end outcome = try_walk(walk, *candidate, true);
 	if (outcome != END_ROOT && outcome != END_DUMP_EXHAUSTED && outcome != END_DEPTH_LIMIT)
@@ -120,7 +124,7 @@ static bool settles(struct walk *walk, const struct frame *candidate, enum stack
 }
 
 // The callee has either left the frame pointer alone, or pushed it among its first few words.
-static void choose_fp(struct walk *walk, const struct frame *callee, struct frame *caller)
+static void choose_fp(struct walk *walk, const struct register_state *callee, struct register_state *caller)
 {
 	const struct architecture *arch = walk->dump.arch;
 	uint64_t sp = caller->registers[arch->sp];
@@ -140,48 +144,51 @@ static void choose_fp(struct walk *walk, const struct frame *callee, struct fram
 }
 
 struct scan {
-	const struct frame *callee;
-	struct place place;
+	const struct register_state *callee;
+	struct module_address where;
 	uint64_t start, limit; // The slots that may hold its return address.
 };
 
 // Any direct call to the callee, even a stale one, shows where its code starts, and so how much of the stack
 // is surely its own frame. That is where most stale return addresses lie.
-static uint64_t least_frame_size(struct walk *walk, struct place callee, uint64_t sp)
+static uint64_t least_frame_size(struct walk *walk, struct module_address callee, uint64_t sp)
 {
 	uint64_t size = 0, word;
-	struct place place;
+	struct module_address where;
 	for (uint64_t slot = sp;
 	     !size && slot < sp + SCANNED_BYTES && dump_read(&walk->dump, slot, &word) == STEP_OK;
 	     slot += walk->dump.arch->word_size)
-		if (walk_locate(walk, word, true, &place))
-			size = atlas_least_frame_size(walk->atlas, place, callee);
+		if (walk_locate(walk, word, true, &where))
+			size = rule_cache_least_frame_size(walk->cache, where, callee);
 	return size - size % walk->dump.arch->word_size;
 }
 
-static struct scan scan_of(struct walk *walk, const struct frame *callee, struct place place)
+static struct scan scan_of(struct walk *walk, const struct register_state *callee,
+			   struct module_address where)
 {
 	uint64_t sp = callee->registers[walk->dump.arch->sp];
 	if (walk->dump.arch
 		    ->link) // The place of a return address then says nothing of the size of its frame.
-		return (struct scan){ callee, place, sp, sp };
-	return (struct scan){ callee, place, sp + least_frame_size(walk, place, sp), sp + SCANNED_BYTES };
+		return (struct scan){ callee, where, sp, sp };
+	return (struct scan){ callee, where, sp + least_frame_size(walk, where, sp), sp + SCANNED_BYTES };
 }
 
-static bool candidate_at(struct walk *walk, const struct scan *scan, uint64_t slot, enum link at_least,
-			 struct frame *out)
+static bool candidate_at(struct walk *walk, const struct scan *scan, uint64_t slot, enum call_link at_least,
+			 struct register_state *out)
 {
 	uint64_t word;
-	struct place place;
+	struct module_address where;
 	if (slot < scan->start || slot >= scan->limit || dump_read(&walk->dump, slot, &word) != STEP_OK ||
-	    !walk_locate(walk, word, true, &place) || atlas_link(walk->atlas, place, scan->place) < at_least)
+	    !walk_locate(walk, word, true, &where) ||
+	    rule_cache_link(walk->cache, where, scan->where) < at_least)
 		return false;
 	*out = caller_frame(walk, word, slot + walk->dump.arch->word_size);
 	choose_fp(walk, scan->callee, out);
 	return true;
 }
 
-static bool scan_next(struct walk *walk, struct scan *scan, enum link at_least, struct frame *out)
+static bool scan_next(struct walk *walk, struct scan *scan, enum call_link at_least,
+		      struct register_state *out)
 {
 	bool is_found = false;
 	for (; !is_found && scan->start < scan->limit; scan->start += walk->dump.arch->word_size)
@@ -192,7 +199,7 @@ static bool scan_next(struct walk *walk, struct scan *scan, enum link at_least, 
 static bool has_nearer_rival(struct walk *walk, struct scan scan, uint64_t slot)
 {
 	scan.limit = slot;
-	struct frame rival;
+	struct register_state rival;
 	while (scan_next(walk, &scan, LINK_DIRECT, &rival))
 		if (reaches_root(walk, &rival))
 			return true;
@@ -204,7 +211,7 @@ static bool has_nearer_rival(struct walk *walk, struct scan scan, uint64_t slot)
 static bool scan_for_old_sp(struct walk *walk, struct scan scan, enum stack_end *end)
 {
 	const struct architecture *arch = walk->dump.arch;
-	struct frame candidate;
+	struct register_state candidate;
 	for (unsigned number = 0; number < arch->register_count; number++)
 		if (number != arch->sp && frame_knows(scan.callee, number) &&
 		    candidate_at(walk, &scan, scan.callee->registers[number], LINK_POSSIBLE, &candidate) &&
@@ -224,7 +231,7 @@ static bool scan_for_old_sp(struct walk *walk, struct scan scan, enum stack_end 
 
 static bool scan_for_direct_call(struct walk *walk, struct scan scan, enum stack_end *end)
 {
-	struct frame candidate;
+	struct register_state candidate;
 	while (scan_next(walk, &scan, LINK_DIRECT, &candidate))
 		if (settles(walk, &candidate, end))
 			return true;
@@ -234,7 +241,7 @@ static bool scan_for_direct_call(struct walk *walk, struct scan scan, enum stack
 // An indirect call fits any callee, so it is believed only if no other would do.
 static void scan_for_indirect_call(struct walk *walk, struct scan scan, enum stack_end *end)
 {
-	struct frame candidate, chosen;
+	struct register_state candidate, chosen;
 	int count = 0;
 	while (count < 2 && scan_next(walk, &scan, LINK_POSSIBLE, &candidate)) {
 		if (reaches_root(walk, &candidate)) {
@@ -247,16 +254,17 @@ static void scan_for_indirect_call(struct walk *walk, struct scan scan, enum sta
 }
 
 // For a frame whose code did not show its size.
-static bool guess_from_stack(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end)
+static bool guess_from_stack(struct walk *walk, struct module_address where, struct register_state *frame,
+			     enum stack_end *end)
 {
 	const struct architecture *arch = walk->dump.arch;
-	struct frame caller;
-	enum link link =
-		step_by_fp(walk, frame, &caller) == STEP_OK ? guess_link(walk, &caller, place) : LINK_NONE;
+	struct register_state caller;
+	enum call_link link =
+		step_by_fp(walk, frame, &caller) == STEP_OK ? guess_link(walk, &caller, where) : LINK_NONE;
 	if (link == LINK_DIRECT)
 		return accept_caller(walk, frame, &caller);
 	// The frame pointer may be an ancestor's, so a nearer caller goes first.
-	struct scan whole = scan_of(walk, frame, place), nearer = whole;
+	struct scan whole = scan_of(walk, frame, where), nearer = whole;
 	if (link == LINK_POSSIBLE)
 		nearer.limit = MIN(whole.limit, frame->registers[arch->fp]);
 	if (scan_for_old_sp(walk, nearer, end) || scan_for_direct_call(walk, nearer, end))
@@ -269,36 +277,39 @@ static bool guess_from_stack(struct walk *walk, struct place place, struct frame
 	return false;
 }
 
-static enum step step_by_way_out(struct walk *walk, struct rule way, struct place place, struct frame *frame)
+static enum step_result step_by_way_out(struct walk *walk, struct rule way, struct module_address where,
+					struct register_state *frame)
 {
 	bool is_sp_exact = frame->registers[walk->dump.arch->sp] != walk->inexact_sp;
 	if (way.kind != RULE_FROM_FP && !(way.kind == RULE_FROM_SP && is_sp_exact))
 		return STEP_FAILED;
-	enum step status = rule_step(way, &walk->dump, frame);
-	return status == STEP_OK && guess_link(walk, frame, place) == LINK_NONE ? STEP_FAILED : status;
+	enum step_result status = rule_step(way, &walk->dump, frame);
+	return status == STEP_OK && guess_link(walk, frame, where) == LINK_NONE ? STEP_FAILED : status;
 }
 
-bool guess_caller_by_code(struct walk *walk, struct place place, struct frame *frame)
+bool guess_caller_by_code(struct walk *walk, struct module_address where, struct register_state *frame)
 {
-	struct rule way = atlas_way_out(walk->atlas, place, JUMP_LEAVES);
-	struct frame caller = *frame;
-	return !way.is_doubtful && step_by_way_out(walk, way, place, &caller) == STEP_OK &&
+	struct rule way = rule_cache_way_out(walk->cache, where, JUMP_LEAVES);
+	struct register_state caller = *frame;
+	return !way.is_doubtful && step_by_way_out(walk, way, where, &caller) == STEP_OK &&
 	       accept_caller(walk, frame, &caller);
 }
 
 // The last resort. Unrolled loops, such as GMP's, are entered by a computed jump.
-static void guess_past_computed_jump(struct walk *walk, struct place place, struct frame frame,
-				     enum stack_end *end)
+static void guess_past_computed_jump(struct walk *walk, struct module_address where,
+				     struct register_state frame, enum stack_end *end)
 {
-	if (step_by_way_out(walk, atlas_way_out(walk->atlas, place, JUMP_STAYS), place, &frame) == STEP_OK)
+	if (step_by_way_out(walk, rule_cache_way_out(walk->cache, where, JUMP_STAYS), where, &frame) ==
+	    STEP_OK)
 		settles(walk, &frame, end);
 }
 
-bool guess_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end)
+bool guess_caller(struct walk *walk, struct module_address where, struct register_state *frame,
+		  enum stack_end *end)
 {
-	struct rule way = atlas_way_out(walk->atlas, place, JUMP_LEAVES);
-	struct frame caller = *frame;
-	enum step status = step_by_way_out(walk, way, place, &caller);
+	struct rule way = rule_cache_way_out(walk->cache, where, JUMP_LEAVES);
+	struct register_state caller = *frame;
+	enum step_result status = step_by_way_out(walk, way, where, &caller);
 	if (status == STEP_OK && !way.is_doubtful)
 		return accept_caller(walk, frame, &caller);
 	if (status == STEP_PAST_DUMP && !way.is_doubtful) {
@@ -310,26 +321,27 @@ bool guess_caller(struct walk *walk, struct place place, struct frame *frame, en
 		return false;
 	}
 	const enum stack_end unsettled = *end;
-	if (guess_from_stack(walk, place, frame, end))
+	if (guess_from_stack(walk, where, frame, end))
 		return true;
 	if (*end == unsettled)
-		guess_past_computed_jump(walk, place, *frame, end);
+		guess_past_computed_jump(walk, where, *frame, end);
 	return false;
 }
 
-bool guess_jit_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end)
+bool guess_jit_caller(struct walk *walk, struct module_address where, struct register_state *frame,
+		      enum stack_end *end)
 {
-	struct frame caller;
-	enum step status = step_by_fp(walk, frame, &caller);
+	struct register_state caller;
+	enum step_result status = step_by_fp(walk, frame, &caller);
 	if (status == STEP_PAST_DUMP)
 		*end = END_DUMP_EXHAUSTED;
-	if (status == STEP_OK && guess_link(walk, &caller, place) != LINK_NONE)
+	if (status == STEP_OK && guess_link(walk, &caller, where) != LINK_NONE)
 		return accept_caller(walk, frame, &caller);
 	if (frame->is_return || walk->dump.arch->link)
 		return false;
 	// In a prologue or epilogue the frame pointer is the caller's, and at most that has been pushed.
 	uint64_t sp = frame->registers[walk->dump.arch->sp];
-	struct scan scan = { frame, place, sp, sp + 2 * walk->dump.arch->word_size };
+	struct scan scan = { frame, where, sp, sp + 2 * walk->dump.arch->word_size };
 	while (scan_next(walk, &scan, LINK_POSSIBLE, &caller) && !settles(walk, &caller, end))
 		continue;
 	return false;

@@ -6,11 +6,14 @@
 
 // Each returns true if it has turned the frame into its caller's. Otherwise the walk is over and `end` says
 // how: it is left alone if no caller was found, and is END_ROOT if checking one completed the walk.
-bool guess_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end);
-bool guess_jit_caller(struct walk *walk, struct place place, struct frame *frame, enum stack_end *end);
+bool guess_caller(struct walk *walk, struct module_address where, struct register_state *frame,
+		  enum stack_end *end);
+bool guess_jit_caller(struct walk *walk, struct module_address where, struct register_state *frame,
+		      enum stack_end *end);
 
 // Takes only the best evidence, the way out of the frame's own code. Otherwise the frame is unchanged.
-bool guess_caller_by_code(struct walk *walk, struct place place, struct frame *frame);
+bool guess_caller_by_code(struct walk *walk, struct module_address where, struct register_state *frame);
 
 // Whether the frame's return address follows a call that can lead to the callee.
-enum link guess_link(struct walk *walk, const struct frame *caller, struct place callee);
+enum call_link guess_link(struct walk *walk, const struct register_state *caller,
+			  struct module_address callee);

@@ -4,7 +4,7 @@
 
 #include "common/base/error.h"
 #include "common/elf/debug_file.h"
-#include "common/ipc/board.h"
+#include "common/ipc/run_stats.h"
 
 enum { LONGEST_ENTRY_ROUTINE = 128 }; // Unless CFI or a symbol gives its size.
 
@@ -22,9 +22,9 @@ static const struct architecture *architecture_of_file(const struct elf_file *fi
 	return NULL;
 }
 
-struct image *image_create(const struct module *module, int fd, const struct search_paths *search)
+struct unwind_module *image_create(const struct module *module, int fd, const struct search_paths *search)
 {
-	struct image *image = xcalloc(1, sizeof(*image));
+	struct unwind_module *image = xcalloc(1, sizeof(*image));
 	image->module = *module;
 	image->module.path = xstrdup(module->path ? module->path : "");
 	image->search = search;
@@ -34,7 +34,7 @@ struct image *image_create(const struct module *module, int fd, const struct sea
 	return image;
 }
 
-void image_destroy(struct image *image)
+void image_destroy(struct unwind_module *image)
 {
 	if (!image)
 		return;
@@ -88,7 +88,7 @@ static bool needs_libraries(const struct elf_file *file, const GElf_Phdr *dynami
 }
 
 // Some linkers give libraries an entry point too, which is merely their first function.
-static bool can_be_started(const struct image *image)
+static bool can_be_started(const struct unwind_module *image)
 {
 	bool is_self_contained = true;
 	GElf_Phdr header;
@@ -101,7 +101,7 @@ static bool can_be_started(const struct image *image)
 	return is_self_contained && image->module.kind != MODULE_VDSO;
 }
 
-static uint64_t end_of_entry_routine(const struct image *image)
+static uint64_t end_of_entry_routine(const struct unwind_module *image)
 {
 	uint64_t entry = image->file.entry;
 	struct fde fde;
@@ -117,7 +117,7 @@ static uint64_t end_of_entry_routine(const struct image *image)
 	return end;
 }
 
-void image_load(struct image *image)
+void image_load(struct unwind_module *image)
 {
 	if (image->is_loaded)
 		return;
@@ -129,12 +129,12 @@ void image_load(struct image *image)
 			(struct address_range){ image->file.entry, end_of_entry_routine(image) };
 }
 
-bool image_is_entry_routine(const struct image *image, uint64_t address)
+bool image_is_entry_routine(const struct unwind_module *image, uint64_t address)
 {
 	return range_holds(&image->entry_routine, address);
 }
 
-static void read_runtime_entries(struct image *image)
+static void read_runtime_entries(struct unwind_module *image)
 {
 	if (!elf_file_section(&image->file, ".go.buildinfo"))
 		return;
@@ -147,7 +147,7 @@ static void read_runtime_entries(struct image *image)
 	}
 }
 
-bool image_is_runtime_entry(struct image *image, uint64_t address)
+bool image_is_runtime_entry(struct unwind_module *image, uint64_t address)
 {
 	if (!image->has_read_runtime_entries)
 		read_runtime_entries(image);
@@ -164,7 +164,7 @@ static Dwarf_Frame *row_at(Dwarf_CFI *cfi, uint64_t address)
 	return cfi && dwarf_cfi_addrframe(cfi, address, &row) == 0 ? row : NULL;
 }
 
-Dwarf_Frame *image_eh_frame_row(struct image *image, uint64_t address)
+Dwarf_Frame *image_eh_frame_row(struct unwind_module *image, uint64_t address)
 {
 	return row_at(image->eh_frame, address);
 }
@@ -177,10 +177,10 @@ static struct debug_frame load_debug_frame(const struct elf_file *file)
 				     has_section ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL };
 }
 
-static void load_separate_frames(struct image *image)
+static void load_separate_frames(struct unwind_module *image)
 {
 	image->separate_frames.is_loaded = true;
-	const struct debug_search search = { image->search, .may_download = !board()->is_live };
+	const struct debug_search search = { image->search, .may_download = !run_stats()->is_live };
 	struct error ignored;
 	if (!debug_file_open(&image->module, &image->file, &search, &image->debug_file, NULL, &ignored))
 		return;
@@ -189,7 +189,7 @@ static void load_separate_frames(struct image *image)
 		elf_file_deinit(&image->debug_file);
 }
 
-Dwarf_Frame *image_debug_frame_row(struct image *image, uint64_t address)
+Dwarf_Frame *image_debug_frame_row(struct unwind_module *image, uint64_t address)
 {
 	if (!image->own_frames.is_loaded)
 		image->own_frames = load_debug_frame(&image->file);

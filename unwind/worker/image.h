@@ -23,7 +23,7 @@ struct debug_frame {
 	Dwarf *dwarf; // NULL if there is no .debug_frame.
 };
 
-struct image {
+struct unwind_module {
 	struct module module;
 	const struct search_paths *search;
 	bool kills_workers;
@@ -43,18 +43,18 @@ struct image {
 };
 
 // Copies the module and maps the file. The descriptor, -1 if there is none, stays the caller's.
-struct image *image_create(const struct module *module, int fd, const struct search_paths *search);
-void image_destroy(struct image *image);
+struct unwind_module *image_create(const struct module *module, int fd, const struct search_paths *search);
+void image_destroy(struct unwind_module *image);
 
 // The calls below need an image that has a usable file, and this one first.
-void image_load(struct image *image);
+void image_load(struct unwind_module *image);
 
 // Whether the address lies in the routine at which the kernel starts this program or interpreter.
-bool image_is_entry_routine(const struct image *image, uint64_t address);
+bool image_is_entry_routine(const struct unwind_module *image, uint64_t address);
 
 // Whether it lies in a function that a language's runtime puts at the bottom of its stacks.
-bool image_is_runtime_entry(struct image *image, uint64_t address);
+bool image_is_runtime_entry(struct unwind_module *image, uint64_t address);
 
 // Each returns a row, which is the caller's to free, or NULL. The second may look for a debug file.
-Dwarf_Frame *image_eh_frame_row(struct image *image, uint64_t address);
-Dwarf_Frame *image_debug_frame_row(struct image *image, uint64_t address);
+Dwarf_Frame *image_eh_frame_row(struct unwind_module *image, uint64_t address);
+Dwarf_Frame *image_debug_frame_row(struct unwind_module *image, uint64_t address);

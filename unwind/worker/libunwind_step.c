@@ -18,14 +18,14 @@ struct libunwind {
 };
 
 // What the callbacks know during one step.
-struct visit {
+struct step_context {
 	const struct dump *dump;
-	const struct frame *frame;
-	const struct image *image;
+	const struct register_state *frame;
+	const struct unwind_module *image;
 	unw_word_t base; // Where libunwind sees the file's address 0.
 	uint64_t address;
 	struct fde fde;
-	enum step refusal; // Why a callback last failed.
+	enum step_result refusal; // Why a callback last failed.
 };
 
 enum arch libunwind_arch(void)
@@ -43,7 +43,7 @@ enum arch libunwind_arch(void)
 static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *out, int need_unwind_info,
 			  void *context)
 {
-	const struct visit *visit = context;
+	const struct step_context *visit = context;
 	unw_dyn_info_t table = {
 		.start_ip = visit->base + visit->fde.start,
 		.end_ip = visit->base + visit->fde.end,
@@ -57,7 +57,7 @@ static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 	return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, out, need_unwind_info, context);
 }
 
-static int refuse(struct visit *visit, enum step reason)
+static int refuse(struct step_context *visit, enum step_result reason)
 {
 	visit->refusal = reason;
 	return -UNW_EINVAL;
@@ -67,7 +67,7 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 			 void *context)
 {
 	(void)space;
-	struct visit *visit = context;
+	struct step_context *visit = context;
 	if (is_write)
 		return refuse(visit, STEP_FAILED);
 	uint64_t word = 0;
@@ -80,7 +80,7 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 		if (bytes)
 			memcpy(&word, bytes, MIN(size, sizeof(word)));
 	} else {
-		enum step status = dump_read(visit->dump, address, &word);
+		enum step_result status = dump_read(visit->dump, address, &word);
 		if (status != STEP_OK)
 			return refuse(visit, status);
 	}
@@ -93,7 +93,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 			   void *context)
 {
 	(void)space;
-	struct visit *visit = context;
+	struct step_context *visit = context;
 	if (is_write || !frame_knows(visit->frame, number))
 		return refuse(visit, STEP_NEEDS_REGISTER);
 	*value = number == visit->dump->arch->pc ? visit->base + visit->address
@@ -138,7 +138,7 @@ void libunwind_destroy(struct libunwind *libunwind)
 	free(libunwind);
 }
 
-static void read_caller(unw_cursor_t *cursor, const struct visit *visit, struct frame *caller)
+static void read_caller(unw_cursor_t *cursor, const struct step_context *visit, struct register_state *caller)
 {
 	const struct architecture *arch = visit->dump->arch;
 	uint64_t sp = visit->frame->registers[arch->sp];
@@ -153,7 +153,8 @@ static void read_caller(unw_cursor_t *cursor, const struct visit *visit, struct 
 	}
 }
 
-static enum step visit_frame(struct libunwind *libunwind, struct visit *visit, struct frame *caller)
+static enum step_result visit_frame(struct libunwind *libunwind, struct step_context *visit,
+				    struct register_state *caller)
 {
 	const struct architecture *arch = visit->dump->arch;
 	unw_cursor_t cursor;
@@ -167,7 +168,7 @@ static enum step visit_frame(struct libunwind *libunwind, struct visit *visit, s
 	    saved.type == UNW_SLT_NONE)
 		return STEP_AT_ROOT;
 
-	*caller = (struct frame){ .is_return = unw_is_signal_frame(&cursor) <= 0 };
+	*caller = (struct register_state){ .is_return = unw_is_signal_frame(&cursor) <= 0 };
 	read_caller(&cursor, visit, caller);
 	caller->registers[arch->pc] &= visit->dump->code_mask;
 	bool rises =
@@ -176,22 +177,23 @@ static enum step visit_frame(struct libunwind *libunwind, struct visit *visit, s
 	return is_whole && (rises || !caller->is_return) ? STEP_OK : STEP_FAILED;
 }
 
-enum step libunwind_step(struct libunwind *libunwind, struct atlas *atlas, struct place place,
-			 const struct dump *dump, struct frame *frame)
+enum step_result libunwind_step(struct libunwind *libunwind, struct rule_cache *cache,
+				struct module_address where, const struct dump *dump,
+				struct register_state *frame)
 {
-	struct visit visit = { .dump = dump, .frame = frame, .refusal = STEP_FAILED };
-	visit.image = atlas_enter(atlas, place, &visit.address);
+	struct step_context visit = { .dump = dump, .frame = frame, .refusal = STEP_FAILED };
+	visit.image = rule_cache_enter(cache, where, &visit.address);
 	if (!visit.image)
 		return STEP_FAILED;
-	visit.address -= place.is_return;
-	visit.base = MODULE_AREA | (uint64_t)place.module << PLACE_OFFSET_BITS;
+	visit.address -= where.is_return;
+	visit.base = MODULE_AREA | (uint64_t)where.module << MODULE_OFFSET_BITS;
 	if (!fde_index_find(&visit.image->functions, visit.address, &visit.fde)) {
-		atlas_leave();
-		return atlas_step_by_row(atlas, place, dump, frame);
+		rule_cache_leave();
+		return rule_cache_step_by_row(cache, where, dump, frame);
 	}
-	struct frame caller;
-	enum step status = visit_frame(libunwind, &visit, &caller);
-	atlas_leave();
+	struct register_state caller;
+	enum step_result status = visit_frame(libunwind, &visit, &caller);
+	rule_cache_leave();
 	if (status == STEP_OK)
 		*frame = caller;
 	return status;

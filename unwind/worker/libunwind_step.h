@@ -2,7 +2,7 @@
 // libunwind is built for one architecture, that of this program.
 #pragma once
 
-#include "unwind/worker/atlas.h"
+#include "unwind/worker/rule_cache.h"
 
 struct libunwind;
 
@@ -14,5 +14,6 @@ void libunwind_destroy(struct libunwind *libunwind);
 
 // Turns the frame into its caller's; on failure it is unchanged. Code that only .debug_frame describes,
 // which that API cannot be given, goes by the general path.
-enum step libunwind_step(struct libunwind *libunwind, struct atlas *atlas, struct place place,
-			 const struct dump *dump, struct frame *frame);
+enum step_result libunwind_step(struct libunwind *libunwind, struct rule_cache *cache,
+				struct module_address where, const struct dump *dump,
+				struct register_state *frame);

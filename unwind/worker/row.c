@@ -17,7 +17,7 @@ enum whereabouts {
 	UNREADABLE,
 };
 
-struct column {
+struct cfi_column {
 	enum whereabouts whereabouts;
 	int64_t cfa_offset;
 	struct expression expression;
@@ -38,7 +38,7 @@ static enum whereabouts classify(struct expression expression)
 	return is_cfa_and_one_more && last == DW_OP_plus_uconst ? AT_CFA_OFFSET : AT_EXPRESSION;
 }
 
-static void read_column(Dwarf_Frame *row, int number, struct column *out)
+static void read_column(Dwarf_Frame *row, int number, struct cfi_column *out)
 {
 	bool is_read =
 		!dwarf_frame_register(row, number, out->room, &out->expression.ops, &out->expression.count);
@@ -46,12 +46,12 @@ static void read_column(Dwarf_Frame *row, int number, struct column *out)
 	out->cfa_offset = out->whereabouts == AT_CFA_OFFSET ? (int64_t)out->expression.ops[1].number : 0;
 }
 
-static bool is_unmentioned(const struct column *column)
+static bool is_unmentioned(const struct cfi_column *column)
 {
 	return column->whereabouts == UNDEFINED || column->whereabouts == UNCHANGED;
 }
 
-static bool is_near_slot(const struct column *column)
+static bool is_near_slot(const struct cfi_column *column)
 {
 	return column->cfa_offset < 0 && column->cfa_offset >= INT16_MIN;
 }
@@ -60,7 +60,7 @@ struct rule row_to_rule(Dwarf_Frame *row, const struct architecture *arch)
 {
 	bool is_signal;
 	int return_number = dwarf_frame_info(row, NULL, NULL, &is_signal);
-	struct column pc, sp, fp;
+	struct cfi_column pc, sp, fp;
 	read_column(row, return_number, &pc);
 	if (pc.whereabouts == UNDEFINED)
 		return (struct rule){ .kind = RULE_ROOT };
@@ -86,7 +86,7 @@ struct rule row_to_rule(Dwarf_Frame *row, const struct architecture *arch)
 // One frame, with what its row says about it as a whole.
 struct callee {
 	Dwarf_Frame *row;
-	const struct frame *frame;
+	const struct register_state *frame;
 	const struct dump *dump;
 	uint64_t cfa;
 	bool is_signal;
@@ -94,7 +94,7 @@ struct callee {
 
 // Compilers leave a register's rule standing after the epilogue has popped it. The slot then lies below
 // the stack pointer or, if it is reckoned from a frame pointer that has been popped too, outside the frame.
-static bool is_popped(const struct callee *callee, const struct column *column, uint64_t slot)
+static bool is_popped(const struct callee *callee, const struct cfi_column *column, uint64_t slot)
 {
 	if (callee->frame->is_return || callee->is_signal)
 		return false;
@@ -102,14 +102,14 @@ static bool is_popped(const struct callee *callee, const struct column *column, 
 	       (column->whereabouts == AT_EXPRESSION && slot >= callee->cfa);
 }
 
-static enum step recover(const struct callee *callee, int number, const struct column *column,
-			 bool may_be_popped, uint64_t *out)
+static enum step_result recover(const struct callee *callee, int number, const struct cfi_column *column,
+				bool may_be_popped, uint64_t *out)
 {
 	if (column->whereabouts == UNREADABLE)
 		return STEP_FAILED;
 	if (!is_unmentioned(column)) {
-		enum step status = expression_evaluate(column->expression, callee->frame, callee->dump,
-						       &callee->cfa, out);
+		enum step_result status = expression_evaluate(column->expression, callee->frame, callee->dump,
+							      &callee->cfa, out);
 		if (status != STEP_OK || column->whereabouts == IS_CFA ||
 		    column->whereabouts == IS_EXPRESSION)
 			return status;
@@ -122,23 +122,24 @@ static enum step recover(const struct callee *callee, int number, const struct c
 	return STEP_OK;
 }
 
-static enum step recover_pc(const struct callee *callee, int return_number, struct frame *caller)
+static enum step_result recover_pc(const struct callee *callee, int return_number,
+				   struct register_state *caller)
 {
 	const struct architecture *arch = callee->dump->arch;
-	struct column column;
+	struct cfi_column column;
 	read_column(callee->row, return_number, &column);
 	if (column.whereabouts == UNCHANGED && (callee->frame->is_return || return_number == arch->pc))
 		return STEP_FAILED;
 	uint64_t pc = 0;
-	enum step status = recover(callee, return_number, &column, false, &pc);
+	enum step_result status = recover(callee, return_number, &column, false, &pc);
 	frame_set(caller, arch->pc, pc & callee->dump->code_mask);
 	return status;
 }
 
-static enum step recover_sp(const struct callee *callee, struct frame *caller)
+static enum step_result recover_sp(const struct callee *callee, struct register_state *caller)
 {
 	unsigned sp = callee->dump->arch->sp;
-	struct column column;
+	struct cfi_column column;
 	read_column(callee->row, (int)sp, &column);
 	frame_set(caller, sp, callee->cfa);
 	if (!is_unmentioned(&column) && column.whereabouts != IS_CFA)
@@ -146,15 +147,15 @@ static enum step recover_sp(const struct callee *callee, struct frame *caller)
 	return callee->cfa >= callee->frame->registers[sp] + callee->frame->is_return ? STEP_OK : STEP_FAILED;
 }
 
-enum step row_step(Dwarf_Frame *row, const struct dump *dump, struct frame *frame)
+enum step_result row_step(Dwarf_Frame *row, const struct dump *dump, struct register_state *frame)
 {
 	struct callee callee = { .row = row, .frame = frame, .dump = dump };
 	int return_number = dwarf_frame_info(row, NULL, NULL, &callee.is_signal);
 	struct expression cfa;
 	if (dwarf_frame_cfa(row, &cfa.ops, &cfa.count))
 		return STEP_FAILED;
-	struct frame caller = { .is_return = !callee.is_signal };
-	enum step status = expression_evaluate(cfa, frame, dump, NULL, &callee.cfa);
+	struct register_state caller = { .is_return = !callee.is_signal };
+	enum step_result status = expression_evaluate(cfa, frame, dump, NULL, &callee.cfa);
 	if (status == STEP_OK)
 		status = recover_sp(&callee, &caller);
 	if (status == STEP_OK)
@@ -165,7 +166,7 @@ enum step row_step(Dwarf_Frame *row, const struct dump *dump, struct frame *fram
 	for (int number = 0; number < dump->arch->register_count; number++) {
 		if (frame_knows(&caller, number))
 			continue;
-		struct column column;
+		struct cfi_column column;
 		read_column(row, number, &column);
 		uint64_t value;
 		if (recover(&callee, number, &column, true, &value) == STEP_OK)

@@ -3,7 +3,7 @@
 #include "unwind/worker/image.h"
 #include "unwind/worker/row.h"
 
-static bool landmark_is_at(const struct landmark *landmark, const struct image *image, uint64_t pc)
+static bool landmark_is_at(const struct landmark *landmark, const struct unwind_module *image, uint64_t pc)
 {
 	for (int into = landmark->first; into <= landmark->last; into++) {
 		size_t size;
@@ -14,7 +14,7 @@ static bool landmark_is_at(const struct landmark *landmark, const struct image *
 	return false;
 }
 
-static bool find_landmark(const struct image *image, uint64_t pc, struct rule *out)
+static bool find_landmark(const struct unwind_module *image, uint64_t pc, struct rule *out)
 {
 	static const struct rule rules[] = {
 		[LANDMARK_SIGNAL_RETURN] = { RULE_SIGNAL_RETURN, .follows_no_call = true },
@@ -39,7 +39,7 @@ static bool may_be_landmark(struct rule rule, const struct architecture *arch)
 	return rule.kind == RULE_FROM_SP ? rule.cfa_offset <= arch->word_size : rule.kind != RULE_FROM_FP;
 }
 
-struct rule rule_compile(struct image *image, uint64_t pc, bool is_return)
+struct rule rule_compile(struct unwind_module *image, uint64_t pc, bool is_return)
 {
 	// A call may be a function's last instruction, so its return address may be another's first.
 	uint64_t address = pc - is_return;
@@ -63,14 +63,14 @@ struct rule rule_compile(struct image *image, uint64_t pc, bool is_return)
 	return row ? row_to_rule(row, image->arch) : rule;
 }
 
-enum step rule_step_signal(struct rule rule, const struct dump *dump, struct frame *frame)
+enum step_result rule_step_signal(struct rule rule, const struct dump *dump, struct register_state *frame)
 {
 	const struct architecture *arch = dump->arch;
 	uint64_t context = frame->registers[arch->sp] + rule.cfa_offset;
-	struct frame interrupted = { .known = REGISTER_BIT(arch->register_count) - 1 };
+	struct register_state interrupted = { .known = REGISTER_BIT(arch->register_count) - 1 };
 	for (unsigned i = 0; i < arch->register_count; i++) {
 		uint64_t address = context + arch->places[i].context_slot * arch->word_size;
-		enum step status = dump_read(dump, address, &interrupted.registers[i]);
+		enum step_result status = dump_read(dump, address, &interrupted.registers[i]);
 		if (status != STEP_OK)
 			return status;
 	}

@@ -3,7 +3,7 @@
 
 #include "unwind/worker/frame.h"
 
-struct image;
+struct unwind_module;
 
 enum rule_kind {
 	// The canonical frame address (CFA), which is the caller's stack pointer, is a register plus an
@@ -36,15 +36,15 @@ struct rule {
 _Static_assert(sizeof(struct rule) == sizeof(uint64_t), "a rule is the value of a table entry");
 
 // `pc` is an address of the file. The result depends on the arguments alone.
-struct rule rule_compile(struct image *image, uint64_t pc, bool is_return);
+struct rule rule_compile(struct unwind_module *image, uint64_t pc, bool is_return);
 
 // Turns the frame into that of the interrupted instruction.
-enum step rule_step_signal(struct rule rule, const struct dump *dump, struct frame *frame);
+enum step_result rule_step_signal(struct rule rule, const struct dump *dump, struct register_state *frame);
 
 // Turns the frame into its caller's by a RULE_FROM_SP or RULE_FROM_FP, and forgets all registers but the
 // three that those need. On failure the frame is unchanged.
-__attribute__((always_inline)) static inline enum step rule_step(struct rule rule, const struct dump *dump,
-								 struct frame *frame)
+__attribute__((always_inline)) static inline enum step_result
+rule_step(struct rule rule, const struct dump *dump, struct register_state *frame)
 {
 	const struct architecture *arch = dump->arch;
 	unsigned base = rule.kind == RULE_FROM_SP ? arch->sp : arch->fp;
@@ -57,7 +57,7 @@ __attribute__((always_inline)) static inline enum step rule_step(struct rule rul
 
 	uint64_t pc = frame->registers[arch->link];
 	if (rule.return_offset) {
-		enum step status = dump_read(dump, cfa + rule.return_offset, &pc);
+		enum step_result status = dump_read(dump, cfa + rule.return_offset, &pc);
 		if (status != STEP_OK)
 			return status;
 	} else if (frame->is_return || !frame_knows(frame, arch->link)) {

@@ -45,9 +45,9 @@ static void attach(void *context, const struct attachment *attachment)
 		return;
 	}
 	struct module module = module_from_attachment(attachment);
-	// There is no simpler way to unwind through a module, so one strike for crashes is final.
+	// There is no simpler way to unwind through a module, so one crash is final.
 	unwinder_add_module(server->unwinder, &module, attachment->fd,
-			    attachment->strikes && !attachment->struck_for_size);
+			    attachment->crash_count && !attachment->blamed_for_size);
 	free(module.path);
 }
 

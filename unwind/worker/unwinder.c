@@ -8,7 +8,7 @@
 
 struct unwinder {
 	const struct pool_options *options;
-	struct atlas atlas;
+	struct rule_cache cache;
 	struct libunwind *libunwind; // NULL for the fast unwinder.
 	bool has_refused;
 };
@@ -39,28 +39,29 @@ void unwinder_destroy(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	libunwind_destroy(unwinder->libunwind);
-	atlas_deinit(&unwinder->atlas);
+	rule_cache_deinit(&unwinder->cache);
 	free(unwinder);
 }
 
 void unwinder_add_module(struct unwinder *unwinder, const struct module *module, int fd, bool kills_workers)
 {
 	worker_enter_attachment(module->number);
-	struct image *image = image_create(module, kills_workers ? -1 : fd, &unwinder->options->search);
+	struct unwind_module *image =
+		image_create(module, kills_workers ? -1 : fd, &unwinder->options->search);
 	worker_enter_attachment(NO_ATTACHMENT);
 	fd_release(&fd);
 	image->kills_workers = kills_workers;
-	atlas_add(&unwinder->atlas, image);
+	rule_cache_add(&unwinder->cache, image);
 }
 
 static void read_registers(const struct unwind_request *request, const struct architecture *arch,
-			   struct frame *out)
+			   struct register_state *out)
 {
 	uint8_t position_of_bit[64];
 	uint8_t position = 0;
 	for (uint64_t rest = request->register_mask; rest; rest &= rest - 1)
 		position_of_bit[__builtin_ctzll(rest)] = position++;
-	*out = (struct frame){ 0 };
+	*out = (struct register_state){ 0 };
 	for (unsigned number = 0; number < arch->register_count; number++) {
 		unsigned bit = arch->places[number].perf_bit;
 		if (!(request->register_mask >> bit & 1))
@@ -84,7 +85,7 @@ static struct walk begin_walk(struct unwinder *unwinder, const struct unwind_req
 			      const struct architecture *arch, uint64_t sp)
 {
 	return (struct walk){
-		.atlas = &unwinder->atlas,
+		.cache = &unwinder->cache,
 		.libunwind = unwinder->libunwind,
 		.dump = { arch, request->dump, sp, request->dump_size,
 			  code_mask_of(arch, &request->space, sp) },
@@ -111,7 +112,7 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 	const struct architecture *arch = architecture_of(request->arch);
 	if (!arch || !most)
 		return (struct unwind_result){ .end = arch ? END_DEPTH_LIMIT : END_NO_UNWIND_INFO };
-	struct frame frame;
+	struct register_state frame;
 	read_registers(request, arch, &frame);
 	if (!frame_knows(&frame, arch->pc))
 		return (struct unwind_result){ .end = END_BAD_FRAME };

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "common/perf/sample.h"
-#include "unwind/worker/atlas.h"
+#include "unwind/worker/rule_cache.h"
 
 struct libunwind;
 
 struct walk {
-	struct atlas *atlas;
+	struct rule_cache *cache;
 	struct libunwind *libunwind; // Takes the steps that CFI describes, unless NULL.
 	struct dump dump;
 	struct space space;
@@ -29,10 +29,10 @@ struct walk {
 };
 
 // Appends the frame and its callers, and uses the frame up.
-enum stack_end walk_from(struct walk *walk, struct frame *frame);
+enum stack_end walk_from(struct walk *walk, struct register_state *frame);
 
 // Fails for an address in no mapping.
-static inline bool walk_locate(struct walk *walk, uint64_t pc, bool is_return, struct place *out)
+static inline bool walk_locate(struct walk *walk, uint64_t pc, bool is_return, struct module_address *out)
 {
 	uint64_t address = pc - is_return;
 	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)

@@ -1,10 +1,10 @@
 #include "mux/formats/perfetto/interning.h"
 
-enum kind { FUNCTION_NAME, SOURCE_PATH, MAPPING_PATH, MAPPING, FRAME, CALLSTACK };
+enum interned_kind { FUNCTION_NAME, SOURCE_PATH, MAPPING_PATH, MAPPING, FRAME, CALLSTACK };
 
 // The definitions that one new callstack needs. Every message in `data` is on the heap, as is what it holds.
 struct definitions {
-	struct sequence *sequence;
+	struct packet_sequence *sequence;
 	struct call_tree *tree;
 	Perfetto__InternedData *data;
 };
@@ -26,7 +26,7 @@ static uint64_t iid_of(uint32_t number)
 	return (uint64_t)number + 1;
 }
 
-static bool is_first_use(struct sequence *sequence, enum kind kind, uint32_t number)
+static bool is_first_use(struct packet_sequence *sequence, enum interned_kind kind, uint32_t number)
 {
 	return !table_put(&sequence->defined, key_pair(kind, number))->number++;
 }
@@ -40,7 +40,7 @@ static Perfetto__InternedString *string_create(uint32_t number, void *bytes, siz
 	return string;
 }
 
-static uint64_t define_text(struct definitions *out, enum kind kind, uint32_t number)
+static uint64_t define_text(struct definitions *out, enum interned_kind kind, uint32_t number)
 {
 	if (!is_first_use(out->sequence, kind, number))
 		return iid_of(number);
@@ -126,7 +126,7 @@ static void define_callstack(struct definitions *out, uint32_t leaf)
 		stack->frame_ids[depth] = define_frame(out, nodes[node].frame);
 }
 
-uint64_t intern_callstack(struct trace *trace, struct sequence *sequence, struct call_tree *tree,
+uint64_t intern_callstack(struct trace *trace, struct packet_sequence *sequence, struct call_tree *tree,
 			  uint32_t node)
 {
 	if (!is_first_use(sequence, CALLSTACK, node))

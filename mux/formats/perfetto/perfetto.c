@@ -5,7 +5,7 @@
 
 struct perfetto {
 	struct trace trace;
-	struct tasks tasks;
+	struct task_names tasks;
 	struct sessions *sessions;
 	struct scheduling *scheduling;
 	uint64_t losses_written;

@@ -14,7 +14,7 @@ enum {
 };
 
 // How to fill the message for one event.
-struct layout {
+struct ftrace_layout {
 	const ProtobufCFieldDescriptor *slot; // In FtraceEvent.
 	struct tracepoint_field running_tid, fields[MAX_FIELDS];
 };
@@ -33,10 +33,10 @@ struct scheduling {
 	struct occupant occupants[CPU_LIMIT];
 };
 
-static struct layout *layout_create(struct tracepoints *tracepoints, const struct event *event)
+static struct ftrace_layout *layout_create(struct tracepoints *tracepoints, const struct event *event)
 {
 	const char *colon = strrchr(event->name, ':');
-	struct layout layout = {
+	struct ftrace_layout layout = {
 		.slot = protobuf_c_message_descriptor_get_field_by_name(&perfetto__ftrace_event__descriptor,
 									colon ? colon + 1 : event->name),
 		.running_tid = tracepoints_field(tracepoints, event, "common_pid"),
@@ -93,7 +93,7 @@ static void copy_field(const struct sample *sample, struct tracepoint_field from
 		*(int32_t *)value = (int32_t)tracepoint_number(sample, from);
 }
 
-static ProtobufCMessage *payload_create(const struct layout *layout, const struct sample *sample)
+static ProtobufCMessage *payload_create(const struct ftrace_layout *layout, const struct sample *sample)
 {
 	const ProtobufCMessageDescriptor *type = layout->slot->descriptor;
 	ProtobufCMessage *message = xcalloc(1, type->sizeof_message);
@@ -157,7 +157,7 @@ void scheduling_follow_sideband(struct scheduling *scheduling, const struct side
 
 void scheduling_write_sample(struct scheduling *scheduling, const struct sample *sample)
 {
-	const struct layout *layout = table_pointer(&scheduling->layouts, sample->event->index);
+	const struct ftrace_layout *layout = table_pointer(&scheduling->layouts, sample->event->index);
 	if (!layout || !sample->raw_size || sample->cpu >= CPU_LIMIT)
 		return;
 	Perfetto__FtraceEvent event = PERFETTO__FTRACE_EVENT__INIT;

@@ -7,8 +7,8 @@
 enum { OFF_CPU_BLOCKED = 1, OFF_CPU_RUNNABLE, OFF_CPU_COLUMNS };
 
 // One for each event of the recording.
-struct session {
-	struct sequence sequence;
+struct perf_session {
+	struct packet_sequence sequence;
 	bool is_open;      // The defaults have been written since the last restart.
 	char *name;        // Unlike that of any other event, since Perfetto keys tracks on it.
 	uint32_t position; // In its group.
@@ -18,7 +18,7 @@ struct session {
 struct sessions {
 	struct trace *trace;
 	const struct recording *recording;
-	struct session *by_event;
+	struct perf_session *by_event;
 	struct call_tree tree;
 	struct table sums[OFF_CPU_COLUMNS]; // By event and CPU, for the totals that samples do not carry.
 	ARRAY(uint64_t) counts;             // The current sample's: the timebase, then the followers.
@@ -29,12 +29,12 @@ struct sessions *sessions_create(struct trace *trace)
 	struct sessions *sessions = xcalloc(1, sizeof(*sessions));
 	sessions->trace = trace;
 	sessions->recording = trace->context->profile->recording;
-	sessions->by_event = xcalloc(sessions->recording->events.count, sizeof(struct session));
+	sessions->by_event = xcalloc(sessions->recording->events.count, sizeof(struct perf_session));
 	call_tree_init(&sessions->tree, DETAIL_ADDRESS);
 	SCOPED(intern_deinit) struct intern names = { 0 };
 	SCOPED(table_deinit) struct table uses = { 0 };
 	ARRAY_EACH (event, &sessions->recording->events) {
-		struct session *session = &sessions->by_event[event->index];
+		struct perf_session *session = &sessions->by_event[event->index];
 		SCOPED_FREE char *name = trace_text(event->name);
 		unsigned use = (unsigned)++table_put(&uses, intern_text(&names, name))->number;
 		session->name = use > 1 ? xasprintf("%s#%u", name, use) : xstrdup(name);
@@ -100,7 +100,7 @@ static bool find_column(const struct sessions *sessions, const struct event *eve
 
 static void write_defaults(struct sessions *sessions, const struct event *event)
 {
-	struct session *session = &sessions->by_event[event->index];
+	struct perf_session *session = &sessions->by_event[event->index];
 	Perfetto__Timebase timebase = PERFETTO__TIMEBASE__INIT;
 	timebase.name = session->name;
 	if (event->role == ROLE_SAMPLED && event->attr.freq)
@@ -133,9 +133,9 @@ static void write_defaults(struct sessions *sessions, const struct event *event)
 	trace_write(sessions->trace, session->sequence.id, &packet);
 }
 
-static struct sequence *open_session(struct sessions *sessions, const struct event *event)
+static struct packet_sequence *open_session(struct sessions *sessions, const struct event *event)
 {
-	struct session *session = &sessions->by_event[event->index];
+	struct perf_session *session = &sessions->by_event[event->index];
 	if (!session->is_open)
 		write_defaults(sessions, event);
 	session->is_open = true;
@@ -194,7 +194,7 @@ static Perfetto__UnwindError unwind_error_of(enum stack_end end)
 void sessions_write_sample(struct sessions *sessions, const struct profile_sample *sample)
 {
 	const struct sample *fields = &sample->fields;
-	struct sequence *sequence = open_session(sessions, fields->event);
+	struct packet_sequence *sequence = open_session(sessions, fields->event);
 	Perfetto__PerfSample message = PERFETTO__PERF_SAMPLE__INIT;
 	if (fields->cpu != UINT32_MAX)
 		SET(&message, cpu, fields->cpu);

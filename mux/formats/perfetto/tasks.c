@@ -2,7 +2,7 @@
 
 enum { FIRST_SWEEP_AT = 1024 };
 
-enum naming { UNNAMED, NAMED_BY_THREAD, NAMED_BY_COMMAND_LINE };
+enum task_naming { UNNAMED, NAMED_BY_THREAD, NAMED_BY_COMMAND_LINE };
 
 // Lives in a table entry's number.
 struct __attribute__((may_alias)) process_state {
@@ -14,18 +14,18 @@ struct __attribute__((may_alias)) process_state {
 
 _Static_assert(sizeof(struct process_state) <= sizeof(uint64_t), "it must fit a table entry");
 
-void tasks_deinit(struct tasks *tasks)
+void tasks_deinit(struct task_names *tasks)
 {
 	table_deinit(&tasks->threads);
 	table_deinit(&tasks->processes);
 }
 
-static const char *name_of(const struct tasks *tasks, uint32_t tid)
+static const char *name_of(const struct task_names *tasks, uint32_t tid)
 {
 	return spaces_thread_name(tasks->trace->context->profile->spaces, tid);
 }
 
-static void keep_living(const struct tasks *tasks, struct table *table)
+static void keep_living(const struct task_names *tasks, struct table *table)
 {
 	struct table living = { 0 };
 	TABLE_EACH (entry, table)
@@ -36,7 +36,7 @@ static void keep_living(const struct tasks *tasks, struct table *table)
 }
 
 // Tasks are still sampled for a moment after their EXIT, so they are forgotten only once the profile has.
-static void forget_the_dead(struct tasks *tasks)
+static void forget_the_dead(struct task_names *tasks)
 {
 	if (tasks->threads.count + tasks->processes.count < FIRST_SWEEP_AT + 2 * tasks->kept_by_last_sweep)
 		return;
@@ -46,14 +46,14 @@ static void forget_the_dead(struct tasks *tasks)
 }
 
 // The pointer lasts until the next call.
-static struct process_state *state_of(struct tasks *tasks, uint32_t pid)
+static struct process_state *state_of(struct task_names *tasks, uint32_t pid)
 {
 	forget_the_dead(tasks);
 	return (struct process_state *)&table_put(&tasks->processes, pid)->number;
 }
 
 // Either may be NULL.
-static void write_tree(struct tasks *tasks, Perfetto__Process *process, Perfetto__Thread *thread)
+static void write_tree(struct task_names *tasks, Perfetto__Process *process, Perfetto__Thread *thread)
 {
 	Perfetto__ProcessTree tree = PERFETTO__PROCESS_TREE__INIT;
 	tree.processes = &process;
@@ -65,7 +65,7 @@ static void write_tree(struct tasks *tasks, Perfetto__Process *process, Perfetto
 	trace_write(tasks->trace, SHARED_SEQUENCE, &packet);
 }
 
-static void write_process(struct tasks *tasks, uint32_t pid, struct process_state *state,
+static void write_process(struct task_names *tasks, uint32_t pid, struct process_state *state,
 			  Perfetto__Process *process)
 {
 	SET(process, pid, (int32_t)pid);
@@ -77,7 +77,7 @@ static void write_process(struct tasks *tasks, uint32_t pid, struct process_stat
 	write_tree(tasks, process, NULL);
 }
 
-void tasks_follow_process(struct tasks *tasks, const Unspool__Process *note)
+void tasks_follow_process(struct task_names *tasks, const Unspool__Process *note)
 {
 	struct process_state *state = state_of(tasks, note->pid);
 	if (!state->is_in_trace && note->has_parent_pid)
@@ -103,7 +103,7 @@ void tasks_follow_process(struct tasks *tasks, const Unspool__Process *note)
 	ARRAY_DEINIT(&arguments);
 }
 
-void tasks_follow_sideband(struct tasks *tasks, const struct sideband *sideband)
+void tasks_follow_sideband(struct task_names *tasks, const struct sideband *sideband)
 {
 	if (sideband->type != PERF_RECORD_COMM && sideband->type != PERF_RECORD_FORK)
 		return;
@@ -120,7 +120,7 @@ void tasks_follow_sideband(struct tasks *tasks, const struct sideband *sideband)
 	}
 }
 
-static void describe_process(struct tasks *tasks, uint32_t pid)
+static void describe_process(struct task_names *tasks, uint32_t pid)
 {
 	struct process_state *state = state_of(tasks, pid);
 	if (state->naming != UNNAMED || !name_of(tasks, pid))
@@ -133,7 +133,7 @@ static void describe_process(struct tasks *tasks, uint32_t pid)
 	write_process(tasks, pid, state, &process);
 }
 
-void tasks_describe(struct tasks *tasks, uint32_t pid, uint32_t tid)
+void tasks_describe(struct task_names *tasks, uint32_t pid, uint32_t tid)
 {
 	if (!pid || pid == UINT32_MAX || tid == UINT32_MAX) // Perfetto names the idle task itself.
 		return;

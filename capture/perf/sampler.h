@@ -12,9 +12,9 @@ struct open_event {
 	uint64_t id;
 };
 
-struct feed {
-	const struct source *source;
-	struct feed *ring_owner; // Itself, unless it shares another's.
+struct sampler {
+	const struct data_source *source;
+	struct sampler *ring_owner; // Itself, unless it shares another's.
 	uint64_t ring_bytes;
 	struct ring *rings;              // One for each of the source's CPUs; NULL unless it owns some.
 	struct perf_event_attr *attrs;   // One for each member, as the kernel accepted it.
@@ -23,8 +23,8 @@ struct feed {
 	uint32_t first_event; // The leader's index in the recording.
 };
 
-// What the feeds of a recording have in common.
-struct feed_context {
+// What the samplers of a recording have in common.
+struct sampler_context {
 	const struct target *target;
 	struct attr_settings settings;
 	struct refusals refusals;
@@ -32,29 +32,31 @@ struct feed_context {
 	bool has_deferred_output; // On every CPU. Each further event that asked would get its own copies.
 };
 
-struct feed *feed_create(const struct source *source);
-void feed_destroy(struct feed *feed);
+struct sampler *sampler_create(const struct data_source *source);
+void sampler_destroy(struct sampler *sampler);
 
-static inline size_t feed_ring_count(const struct feed *feed)
+static inline size_t sampler_ring_count(const struct sampler *sampler)
 {
-	return feed->rings ? feed->source->cpus.count : 0;
+	return sampler->rings ? sampler->source->cpus.count : 0;
 }
 
 // Replaces its rings with new ones of ring_bytes. Failure leaves its cause in errno.
-bool feed_open_rings(struct feed *feed, clockid_t clock);
-void feed_close_rings(struct feed *feed);
+bool sampler_open_rings(struct sampler *sampler, clockid_t clock);
+void sampler_close_rings(struct sampler *sampler);
 
 // The events are opened switched off.
-bool feed_open_events(struct feed *feed, struct feed_context *context, struct error *err);
-void feed_switch(const struct feed *feed, bool on);
+bool sampler_open_events(struct sampler *sampler, struct sampler_context *context, struct error *err);
+void sampler_switch(const struct sampler *sampler, bool on);
 
 struct reading {
 	uint64_t value, lost;
 };
 
 // Reads the group whose leader is given, into one reading for each member.
-bool feed_read_group(const struct feed *feed, const struct open_event *leader, struct reading *readings);
+bool sampler_read_group(const struct sampler *sampler, const struct open_event *leader,
+			struct reading *readings);
 
-#define FEED_EACH_GROUP(leader, feed)                                \
-	for (const struct open_event *leader = (feed)->events.items; \
-	     leader < (feed)->events.items + (feed)->events.count; leader += (feed)->source->members.count)
+#define SAMPLER_EACH_GROUP(leader, sampler)                              \
+	for (const struct open_event *leader = (sampler)->events.items;  \
+	     leader < (sampler)->events.items + (sampler)->events.count; \
+	     leader += (sampler)->source->members.count)

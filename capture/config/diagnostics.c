@@ -1,4 +1,4 @@
-#include "capture/config/remarks.h"
+#include "capture/config/diagnostics.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,32 +10,32 @@ enum {
 	NOTICE_BYTES = 2560, // A longer list goes on in another line, since the log would cut it.
 };
 
-void remarks_deinit(struct remarks *remarks)
+void diagnostics_deinit(struct diagnostics *diagnostics)
 {
-	ARRAY_EACH (warning, &remarks->warnings)
+	ARRAY_EACH (warning, &diagnostics->warnings)
 		free(*warning);
-	ARRAY_DEINIT(&remarks->warnings);
-	intern_deinit(&remarks->skipped);
+	ARRAY_DEINIT(&diagnostics->warnings);
+	intern_deinit(&diagnostics->skipped);
 }
 
-void remarks_skip(struct remarks *remarks, const char *format, ...)
+void diagnostics_skip(struct diagnostics *diagnostics, const char *format, ...)
 {
 	char name[NAME_MAX_BYTES];
 	va_list args;
 	va_start(args, format);
 	vsnprintf(name, sizeof(name), format, args);
 	va_end(args);
-	intern_text(&remarks->skipped, name);
+	intern_text(&diagnostics->skipped, name);
 }
 
-void remarks_log(const struct remarks *remarks, const char *file_name)
+void diagnostics_log(const struct diagnostics *diagnostics, const char *file_name)
 {
-	ARRAY_EACH (warning, &remarks->warnings)
+	ARRAY_EACH (warning, &diagnostics->warnings)
 		log_warning("%s", *warning);
 	SCOPED_BUFFER struct buffer list = { 0 };
-	size_t count = remarks->skipped.entries.count;
+	size_t count = diagnostics->skipped.entries.count;
 	for (uint32_t i = 0; i < count; i++) {
-		buffer_printf(&list, "%s%s", list.size ? ", " : "", intern_at(&remarks->skipped, i));
+		buffer_printf(&list, "%s%s", list.size ? ", " : "", intern_at(&diagnostics->skipped, i));
 		if (i + 1 == count || list.size > NOTICE_BYTES) {
 			log_notice("%s: skipped what unspool does not use: %s", file_name,
 				   buffer_text(&list));

@@ -6,28 +6,28 @@
 #include "common/perf/sample.h"
 #include "common/perf/tracepoints.h"
 
-struct sieve {
-	struct tracker *tracker;
+struct sample_filter {
+	struct task_tracker *tracker;
 	struct scope **scopes; // By source.
 	size_t source_count;
 	struct tracepoint_field woken_thread;
 	struct table named_wakers;
 };
 
-void sieve_init(struct sieve *sieve, struct tracker *tracker);
-void sieve_deinit(struct sieve *sieve);
+void sample_filter_init(struct sample_filter *filter, struct task_tracker *tracker);
+void sample_filter_deinit(struct sample_filter *filter);
 
-enum sieve_result {
-	SIEVE_KEEP,
-	SIEVE_FILTERED,
-	SIEVE_IRRELEVANT, // The wake-up of a thread that is not profiled, which nobody asked to sample.
+enum filter_result {
+	FILTER_KEEP,
+	FILTER_OUT_OF_SCOPE,
+	FILTER_IRRELEVANT, // The wake-up of a thread that is not profiled, which nobody asked to sample.
 };
 
 // If it keeps a wake-up by a thread that the stream does not know, it first writes that thread's name.
-enum sieve_result sieve_sample(struct sieve *sieve, const struct sample *sample);
+enum filter_result sample_filter_judge(struct sample_filter *filter, const struct sample *sample);
 
 // For a switch or a deferred call chain, which is of use only with its thread's samples.
-bool sieve_wants_companion(struct sieve *sieve, const struct sideband *record);
+bool sample_filter_wants_companion(struct sample_filter *filter, const struct sideband *record);
 
 // Call it now and then: names and thread ids change.
-void sieve_forget_wakers(struct sieve *sieve);
+void sample_filter_forget_wakers(struct sample_filter *filter);

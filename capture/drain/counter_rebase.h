@@ -6,16 +6,16 @@
 #include "common/perf/sample.h"
 
 // All zeros has seen no sample.
-struct discounts {
+struct counter_rebase {
 	struct table by_counter;
 };
 
-void discounts_deinit(struct discounts *discounts);
+void counter_rebase_deinit(struct counter_rebase *rebase);
 
 // Every sample with counters goes to one of these two. `copy` starts with the same bytes as the sample's
 // record, and gets the reduced totals.
-void discounts_skip(struct discounts *discounts, const struct sample *sample);
-void discounts_apply(struct discounts *discounts, const struct sample *sample, uint8_t *copy);
+void counter_rebase_skip(struct counter_rebase *rebase, const struct sample *sample);
+void counter_rebase_apply(struct counter_rebase *rebase, const struct sample *sample, uint8_t *copy);
 
 // Forgets the counters of threads that are not among the tasks.
-void discounts_sweep(struct discounts *discounts, const struct tasks *tasks);
+void counter_rebase_sweep(struct counter_rebase *rebase, const struct tasks *tasks);

@@ -10,21 +10,21 @@
 
 struct queue_writer;
 
-struct sink {
+struct stream_writer {
 	struct queue_writer *queue; // NULL when writing to `file`.
 	struct output_file file;
 	bool reader_has_gone;
 };
 
 // For a queue, waits until the next stage is ready, and fails silently if it never is.
-bool sink_open(struct sink *sink, const struct endpoint *output, struct error *err);
-void sink_deinit(struct sink *sink);
+bool stream_writer_open(struct stream_writer *writer, const struct endpoint *output, struct error *err);
+void stream_writer_deinit(struct stream_writer *writer);
 
-void sink_write(struct sink *sink, const void *bytes, size_t size);
+void stream_writer_write(struct stream_writer *writer, const void *bytes, size_t size);
 
 // If the reader has gone, the error has no message and status EXIT_OK: it, or the driver, has the last word.
-bool sink_flush(struct sink *sink, struct error *err);
-bool sink_commit(struct sink *sink, struct error *err);
+bool stream_writer_flush(struct stream_writer *writer, struct error *err);
+bool stream_writer_commit(struct stream_writer *writer, struct error *err);
 
 // Poll this for no events at all: it reports POLLHUP or POLLERR once the reader has gone.
-int sink_fd(const struct sink *sink);
+int stream_writer_fd(const struct stream_writer *writer);

@@ -1,6 +1,6 @@
 // A sheet of shared memory on which the processes of one run post the figures that vary from run to run,
 // so that none has to travel in a stream. Each field has one writer. A stage in a shell pipeline has a
-// board to itself. There is one board per process, so these functions take none as an argument.
+// run_stats to itself. There is one run_stats per process, so these functions take none as an argument.
 #pragma once
 
 #include <stdatomic.h>
@@ -28,7 +28,7 @@ struct stage_figures {
 	struct process_figures workers[MAX_WORKERS];
 };
 
-struct board {
+struct run_stats {
 	struct stage_figures stages[STAGE_COUNT];
 	_Atomic uint64_t input_done,
 		input_total;             // Bytes, from the unwind head. The total is 0 unless a file.
@@ -42,31 +42,31 @@ struct board {
 	_Atomic bool capture_succeeded;
 };
 
-// Creates a board and returns its descriptor, or -1.
-int board_create(struct error *err);
+// Creates a run_stats and returns its descriptor, or -1.
+int run_stats_create(struct error *err);
 
-// Joins the driver's board, or for -1 makes a private one. Without this call, figures go nowhere.
-bool board_join(int fd, enum stage stage, struct error *err);
+// Joins the driver's run_stats, or for -1 makes a private one. Without this call, figures go nowhere.
+bool run_stats_join(int fd, enum stage stage, struct error *err);
 
-// For a worker: maps the board of its head, which posts the worker's figures for it.
-bool board_observe(int fd, struct error *err);
-int board_fd(void); // -1 before joining.
+// For a worker: maps the run_stats of its head, which posts the worker's figures for it.
+bool run_stats_observe(int fd, struct error *err);
+int run_stats_fd(void); // -1 before joining.
 
-struct board *board(void);
-struct stage_figures *board_own_stage(void);
+struct run_stats *run_stats(void);
+struct stage_figures *run_stats_own_stage(void);
 
 // Whether the driver or one of its stages has died, so that the others should end soon.
-bool board_run_is_broken(void);
+bool run_stats_run_is_broken(void);
 
 // Notes shared memory that this process has filled, or with a negative amount given back.
-void board_add_shared_bytes(int64_t bytes);
+void run_stats_add_shared_bytes(int64_t bytes);
 
 // Posts this process's memory and CPU time. Unless forced, it does so at most every 50 ms, so call it on
 // every turn of the main loop, and force it just before the stream's End, where mux will look.
-void board_post(bool force);
+void run_stats_post(bool force);
 
 // The private memory of all processes, as last posted.
-uint64_t board_total_bytes(void);
+uint64_t run_stats_total_bytes(void);
 
 // Posts the memory of the process whose /proc/PID/statm is open, plus the shared memory that it has filled.
-void board_measure(struct process_figures *figures, int statm_fd, uint64_t shared_bytes);
+void run_stats_measure(struct process_figures *figures, int statm_fd, uint64_t shared_bytes);

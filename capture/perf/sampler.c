@@ -1,4 +1,4 @@
-#include "capture/perf/feed.h"
+#include "capture/perf/sampler.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -9,62 +9,62 @@
 
 enum { MOST_FILTERED_THREADS = 64 };
 
-struct feed *feed_create(const struct source *source)
+struct sampler *sampler_create(const struct data_source *source)
 {
-	struct feed *feed = xcalloc(1, sizeof(*feed));
-	feed->source = source;
-	feed->ring_owner = feed;
-	feed->attrs = xcalloc(source->members.count, sizeof(*feed->attrs));
-	return feed;
+	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
+	sampler->source = source;
+	sampler->ring_owner = sampler;
+	sampler->attrs = xcalloc(source->members.count, sizeof(*sampler->attrs));
+	return sampler;
 }
 
-static void close_events_from(struct feed *feed, size_t first)
+static void close_events_from(struct sampler *sampler, size_t first)
 {
-	while (feed->events.count > first)
-		close(feed->events.items[--feed->events.count].fd);
+	while (sampler->events.count > first)
+		close(sampler->events.items[--sampler->events.count].fd);
 }
 
-void feed_destroy(struct feed *feed)
+void sampler_destroy(struct sampler *sampler)
 {
-	close_events_from(feed, 0);
-	ARRAY_DEINIT(&feed->events);
-	feed_close_rings(feed);
-	free(feed->attrs);
-	free(feed);
+	close_events_from(sampler, 0);
+	ARRAY_DEINIT(&sampler->events);
+	sampler_close_rings(sampler);
+	free(sampler->attrs);
+	free(sampler);
 }
 
-void feed_close_rings(struct feed *feed)
+void sampler_close_rings(struct sampler *sampler)
 {
-	for (size_t i = 0; i < feed_ring_count(feed); i++)
-		ring_close(&feed->rings[i]);
-	free(feed->rings);
-	feed->rings = NULL;
+	for (size_t i = 0; i < sampler_ring_count(sampler); i++)
+		ring_close(&sampler->rings[i]);
+	free(sampler->rings);
+	sampler->rings = NULL;
 }
 
-bool feed_open_rings(struct feed *feed, clockid_t clock)
+bool sampler_open_rings(struct sampler *sampler, clockid_t clock)
 {
-	const struct source *source = feed->source;
-	feed_close_rings(feed);
-	feed->rings = xcalloc(source->cpus.count, sizeof(*feed->rings));
+	const struct data_source *source = sampler->source;
+	sampler_close_rings(sampler);
+	sampler->rings = xcalloc(source->cpus.count, sizeof(*sampler->rings));
 	for (size_t i = 0; i < source->cpus.count; i++) {
-		if (!ring_open(&feed->rings[i], source->cpus.items[i], clock, feed->ring_bytes,
-			       sizing_wake_bytes(source, feed->ring_bytes)))
+		if (!ring_open(&sampler->rings[i], source->cpus.items[i], clock, sampler->ring_bytes,
+			       sizing_wake_bytes(source, sampler->ring_bytes)))
 			return false;
-		feed->rings[i].largest_record = sizing_largest_record(source, feed->ring_bytes);
+		sampler->rings[i].largest_record = sizing_largest_record(source, sampler->ring_bytes);
 	}
 	return true;
 }
 
-static void make_attrs(struct feed *feed, const struct feed_context *context)
+static void make_attrs(struct sampler *sampler, const struct sampler_context *context)
 {
-	const struct source *source = feed->source;
-	uint32_t dump_bytes = sizing_dump_bytes(source, feed->ring_owner->ring_bytes);
+	const struct data_source *source = sampler->source;
+	uint32_t dump_bytes = sizing_dump_bytes(source, sampler->ring_owner->ring_bytes);
 	bool needs_deferred_output = !context->has_deferred_output;
 	for (size_t i = 0; i < source->members.count; i++) {
-		struct perf_event_attr *attr = &feed->attrs[i];
+		struct perf_event_attr *attr = &sampler->attrs[i];
 		*attr = attr_for_member(&context->settings, source, &source->members.items[i], dump_bytes);
 		attr->disabled = i == 0; // Followers run whenever their leader does.
-		attr->enable_on_exec = i == 0 && feed->starts_at_exec;
+		attr->enable_on_exec = i == 0 && sampler->starts_at_exec;
 		if (needs_deferred_output && attr_flag(attr, ATTR_DEFER_CALLCHAIN)) {
 			attr_set_flag(attr, ATTR_DEFER_OUTPUT, true);
 			// The kernel offers deferred chains only to those CPU-wide events that ask for some
@@ -75,8 +75,8 @@ static void make_attrs(struct feed *feed, const struct feed_context *context)
 	}
 }
 
-static bool explain_refusal(const struct feed *feed, const struct member *member, struct event_place place,
-			    clockid_t clock, struct error *err)
+static bool explain_refusal(const struct sampler *sampler, const struct member *member,
+			    struct event_place place, clockid_t clock, struct error *err)
 {
 	int cause = errno;
 	bool is_hardware = member->attr.type != PERF_TYPE_SOFTWARE && !member->tracepoint;
@@ -92,7 +92,7 @@ static bool explain_refusal(const struct feed *feed, const struct member *member
 		fail(err, "one descriptor for each event, thread and CPU is more than ulimit -Hn allows");
 	else if (cause == EOVERFLOW)
 		fail(err, "its max-stack is above kernel.perf_event_max_stack");
-	else if (cause == EINVAL && !source_accepts_clock(feed->source, clock))
+	else if (cause == EINVAL && !source_accepts_clock(sampler->source, clock))
 		fail(err, "it cannot use the clock of -k; try monotonic");
 	else if (cause == EINVAL && member->pmu && member_triggers(member))
 		fail(err, "its PMU refuses to sample it; it may count in a group, as in {cpu-clock,%s}",
@@ -100,16 +100,16 @@ static bool explain_refusal(const struct feed *feed, const struct member *member
 	else
 		fail(err, "the kernel refuses it on CPU %d (perf_event_open: %s)", place.cpu,
 		     strerror(cause));
-	return member == feed->source->members.items ? false : error_prefix(err, "%s", member->name);
+	return member == sampler->source->members.items ? false : error_prefix(err, "%s", member->name);
 }
 
-static bool set_filter(int fd, const struct feed *feed, const struct member *member,
+static bool set_filter(int fd, const struct sampler *sampler, const struct member *member,
 		       const number_list *own_threads, struct error *err)
 {
 	SCOPED_BUFFER struct buffer filter = { 0 };
 	if (member->filter)
 		buffer_printf(&filter, "(%s)", member->filter);
-	enum event_role role = feed->source->role;
+	enum event_role role = sampler->source->role;
 	if (member->tracepoint && member_triggers(member) && role != ROLE_SCHED_TRACE)
 		for (size_t i = 0; i < MIN(own_threads->count, MOST_FILTERED_THREADS); i++)
 			buffer_printf(&filter, "%s%s != %u", filter.size ? " && " : "",
@@ -124,72 +124,73 @@ static bool set_filter(int fd, const struct feed *feed, const struct member *mem
 }
 
 // A thread that has exited meanwhile is no failure: its group is left out.
-static bool open_group(struct feed *feed, struct feed_context *context, uint32_t cpu_place,
+static bool open_group(struct sampler *sampler, struct sampler_context *context, uint32_t cpu_place,
 		       struct event_place place, bool inherits, struct error *err)
 {
-	const struct source *source = feed->source;
-	const struct ring *rings = feed->ring_owner->rings;
-	size_t first = feed->events.count;
+	const struct data_source *source = sampler->source;
+	const struct ring *rings = sampler->ring_owner->rings;
+	size_t first = sampler->events.count;
 	for (size_t i = 0; i < source->members.count; i++) {
 		const struct member *member = &source->members.items[i];
-		feed->attrs[i].inherit = inherits;
-		struct open_event event = { open_with_fallbacks(&context->refusals, &feed->attrs[i], place),
-					    cpu_place };
+		sampler->attrs[i].inherit = inherits;
+		struct open_event event = {
+			open_with_fallbacks(&context->refusals, &sampler->attrs[i], place), cpu_place
+		};
 		if (event.fd < 0 && errno == ESRCH) {
-			close_events_from(feed, first);
+			close_events_from(sampler, first);
 			return true;
 		}
 		if (event.fd < 0)
-			return explain_refusal(feed, member, place, context->settings.clock, err);
+			return explain_refusal(sampler, member, place, context->settings.clock, err);
 		bool is_connected =
 			ioctl(event.fd, PERF_EVENT_IOC_ID, &event.id) == 0 &&
 			(!rings || ioctl(event.fd, PERF_EVENT_IOC_SET_OUTPUT, rings[cpu_place].fd) == 0);
-		ARRAY_PUSH(&feed->events, event);
+		ARRAY_PUSH(&sampler->events, event);
 		if (!is_connected)
 			return fail(err, "cannot connect it to its ring: %s", strerror(errno));
-		if (!set_filter(event.fd, feed, member, &context->own_threads, err))
+		if (!set_filter(event.fd, sampler, member, &context->own_threads, err))
 			return false;
-		place.group_fd = feed->events.items[first].fd;
+		place.group_fd = sampler->events.items[first].fd;
 	}
 	return true;
 }
 
-static bool open_on_cpu(struct feed *feed, struct feed_context *context, uint32_t cpu_place,
+static bool open_on_cpu(struct sampler *sampler, struct sampler_context *context, uint32_t cpu_place,
 			struct error *err)
 {
 	const struct target *target = context->target;
-	struct event_place place = { -1, (int)feed->source->cpus.items[cpu_place], -1, 0 };
+	struct event_place place = { -1, (int)sampler->source->cpus.items[cpu_place], -1, 0 };
 	// The sideband covers more than is sampled: a process can enter the cgroup with its mappings, and
 	// any thread can change those of its siblings.
-	bool is_sideband = feed->source->role == ROLE_SIDEBAND;
-	if (source_watches_all_tasks(feed->source) || target->is_system_wide) {
-		if (target->cgroup_fd >= 0 && !is_sideband && !source_watches_all_tasks(feed->source)) {
+	bool is_sideband = sampler->source->role == ROLE_SIDEBAND;
+	if (source_watches_all_tasks(sampler->source) || target->is_system_wide) {
+		if (target->cgroup_fd >= 0 && !is_sideband && !source_watches_all_tasks(sampler->source)) {
 			place.pid = target->cgroup_fd;
 			place.flags = PERF_FLAG_PID_CGROUP;
 		}
-		return open_group(feed, context, cpu_place, place, false, err);
+		return open_group(sampler, context, cpu_place, place, false, err);
 	}
 	ARRAY_EACH (thread, &target->threads) {
 		place.pid = (pid_t)thread->tid;
 		if ((thread->is_sampled || is_sideband) &&
-		    !open_group(feed, context, cpu_place, place, thread->inherits || is_sideband, err))
+		    !open_group(sampler, context, cpu_place, place, thread->inherits || is_sideband, err))
 			return false;
 	}
 	return true;
 }
 
-bool feed_open_events(struct feed *feed, struct feed_context *context, struct error *err)
+bool sampler_open_events(struct sampler *sampler, struct sampler_context *context, struct error *err)
 {
-	const struct source *source = feed->source;
+	const struct data_source *source = sampler->source;
 	const struct target *target = context->target;
-	feed->starts_at_exec = target->starts_at_exec && !source_watches_all_tasks(source) &&
-			       (!target->options->delay_ms || source->role == ROLE_SIDEBAND);
-	make_attrs(feed, context);
+	sampler->starts_at_exec = target->starts_at_exec && !source_watches_all_tasks(source) &&
+				  (!target->options->delay_ms || source->role == ROLE_SIDEBAND);
+	make_attrs(sampler, context);
 	fail(err, "the target has exited");
 	size_t cpus_opened = 0;
 	for (uint32_t cpu_place = 0; cpu_place < source->cpus.count; cpu_place++) {
-		size_t first = feed->events.count;
-		if (open_on_cpu(feed, context, cpu_place, err)) {
+		size_t first = sampler->events.count;
+		if (open_on_cpu(sampler, context, cpu_place, err)) {
 			cpus_opened++;
 			continue;
 		}
@@ -197,24 +198,26 @@ bool feed_open_events(struct feed *feed, struct feed_context *context, struct er
 			return false;
 		log_detail("%s: leaving out CPU %u: %s", source->origin, source->cpus.items[cpu_place],
 			   err->message);
-		close_events_from(feed, first);
+		close_events_from(sampler, first);
 	}
 	for (size_t i = 0; i < source->members.count; i++)
-		if (attr_flag(&feed->attrs[i], ATTR_DEFER_OUTPUT) && cpus_opened == target->online_cpus.count)
+		if (attr_flag(&sampler->attrs[i], ATTR_DEFER_OUTPUT) &&
+		    cpus_opened == target->online_cpus.count)
 			context->has_deferred_output = true;
-	return feed->events.count != 0;
+	return sampler->events.count != 0;
 }
 
-void feed_switch(const struct feed *feed, bool on)
+void sampler_switch(const struct sampler *sampler, bool on)
 {
-	FEED_EACH_GROUP (leader, feed)
-		ioctl(leader->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	SAMPLER_EACH_GROUP(leader, sampler)
+	ioctl(leader->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-bool feed_read_group(const struct feed *feed, const struct open_event *leader, struct reading *readings)
+bool sampler_read_group(const struct sampler *sampler, const struct open_event *leader,
+			struct reading *readings)
 {
-	uint64_t format = feed->attrs[0].read_format;
-	size_t count = feed->source->members.count;
+	uint64_t format = sampler->attrs[0].read_format;
+	size_t count = sampler->source->members.count;
 	// The number of members if it is a group, then for each a value, an id and perhaps its losses.
 	size_t skipped = format & PERF_FORMAT_GROUP ? 1 : 0, stride = format & READ_FORMAT_LOST ? 3 : 2;
 	size_t size = (skipped + count * stride) * sizeof(uint64_t);
