@@ -41,6 +41,19 @@ void plan_deinit(struct plan *plan)
 	*plan = (struct plan){ 0 };
 }
 
+void plan_add_switch_records(struct plan *plan)
+{
+	const struct data_source *served = &plan->sources.items[plan->sources.count - 1];
+	struct data_source source = { .origin = xstrdup(served->origin),
+				      .role = served->role,
+				      .is_optional = served->is_optional,
+				      .records_switches = true };
+	ARRAY_PUSH(&source.members, { .name = xstrdup("context switches"),
+				      .attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY },
+				      .period = 1 });
+	ARRAY_PUSH(&plan->sources, source);
+}
+
 enum user_stacks member_user_stacks(const struct data_source *source, const struct member *member)
 {
 	switch (member->call_graph.mode) {

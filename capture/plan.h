@@ -58,6 +58,7 @@ struct data_source {
 	bool ignore_open_failure; // A CPU that fails is left out.
 	bool is_optional;         // If it cannot start, warn and record the other sources.
 	bool shares_rings;        // With the source before it, as the matches of a wildcard do.
+	bool records_switches;    // It takes no samples: see plan_add_switch_records.
 	struct scope_rules scope;
 };
 
@@ -74,6 +75,16 @@ struct plan {
 void member_deinit(struct member *member);
 void source_deinit(struct data_source *source);
 void plan_deinit(struct plan *plan);
+
+// Adds a source for the SWITCH records that go with the samples of the last source. They get rings of their
+// own because a LOST record does not say what it stands for, and lost samples must be counted exactly.
+void plan_add_switch_records(struct plan *plan);
+
+// Whether the records in its rings are samples to the user, rather than sideband, switches or wake-ups.
+static inline bool source_takes_samples(const struct data_source *source)
+{
+	return source->role != ROLE_SIDEBAND && source->role != ROLE_WAKING && !source->records_switches;
+}
 
 enum user_stacks member_user_stacks(const struct data_source *source, const struct member *member);
 

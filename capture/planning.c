@@ -52,6 +52,7 @@ static void add_off_cpu(const struct call_graph *call_graph, struct plan *plan)
 					    .period = 1 });
 	set_stacks(call_graph, switches);
 	switches->kernel_frames = true;
+	plan_add_switch_records(plan);
 	if (!is_in_first_pid_namespace()) {
 		log_warning(
 			"--off-cpu cannot name wakers inside a pid namespace; record from the host for those");

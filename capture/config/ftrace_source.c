@@ -39,6 +39,9 @@ static void add_event(const struct translation *translation, const Perfetto__Ftr
 				      .attr.type = PERF_TYPE_TRACEPOINT,
 				      .period = 1 });
 	ARRAY_PUSH(&translation->plan->sources, source);
+	// Some kernels report no tracepoint in certain tasks. The next task's switch-in then fills the gap.
+	if (!strcmp(event, "sched_switch"))
+		plan_add_switch_records(translation->plan);
 }
 
 // `wanted` is an event's name, with or without its group, or "sched/*". Returns whether it named any.

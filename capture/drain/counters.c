@@ -77,7 +77,7 @@ static void add_untold_losses(const struct session *session, const struct sample
 		if (!untold)
 			continue;
 		Unspool__Counts *figures = counts_at(counts, owner->first_event, ring->cpu);
-		if (owner->source->role == ROLE_SIDEBAND)
+		if (!source_takes_samples(owner->source))
 			figures->lost_sideband += untold;
 		else if (was_full)
 			figures->lost_ring += untold;

@@ -142,6 +142,8 @@ static void forward_sample(struct drain *drain, const struct sample *sample)
 	if (result == FILTER_OUT_OF_SCOPE) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->filtered++;
 		counter_rebase_skip(&drain->rebase, sample);
+	} else if (pressure >= PRESSURE_NO_SAMPLES && sample->event->role == ROLE_WAKING) {
+		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_sideband++;
 	} else if (pressure >= PRESSURE_NO_SAMPLES) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_queue++;
 		drain->samples_taken++;
@@ -163,6 +165,10 @@ static void forward_other(struct drain *drain, const struct sampler *sampler, st
 		return;
 	if (record->type == PERF_RECORD_LOST) {
 		ring->told_losses += sideband->lost.count;
+		if (!source_takes_samples(sampler->source)) {
+			counts_of_ring(drain, sampler, ring)->lost_sideband += sideband->lost.count;
+			return;
+		}
 		drain->samples_taken += sideband->lost.count;
 	}
 	if (writer_pressure(drain->writer) < PRESSURE_ESSENTIALS_ONLY)

@@ -79,10 +79,7 @@ struct perf_event_attr attr_for_member(const struct attr_settings *settings, con
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
 	if (attr.type == PERF_TYPE_TRACEPOINT)
 		attr.sample_type |= PERF_SAMPLE_RAW;
-	// Some kernels report no tracepoint in certain tasks. The next task's switch-in then fills the gap.
-	bool traces_switches =
-		source->role == ROLE_SCHED_TRACE && !strcmp(member->tracepoint, "sched:sched_switch");
-	attr.context_switch = source->role == ROLE_OFF_CPU || traces_switches;
+	attr.context_switch = source->records_switches;
 	ask_for_stacks(settings, source, member, default_dump_bytes, &attr);
 	return attr;
 }

@@ -36,6 +36,15 @@ static void declare_sampler(struct sampler *sampler, uint32_t number, struct rec
 	}
 }
 
+// Readers see the switch records as those of the event whose samples they go with.
+static void declare_switches(struct sampler *sampler, uint32_t event, struct recording *recording)
+{
+	sampler->first_event = event;
+	recording->events.items[event].attr.context_switch = true;
+	ARRAY_EACH (opened, &sampler->events)
+		recording_add_id(recording, event, opened->id);
+}
+
 static void add_once(owned_text_list *names, const char *name)
 {
 	ARRAY_EACH (known, names)
@@ -49,7 +58,10 @@ bool declare_samplers(struct sampler *const *samplers, size_t count, const struc
 {
 	SCOPED_TEXTS owned_text_list tracepoints = { 0 };
 	for (size_t i = 0; i < count; i++) {
-		declare_sampler(samplers[i], (uint32_t)i, recording);
+		if (samplers[i]->source->records_switches)
+			declare_switches(samplers[i], samplers[i - 1]->first_event, recording);
+		else
+			declare_sampler(samplers[i], (uint32_t)i, recording);
 		ARRAY_EACH (member, &samplers[i]->source->members)
 			if (member->tracepoint)
 				add_once(&tracepoints, member->tracepoint);

@@ -28,11 +28,19 @@ static bool can_do_without(const struct data_source *source, error_list *setback
 	return source->is_optional;
 }
 
+// Switch records are of no use if the source before them, whose samples they go with, was left out.
+static bool is_orphan(const struct data_source *source, struct sampler *const *earlier, size_t count)
+{
+	return source->records_switches && (!count || earlier[count - 1]->source != source - 1);
+}
+
 static bool create_samplers(struct session *session, struct plan *plan, struct event_catalog *catalog,
 			    error_list *setbacks, struct error *err)
 {
 	const struct sampler_context *context = &session->context;
 	ARRAY_EACH (source, &plan->sources) {
+		if (is_orphan(source, session->samplers.items, session->samplers.count))
+			continue;
 		if (!source_resolve(source, catalog, context->target, context->settings.may_sample_kernel,
 				    err)) {
 			if (!can_do_without(source, setbacks, err))
@@ -118,11 +126,13 @@ static bool open_events(struct session *session, error_list *setbacks, struct er
 	size_t kept = 0;
 	bool can_go_on = true;
 	ARRAY_EACH (sampler, &session->samplers) {
-		if (can_go_on && sampler_open_events(*sampler, &session->context, err)) {
+		bool is_wanted = can_go_on && !is_orphan((*sampler)->source, session->samplers.items, kept);
+		if (is_wanted && sampler_open_events(*sampler, &session->context, err)) {
 			session->samplers.items[kept++] = *sampler;
 			continue;
 		}
-		can_go_on = can_go_on && can_do_without((*sampler)->source, setbacks, err);
+		if (is_wanted)
+			can_go_on = can_do_without((*sampler)->source, setbacks, err);
 		sampler_destroy(*sampler);
 	}
 	session->samplers.count = kept;
@@ -145,7 +155,7 @@ static void report_sizes(const struct sampler *sampler)
 {
 	const struct data_source *source = sampler->source;
 	const char *name = source->members.items[0].name;
-	if (!sampler->rings || source->role == ROLE_SIDEBAND)
+	if (!sampler->rings || !source_takes_samples(source))
 		return;
 	if (source->ring_bytes && source->ring_bytes != sampler->ring_bytes)
 		log_warning("the rings of %s have %s and not %s, %s", name,

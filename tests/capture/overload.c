@@ -35,6 +35,21 @@ Test(overload, a_group_that_overflows_is_counted_while_its_threads_still_run)
 	expect_accounted_for(c, 3000);
 }
 
+Test(overload, lost_switch_records_and_wake_ups_are_not_lost_samples)
+{
+	// The group counts the switches of the same tasks.
+	const struct captured *c = capture_by(
+		"echo \"data_sources { config { name: 'linux.perf' perf_event_config { timebase { "
+		"counter: SW_CONTEXT_SWITCHES poll_period_ms: 60000 } } } }\" >config\n"
+		"unspool-capture -o raw --config config --off-cpu --call-graph fp -m 4K -- ./acts freeze naps=150 thaw");
+	uint64_t switches = 0;
+	ARRAY_EACH (sample, &c->samples)
+		if (sample->event->role == ROLE_POLLED)
+			switches += sample_counter(sample, 0).value;
+	cr_expect(switches >= 150 && c->tally.lost_ring > 0 && c->tally.lost_sideband > 0);
+	cr_expect_eq(samples_of(c, "off-cpu") + c->tally.filtered + tally_lost_samples(&c->tally), switches);
+}
+
 Test(overload, a_stalled_reader_costs_first_dumps_then_samples_and_no_mapping)
 {
 	const struct captured *c = capture_by(

@@ -113,13 +113,14 @@ Test(sources, each_scheduling_event_becomes_one_source_without_stacks)
 		"data_sources { config { name: 'linux.ftrace' ftrace_config { drain_period_ms: 5"
 		" ftrace_events: ['sched/sched_switch', 'sched_waking', 'sched_switch'] } } }",
 		"{ftrace:sched_switch 2/0 tracepoint=sched:sched_switch period=1} sched drain_ns=5000000\n"
+		"{context switches 1/9 period=1} sched\n"
 		"{ftrace:sched_waking 2/0 tracepoint=sched:sched_waking period=1} sched drain_ns=5000000\n"
 		" all_processes=1");
 	cr_expect_eq(
 		count_lines(
 			parse("data_sources { config { name: 'linux.ftrace' ftrace_config { ftrace_events: 'sched/*' } } }")
 				.plan),
-		8);
+		9);
 }
 
 Test(sources, hidden_events_hidden_rates_and_missing_stacks_get_warnings)
