@@ -175,7 +175,7 @@ static bool run(struct recorder *recorder, const struct plan *plan, int *exit_st
 	drain_finish(&recorder->drain);
 	run_stats()->capture_succeeded = true;
 	run_stats_post(true);
-	if (writer_finish(recorder->drain.writer, err) || err->status == EXIT_OK)
+	if (writer_finish(recorder->drain.writer, err) || err->kind == ERROR_READER_GONE)
 		return true;
 	run_stats()->capture_succeeded = false;
 	return false;

@@ -17,7 +17,7 @@
 // Each fills *finding, which for a pass is a plain description and otherwise reads "cause; remedy".
 typedef bool check_function(struct error *finding);
 
-#define pass(finding, ...) (error_set(finding, EXIT_OK, __VA_ARGS__) != NULL)
+#define pass(finding, ...) (error_set(finding, ERROR_NONE, __VA_ARGS__) != NULL)
 
 static bool check_access(enum perf_access access, struct error *finding)
 {

@@ -196,15 +196,14 @@ static int combined_status(const struct pipeline *pipeline)
 
 int pipeline_finish(struct pipeline *pipeline, const struct error *failure)
 {
-	if (failure)
-		error_report(failure);
+	int own_status = failure ? error_report(failure) : EXIT_OK;
 	const sigset_t handled = handled_signals();
 	while (reap(pipeline)) {
 		siginfo_t info;
 		if (sigwaitinfo(&handled, &info) > 0)
 			pass_signal_on(pipeline, &info);
 	}
-	int status = failure ? (int)failure->status : combined_status(pipeline);
+	int status = failure ? own_status : combined_status(pipeline);
 	ARRAY_DEINIT(&pipeline->children);
 	return status;
 }

@@ -238,7 +238,7 @@ static bool write_stats(struct mux *mux, const struct ending *ending, struct err
 	SCOPED_BUFFER struct buffer json = { 0 };
 	stats_format(&mux->profile, &mux->tally, mux->samples_by_event, ending, &json);
 	output_file_write(&mux->stats, json.bytes, json.size);
-	return output_file_commit(&mux->stats, err) || err->status == EXIT_OK;
+	return output_file_commit(&mux->stats, err) || err->kind == ERROR_READER_GONE;
 }
 
 static void print_summary(struct mux *mux)
@@ -253,11 +253,13 @@ static void print_summary(struct mux *mux)
 
 static bool report_ending(const struct ending *ending, struct error *err)
 {
-	enum exit_status status = ending_exit_status(ending);
-	if (status == EXIT_DAMAGED)
-		log_warning("%s; what could be read is written", ending->reason);
-	error_set(err, status, "%s", status == EXIT_DAMAGED ? "" : ending->reason);
-	return status == EXIT_OK;
+	if (ending_is_complete(ending, err))
+		return true;
+	if (err->kind == ERROR_DAMAGED) {
+		log_warning("%s; what could be read is written", err->message);
+		err->message[0] = '\0';
+	}
+	return false;
 }
 
 // The stages that held samples, or news of their loss, may be dead; but capture has posted its count.

@@ -95,7 +95,7 @@ bool outputs_flush(struct outputs *outputs, struct error *err)
 		struct error cause;
 		if (!output->writer || output_file_flush(&output->file, &cause))
 			continue;
-		if (cause.status != EXIT_OK) {
+		if (cause.kind != ERROR_READER_GONE) {
 			*err = cause;
 			return false;
 		}
@@ -174,9 +174,9 @@ static bool end_output(struct outputs *outputs, struct output *output, const str
 	if (is_written)
 		note_finished(outputs, output);
 	else
-		outputs->has_lost_a_reader |= err->status == EXIT_OK;
+		outputs->has_lost_a_reader |= err->kind == ERROR_READER_GONE;
 	output_file_deinit(&output->file);
-	return is_written || err->status == EXIT_OK;
+	return is_written || err->kind == ERROR_READER_GONE;
 }
 
 static void prune(struct outputs *outputs)

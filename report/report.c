@@ -75,17 +75,18 @@ static bool print_report(const struct digest *old, const struct digest *new, str
 	return is_ok && output_file_commit(&file, err);
 }
 
-// Says what is wrong with the profile, if anything is, and returns the exit status for it.
-static enum exit_status report_faults(struct digest *digest)
+// Says what is wrong with the profile, if anything is, and returns the kind of that error.
+static enum error_kind report_faults(struct digest *digest)
 {
 	findings_print(&digest->findings);
-	const struct ending *ending = stream_reader_ending(digest->profile.reader);
-	enum exit_status status = ending_exit_status(ending);
-	if (status == EXIT_DAMAGED)
-		log_warning("%s; the report covers what could be read", ending->reason);
-	else if (status != EXIT_OK && ending->reason[0])
-		log_error("%s", ending->reason);
-	return status;
+	struct error fault;
+	if (ending_is_complete(stream_reader_ending(digest->profile.reader), &fault))
+		return ERROR_NONE;
+	if (fault.kind == ERROR_DAMAGED)
+		log_warning("%s; the report covers what could be read", fault.message);
+	else
+		error_report(&fault);
+	return fault.kind;
 }
 
 bool report_run(const struct report_options *options, const struct endpoint *input,
@@ -98,8 +99,6 @@ bool report_run(const struct report_options *options, const struct endpoint *inp
 	if ((options->diff && !digest_read(&old, old_input, err)) || !digest_read(&new, input, err) ||
 	    !print_report(&old, &new, err))
 		return false;
-	enum exit_status old_status = options->diff ? report_faults(&old) : EXIT_OK;
-	enum exit_status status = report_faults(&new);
-	error_set(err, status ? status : old_status, "%s", "");
-	return err->status == EXIT_OK;
+	enum error_kind old_fault = options->diff ? report_faults(&old) : ERROR_NONE;
+	return error_set(err, report_faults(&new) ?: old_fault, "%s", "")->kind == ERROR_NONE;
 }

@@ -5,6 +5,6 @@
 #include "common/stream/endpoint.h"
 
 // `old_input` is read only with --diff. A damaged input is reported as far as it goes, and then fails with
-// EXIT_DAMAGED.
+// ERROR_DAMAGED.
 bool report_run(const struct report_options *options, const struct endpoint *input,
 		const struct endpoint *old_input, struct error *err);

@@ -47,19 +47,19 @@ static bool translate(struct translation *translation, const Perfetto__TraceConf
 				   CONFIG_MAX_SOURCES);
 	struct plan *plan = translation->plan;
 	size_t earlier_sources = plan->sources.count;
-	struct error first_problem = { .status = EXIT_OK }, problem;
+	struct error first_problem = { .kind = ERROR_NONE }, problem;
 	for (size_t i = 0; i < config->n_data_sources; i++) {
 		if (translate_source(translation, config->data_sources[i], &problem))
 			continue;
 		diagnostics_warn(translation->diagnostics, "%s", problem.message);
-		if (first_problem.status == EXIT_OK)
+		if (first_problem.kind == ERROR_NONE)
 			first_problem = problem;
 	}
 	if (config->duration_ms)
 		plan->duration_ns = config->duration_ms * NS_PER_MS;
 	if (plan->sources.count > earlier_sources)
 		return true;
-	if (first_problem.status == EXIT_OK)
+	if (first_problem.kind == ERROR_NONE)
 		return fail_misuse(err, "%s: nothing to record; add a data source named \"linux.perf\"",
 				   translation->file_name);
 	*err = first_problem;

@@ -7,7 +7,7 @@
 enum { CONFIG_MAX_BYTES = 1 << 20, CONFIG_MAX_SOURCES = 256 };
 
 // Adds the config's sources and settings to the plan, and logs warnings about likely mistakes.
-// The path "-" is standard input. An error gives file, line and column, and has status EXIT_MISUSE.
+// The path "-" is standard input. An error gives file, line and column, and has kind ERROR_MISUSE.
 // An invalid source is left out with a warning, unless that leaves none.
 bool config_load(const char *path, struct plan *plan, struct error *err);
 

@@ -219,7 +219,7 @@ struct error *lexer_error(const struct lexer *lexer, struct position at, struct 
 	// Strings may span lines, so a forgotten quote only shows further down.
 	if (lexer->long_string_line)
 		snprintf(hint, sizeof(hint), " (is a quote missing on line %u?)", lexer->long_string_line);
-	return error_set(err, EXIT_MISUSE, "%s:%u:%u: %s%s", lexer->file_name, at.line, at.column, cause,
+	return error_set(err, ERROR_MISUSE, "%s:%u:%u: %s%s", lexer->file_name, at.line, at.column, cause,
 			 hint);
 }
 

@@ -36,7 +36,7 @@ bool lexer_advance(struct lexer *lexer, struct error *err);
 // Whether the current token is one of these symbols.
 bool lexer_is_at(const struct lexer *lexer, const char *symbols);
 
-// Fills *err with "FILE:LINE:COLUMN: MESSAGE" and status EXIT_MISUSE.
+// Fills *err with "FILE:LINE:COLUMN: MESSAGE" and kind ERROR_MISUSE.
 __attribute__((format(printf, 4, 5))) struct error *lexer_error(const struct lexer *lexer, struct position at,
 								struct error *err, const char *format, ...);
 #define fail_at(...) error_as_false(lexer_error(__VA_ARGS__))

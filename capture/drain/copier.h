@@ -10,5 +10,5 @@ struct error;
 struct copier *copier_start(const char *path, int *writer_socket, struct error *err);
 
 // Call it after closing the writer. It waits for the last byte, then names the file or, without `keep`,
-// removes it. The error for a closed pipe has no message and status EXIT_OK.
+// removes it. The error for a closed pipe is of kind ERROR_READER_GONE.
 bool copier_finish(struct copier *copier, bool keep, struct error *err);

@@ -46,8 +46,7 @@ bool writer_finish(struct nonblocking_writer *writer, struct error *err)
 {
 	note_encode_end(writer->recording, UNSPOOL__END__OUTCOME__COMPLETE, NULL, &writer->backlog);
 	bool has_reader = queue_write(writer->queue, writer->backlog.bytes, writer->backlog.size);
-	return disconnect(writer, true, err) &&
-	       (has_reader || error_as_false(error_set(err, EXIT_OK, "%s", "")));
+	return disconnect(writer, true, err) && (has_reader || fail_reader_gone(err));
 }
 
 void writer_close(struct nonblocking_writer *writer)

@@ -22,7 +22,7 @@ enum pressure {
 struct nonblocking_writer *writer_open(const struct endpoint *output, size_t capacity, struct error *err);
 
 // Ends the stream with its End note, and waits until the queue or file has all of it. The error for a
-// reader that has gone has no message and status EXIT_OK.
+// reader that has gone is of kind ERROR_READER_GONE.
 bool writer_finish(struct nonblocking_writer *writer, struct error *err);
 
 // Unless it was finished, no file is left.

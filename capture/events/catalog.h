@@ -1,5 +1,5 @@
 // The events that this machine offers: perf's generic names, the PMUs in sysfs, and the tracepoints.
-// A name that is not there is an error with status EXIT_MISUSE, which suggests the nearest one.
+// A name that is not there is an error with kind ERROR_MISUSE, which suggests the nearest one.
 #pragma once
 
 #include "capture/plan.h"

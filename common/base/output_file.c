@@ -119,7 +119,7 @@ bool output_file_flush(struct output_file *file, struct error *err)
 {
 	write_pending(file);
 	if (file->write_errno == EPIPE)
-		return error_as_false(error_set(err, EXIT_OK, "%s", ""));
+		return fail_reader_gone(err);
 	if (file->write_errno)
 		return fail(err, "cannot write %s: %s", file->path, strerror(file->write_errno));
 	return true;

@@ -36,7 +36,7 @@ void output_file_write(struct output_file *file, const void *bytes, size_t size)
 // Overwrites earlier bytes. Only for a file with a partial_path.
 void output_file_patch(struct output_file *file, uint64_t offset, const void *bytes, size_t size);
 
-// Fails if any write has. The error for EPIPE has no message and status EXIT_OK.
+// Fails if any write has. The error for EPIPE is of kind ERROR_READER_GONE.
 bool output_file_flush(struct output_file *file, struct error *err);
 
 // Flushes, closes and renames. After a failure the older file is untouched and the partial one stays.

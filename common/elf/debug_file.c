@@ -199,7 +199,7 @@ static void try_servers(struct debug_file_search *search)
 				   : debuginfod_fetch_briefly(DEBUGINFOD_DEBUG_FILE, &search->id, &err);
 	if (fd >= 0)
 		try_descriptor(search, fd, "from debuginfod");
-	else if (err.status != EXIT_DAMAGED)
+	else if (err.kind != ERROR_DAMAGED)
 		search->server_lacks = true;
 	else if (!search->obstacle)
 		search->obstacle = xstrdup(err.message);

@@ -1,5 +1,5 @@
 // Builds a recording from the untrusted parts of a file's header or the records of a pipe's preamble.
-// Each function that fails leaves an error of status EXIT_DAMAGED, unless a later release wrote the stream.
+// Each function that fails leaves an error of kind ERROR_DAMAGED, unless a later release wrote the stream.
 #pragma once
 
 #include "common/perf/note.h"

@@ -203,13 +203,13 @@ static bool await_download(const struct download *download, uint64_t *wait_ns)
 static int explain(int error, struct error *err)
 {
 	if (error == ENOENT)
-		error_set(err, EXIT_FAILED, "debuginfod does not have it");
+		error_set(err, ERROR_FAILED, "debuginfod does not have it");
 	else if (error == ETIME)
-		error_set(err, EXIT_DAMAGED, "debuginfod timed out (DEBUGINFOD_TIMEOUT allows more time)");
+		error_set(err, ERROR_DAMAGED, "debuginfod timed out (DEBUGINFOD_TIMEOUT allows more time)");
 	else if (error == ELIBACC)
-		error_set(err, EXIT_DAMAGED, "DEBUGINFOD_URLS is set, but " LIBRARY " is not installed");
+		error_set(err, ERROR_DAMAGED, "DEBUGINFOD_URLS is set, but " LIBRARY " is not installed");
 	else
-		error_set(err, EXIT_DAMAGED, "debuginfod failed: %s", strerror(error));
+		error_set(err, ERROR_DAMAGED, "debuginfod failed: %s", strerror(error));
 	return -1;
 }
 
@@ -242,7 +242,7 @@ static pid_t *free_background_slot(void)
 static int fetch(enum debuginfod_file which, const struct build_id *id, uint64_t *wait_ns, struct error *err)
 {
 	if (!debuginfod_is_configured() || !id->size) {
-		error_set(err, EXIT_FAILED, "debuginfod needs DEBUGINFOD_URLS and a build id");
+		error_set(err, ERROR_FAILED, "debuginfod needs DEBUGINFOD_URLS and a build id");
 		return -1;
 	}
 	int fd = open_cached(which, id);
@@ -260,7 +260,7 @@ static int fetch(enum debuginfod_file which, const struct build_id *id, uint64_t
 		close(download.reply_fd);
 		*slot = download.child;
 	}
-	error_set(err, EXIT_DAMAGED,
+	error_set(err, ERROR_DAMAGED,
 		  "debuginfod timed out, as a live recording cannot wait: run 'debuginfod-find %s %s' first",
 		  file_word(which), build_id_hex(id).text);
 	return -1;

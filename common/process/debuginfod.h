@@ -13,7 +13,7 @@ bool debuginfod_is_configured(void);
 
 // Returns an open descriptor, or -1 with the cause. Gives up on a server that is silent for 5 s (or
 // DEBUGINFOD_TIMEOUT), and this process then takes files only from debuginfod's cache.
-// The error's status is EXIT_DAMAGED if no server could say whether it has the file.
+// The error's kind is ERROR_DAMAGED if no server could say whether it has the file.
 int debuginfod_fetch(enum debuginfod_file which, const struct build_id *id, struct error *err);
 
 // The same for a live recording. All calls of a process together wait one second at most, which the

@@ -343,11 +343,11 @@ const struct ending *stream_reader_ending(const struct stream_reader *reader)
 	return &reader->ending;
 }
 
-enum exit_status ending_exit_status(const struct ending *ending)
+bool ending_is_complete(const struct ending *ending, struct error *err)
 {
-	if (ending->outcome == UNSPOOL__END__OUTCOME__COMPLETE)
-		return EXIT_OK;
-	return ending->outcome == UNSPOOL__END__OUTCOME__DAMAGED_INPUT ? EXIT_DAMAGED : EXIT_FAILED;
+	if (ending->outcome == UNSPOOL__END__OUTCOME__DAMAGED_INPUT)
+		return fail_damaged(err, "%s", ending->reason);
+	return ending->outcome == UNSPOOL__END__OUTCOME__COMPLETE || fail(err, "%s", ending->reason);
 }
 
 size_t stream_reader_regions(const struct stream_reader *reader, const struct region **regions)

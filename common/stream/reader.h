@@ -52,7 +52,9 @@ static inline bool ending_is_failure(const struct ending *ending)
 }
 
 const struct ending *stream_reader_ending(const struct stream_reader *reader);
-enum exit_status ending_exit_status(const struct ending *ending);
+
+// Fails, with the ending's kind and reason, unless the stream is complete.
+bool ending_is_complete(const struct ending *ending, struct error *err);
 
 // Memory that another process can map from `fd`: the queue, or each regular file that is read in place.
 // A record in a file's region lasts until the reader is closed, one in the queue's while it is held.

@@ -42,7 +42,7 @@ void stream_writer_write(struct stream_writer *writer, const void *bytes, size_t
 bool stream_writer_flush(struct stream_writer *writer, struct error *err)
 {
 	if (writer->reader_has_gone)
-		return error_as_false(error_set(err, EXIT_OK, "%s", ""));
+		return fail_reader_gone(err);
 	if (!writer->queue)
 		return output_file_flush(&writer->file, err);
 	queue_flush(writer->queue);

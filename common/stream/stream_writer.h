@@ -22,7 +22,7 @@ void stream_writer_deinit(struct stream_writer *writer);
 
 void stream_writer_write(struct stream_writer *writer, const void *bytes, size_t size);
 
-// If the reader has gone, the error has no message and status EXIT_OK: it, or the driver, has the last word.
+// If the reader has gone, the error is of kind ERROR_READER_GONE: it, or the driver, has the last word.
 bool stream_writer_flush(struct stream_writer *writer, struct error *err);
 bool stream_writer_commit(struct stream_writer *writer, struct error *err);
 

@@ -117,7 +117,7 @@ int symbolize_head_main(const struct stage_options *stage, const struct pool_opt
 	const struct ending ending = is_named ? copy_stream(&head) : symbolize_stream(&head, pool, argv);
 	if (!close_output(&head, &ending, &err))
 		return error_report(&err);
-	if (ending.outcome != UNSPOOL__END__OUTCOME__COMPLETE && !stage_is_driven(stage))
-		log_error("%s", ending.reason);
-	return (int)ending_exit_status(&ending);
+	if (ending_is_complete(&ending, &err))
+		return EXIT_OK;
+	return stage_is_driven(stage) ? error_exit_status(&err) : error_report(&err);
 }

@@ -92,7 +92,7 @@ static char *find_debug_file(struct resolver *resolver)
 	if (debug_file_open(&resolver->module, &resolver->mapped, &resolver->options.search, &resolver->debug,
 			    &path, &err))
 		return path;
-	if (err.status == EXIT_DAMAGED)
+	if (err.kind == ERROR_DAMAGED)
 		keep_first(&resolver->problem, err.message);
 	else if (resolver->module.kind == MODULE_VDSO)
 		keep_first(&resolver->nameless_problem,

@@ -147,6 +147,6 @@ Test(syntax, a_mistake_is_misuse_and_is_named)
 		struct error err;
 		cr_assert_not(events_parse(&catalog, cases[i][0], &plan, &err), "%s", cases[i][0]);
 		cr_expect_str_eq(err.message, cases[i][1], "%s: %s", cases[i][0], err.message);
-		cr_expect_eq(err.status, EXIT_MISUSE);
+		cr_expect_eq(err.kind, ERROR_MISUSE);
 	}
 }

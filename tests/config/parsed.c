@@ -84,7 +84,8 @@ struct parsed_config parse_bytes(const char *text, size_t size)
 	SCOPED_FREE char *unterminated = xmemdup(text, size);
 	struct error err;
 	if (!config_parse("c", unterminated, size, &plan, &diagnostics, &err))
-		return (struct parsed_config){ "", "", "", text_of("%s", err.message), err.status };
+		return (struct parsed_config){ "", "", "", text_of("%s", err.message),
+					       error_exit_status(&err) };
 	struct parsed_config parsed = { describe_plan(&plan), "", "", "", EXIT_OK };
 	ARRAY_EACH (warning, &diagnostics.warnings)
 		parsed.warnings = text_of("%s%s\n", parsed.warnings, *warning);

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct diagnostics diagnostics = { 0 };
 	struct error err;
 	if (!config_parse("fuzz.txtpb", (const char *)data, size, &plan, &diagnostics, &err))
-		REQUIRE(err.message[0] && err.status == EXIT_MISUSE);
+		REQUIRE(err.message[0] && err.kind == ERROR_MISUSE);
 	diagnostics_deinit(&diagnostics);
 	plan_deinit(&plan);
 	return 0;

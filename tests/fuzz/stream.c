@@ -53,7 +53,7 @@ static bool copy_stream(const void *bytes, size_t size, struct tally *tally, str
 	struct error err;
 	struct stream_reader *reader = stream_reader_open(&input, &err);
 	if (!reader) {
-		REQUIRE(err.message[0] && err.status != EXIT_OK);
+		REQUIRE(err.message[0] && err.kind != ERROR_READER_GONE);
 		return false;
 	}
 	const struct recording *recording = stream_reader_recording(reader);

@@ -67,7 +67,7 @@ Test(profile, a_sample_that_names_an_undefined_stack_ends_the_stream_as_damaged)
 	cr_expect_eq(profile_next(&profile, &item), READ_END);
 	cr_expect_eq(profile.tally.samples, 1);
 	const struct ending *ending = stream_reader_ending(profile.reader);
-	cr_expect_eq(ending_exit_status(ending), EXIT_DAMAGED);
+	cr_expect_eq(ending->outcome, UNSPOOL__END__OUTCOME__DAMAGED_INPUT);
 	expect_contains(ending->reason, "a sample names stack 1, which is not defined");
 }
 

@@ -110,5 +110,5 @@ Test(tables, a_stack_that_names_an_undefined_location_is_refused)
 	struct error err;
 	cr_assert_not(transfer(&sent, &received, &err));
 	cr_expect_str_eq(err.message, "bad definition of a stack");
-	cr_expect_eq(err.status, EXIT_DAMAGED);
+	cr_expect_eq(err.kind, ERROR_DAMAGED);
 }

@@ -38,7 +38,7 @@ struct drained drain_endpoint(const struct endpoint *input)
 	struct drained drained = { 0 };
 	struct stream_reader *reader = stream_reader_open(input, &drained.err);
 	if (!reader) {
-		drained.status = drained.err.status;
+		drained.status = error_exit_status(&drained.err);
 		drained.message = text_of("%s", drained.err.message);
 		return drained;
 	}
@@ -55,7 +55,8 @@ struct drained drain_endpoint(const struct endpoint *input)
 	}
 	drained.skipped = stream_reader_skipped(reader);
 	drained.ending = *stream_reader_ending(reader);
-	drained.status = ending_exit_status(&drained.ending);
+	struct error fault;
+	drained.status = ending_is_complete(&drained.ending, &fault) ? EXIT_OK : error_exit_status(&fault);
 	drained.message = text_of("%s", drained.ending.reason);
 	stream_reader_close(reader);
 	return drained;

@@ -364,5 +364,5 @@ int head_run(const struct head_options *options)
 	// Hints point at our descriptors, so they must outlive the symbolize head's reading.
 	if (head.tracker.gives_hints && head.input_has_ended)
 		poll(&(struct pollfd){ stream_writer_fd(&head.writer), 0 }, 1, -1);
-	return (int)ending_exit_status(&ending);
+	return ending_is_complete(&ending, &err) ? EXIT_OK : error_exit_status(&err);
 }
