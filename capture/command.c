@@ -10,7 +10,7 @@
 #include "common/base/memory.h"
 #include "common/base/units.h"
 
-#define PATIENCE_NS (500 * NS_PER_MS)
+#define TIMEOUT_NS (500 * NS_PER_MS)
 
 static void restore_signals(void)
 {
@@ -24,16 +24,16 @@ static void restore_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void become_command(const char *const *argv, int gate, bool divert_output)
+static _Noreturn void become_command(const char *const *argv, int start_socket, bool divert_output)
 {
 	restore_signals();
 	if (divert_output)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	char go;
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
+	if (TEMP_FAILURE_RETRY(read(start_socket, &go, 1)) == 1) {
 		execvp(argv[0], (char *const *)argv);
 		int cause = errno;
-		send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);
+		send(start_socket, &cause, sizeof(cause), MSG_NOSIGNAL);
 	}
 	_exit(EXIT_FAILED);
 }
@@ -52,16 +52,17 @@ bool command_prepare(struct command *command, const char *const *argv, bool dive
 		close(ours);
 		become_command(argv, theirs, divert_output);
 	}
-	*command = (struct command){ .argv = argv, .pid = pid, .gate = fd_take(&ours) };
+	*command = (struct command){ .argv = argv, .pid = pid, .start_socket = fd_take(&ours) };
 	return true;
 }
 
 bool command_release(struct command *command, struct error *err)
 {
-	SCOPED_FD int gate = fd_take(&command->gate);
+	SCOPED_FD int start_socket = fd_take(&command->start_socket);
 	int cause = 0;
-	send(gate, "", 1, MSG_NOSIGNAL); // If a signal has killed it meanwhile, that shows as its status.
-	if (TEMP_FAILURE_RETRY(read(gate, &cause, sizeof(cause))) == sizeof(cause))
+	send(start_socket, "", 1,
+	     MSG_NOSIGNAL); // If a signal has killed it meanwhile, that shows as its status.
+	if (TEMP_FAILURE_RETRY(read(start_socket, &cause, sizeof(cause))) == sizeof(cause))
 		return fail(err, "cannot run %s: %s", command->argv[0], strerror(cause));
 	return true;
 }
@@ -87,9 +88,9 @@ void command_stop(struct command *command, int signal_number)
 
 void command_finish(struct command *command)
 {
-	fd_release(&command->gate);
-	command->gate = -1;
-	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	fd_release(&command->start_socket);
+	command->start_socket = -1;
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + TIMEOUT_NS;
 	while (command->pid && !command_has_exited(command) && clock_ns(CLOCK_MONOTONIC) < deadline)
 		nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);
 	command->pid = 0;

@@ -9,13 +9,13 @@ struct error;
 
 struct command {
 	const char *const *argv;
-	pid_t pid; // 0 if there is none.
-	int gate;  // A socket: a byte lets the child go on, and it answers with errno if exec fails.
+	pid_t pid;        // 0 if there is none.
+	int start_socket; // A socket: a byte lets the child go on, and it answers with errno if exec fails.
 	bool has_exited;
 	int exit_status; // 128 plus the signal if it was killed.
 };
 
-#define NO_COMMAND ((struct command){ .gate = -1 })
+#define NO_COMMAND ((struct command){ .start_socket = -1 })
 
 // With `divert_output`, its standard output goes to standard error.
 bool command_prepare(struct command *command, const char *const *argv, bool divert_output, struct error *err);

@@ -2,13 +2,12 @@
 
 #include "common/base/text.h"
 
-void member_deinit(struct member *member)
+static void member_deinit(struct member *member)
 {
 	free(member->name);
 	free(member->tracepoint);
 	free(member->pmu);
 	free(member->filter);
-	*member = (struct member){ 0 };
 }
 
 void owned_texts_deinit(owned_text_list *texts)
@@ -29,7 +28,19 @@ void source_deinit(struct data_source *source)
 	ARRAY_DEINIT(&source->scope.exclude_pids);
 	owned_texts_deinit(&source->scope.target_patterns);
 	owned_texts_deinit(&source->scope.exclude_patterns);
-	*source = (struct data_source){ 0 };
+}
+
+bool source_restrict_cpus(struct data_source *source, const number_list *allowed)
+{
+	if (!allowed->count)
+		return true;
+	number_list both = { 0 };
+	ARRAY_EACH (cpu, allowed)
+		if (!source->cpus.count || number_list_has(&source->cpus, *cpu))
+			ARRAY_PUSH(&both, *cpu);
+	number_list_deinit(&source->cpus);
+	source->cpus = both;
+	return both.count != 0;
 }
 
 void plan_deinit(struct plan *plan)
@@ -38,7 +49,6 @@ void plan_deinit(struct plan *plan)
 		source_deinit(source);
 	ARRAY_DEINIT(&plan->sources);
 	ARRAY_DEINIT(&plan->preferred_clocks);
-	*plan = (struct plan){ 0 };
 }
 
 void plan_add_switch_records(struct plan *plan)
@@ -52,20 +62,6 @@ void plan_add_switch_records(struct plan *plan)
 				      .attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY },
 				      .period = 1 });
 	ARRAY_PUSH(&plan->sources, source);
-}
-
-enum user_stacks member_user_stacks(const struct data_source *source, const struct member *member)
-{
-	switch (member->call_graph.mode) {
-	case CALL_GRAPH_DWARF:
-		return USER_STACKS_DWARF;
-	case CALL_GRAPH_FRAME_POINTER:
-		return USER_STACKS_FRAME_POINTER;
-	case CALL_GRAPH_NONE:
-		return USER_STACKS_NONE;
-	default:
-		return source->user_stacks;
-	}
 }
 
 bool member_is_scheduling(const struct member *member)

@@ -8,13 +8,7 @@
 #include "common/cli/capture_options.h"
 #include "common/perf/recording.h"
 
-enum user_stacks {
-	USER_STACKS_NONE,
-	USER_STACKS_DWARF,         // Registers and a stack dump.
-	USER_STACKS_FRAME_POINTER, // Walked by the kernel.
-};
-
-// One event. Members with a rate trigger samples, and the others only count.
+// One event of a group. Members with a rate trigger samples, and the others only count.
 struct member {
 	char *name;
 	char *tracepoint; // "group:event", looked up when the source starts; else NULL.
@@ -45,19 +39,19 @@ struct scope_rules {
 
 // One group of events with its own rings and rate.
 struct data_source {
-	char *origin;                 // For messages: "app.txtpb:12" or "-e cycles".
-	ARRAY(struct member) members; // The leader first.
-	enum event_role role;         // The leader's.
-	enum user_stacks user_stacks;
-	bool kernel_frames;       // Where allowed.
-	uint32_t dump_bytes;      // 0 chooses by the ring's size.
-	uint64_t ring_bytes;      // 0 chooses by the event and the budget.
-	uint64_t drain_period_ns; // 0 for the default.
-	uint64_t poll_period_ns;  // With ROLE_POLLED.
+	char *origin;                     // For messages: "app.txtpb:12" or "-e cycles".
+	ARRAY(struct member) members;     // The leader first.
+	enum event_role role;             // The role of the leader's event in the recording.
+	enum call_graph_mode user_stacks; // Unset means none.
+	bool kernel_frames;               // Ignored if this user may not sample the kernel.
+	uint32_t dump_bytes;              // 0 chooses by the ring's size.
+	uint64_t ring_bytes;              // 0 chooses by the event and the budget.
+	uint64_t drain_period_ns; // The longest time between two reads of its rings; 0 for the default.
+	uint64_t poll_period_ns;  // How often a ROLE_POLLED group is read.
 	number_list cpus;         // Empty for all.
 	bool ignore_open_failure; // A CPU that fails is left out.
 	bool is_optional;         // If it cannot start, warn and record the other sources.
-	bool shares_rings;        // With the source before it, as the matches of a wildcard do.
+	bool shares_rings;        // It writes to the previous source's rings, as a wildcard's matches do.
 	bool records_switches;    // It takes no samples: see plan_add_switch_records.
 	struct scope_rules scope;
 };
@@ -65,16 +59,18 @@ struct data_source {
 // All zeros is an empty plan.
 struct plan {
 	ARRAY(struct data_source) sources;
-	// The first that every event accepts is used, else CLOCK_MONOTONIC.
+	// The recording uses the first of these clocks that every event accepts, or else CLOCK_MONOTONIC.
 	ARRAY(clockid_t) preferred_clocks;
 	uint64_t duration_ns; // 0 for no limit.
 	struct limits limits;
 	bool describe_all_processes; // Write a Process note even for processes outside the recording.
 };
 
-void member_deinit(struct member *member);
 void source_deinit(struct data_source *source);
 void plan_deinit(struct plan *plan);
+
+// Keeps only those of its CPUs that are allowed, where an empty list allows all. False if none is left.
+bool source_restrict_cpus(struct data_source *source, const number_list *allowed);
 
 // Adds a source for the SWITCH records that go with the samples of the last source. They get rings of their
 // own because a LOST record does not say what it stands for, and lost samples must be counted exactly.
@@ -86,7 +82,11 @@ static inline bool source_takes_samples(const struct data_source *source)
 	return source->role != ROLE_SIDEBAND && source->role != ROLE_WAKING && !source->records_switches;
 }
 
-enum user_stacks member_user_stacks(const struct data_source *source, const struct member *member);
+static inline enum call_graph_mode member_user_stacks(const struct data_source *source,
+						      const struct member *member)
+{
+	return member->call_graph.mode ?: source->user_stacks ?: CALL_GRAPH_NONE;
+}
 
 static inline bool member_triggers(const struct member *member)
 {

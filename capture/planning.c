@@ -37,9 +37,8 @@ static bool add_requested_events(const struct event_request *request, struct eve
 
 static void set_stacks(const struct call_graph *call_graph, struct data_source *source)
 {
-	source->user_stacks = USER_STACKS_DWARF;
-	source->user_stacks = member_user_stacks(source, &(struct member){ .call_graph = *call_graph });
-	source->kernel_frames = source->user_stacks != USER_STACKS_NONE;
+	source->user_stacks = call_graph->mode ?: CALL_GRAPH_DWARF;
+	source->kernel_frames = source->user_stacks != CALL_GRAPH_NONE;
 }
 
 static void add_off_cpu(const struct call_graph *call_graph, struct plan *plan)
@@ -65,18 +64,6 @@ static void add_off_cpu(const struct call_graph *call_graph, struct plan *plan)
 								  .period = 1 });
 	wakings->kernel_frames = true;
 	wakings->is_optional = true;
-}
-
-// -C narrows a source's own choice of CPUs.
-static bool restrict_cpus(const number_list *allowed, struct data_source *source, struct error *err)
-{
-	number_list both = { 0 };
-	ARRAY_EACH (cpu, allowed)
-		if (!source->cpus.count || number_list_has(&source->cpus, *cpu))
-			ARRAY_PUSH(&both, *cpu);
-	number_list_deinit(&source->cpus);
-	source->cpus = both;
-	return both.count || fail_misuse(err, "%s: none of its CPUs is among those of -C", source->origin);
 }
 
 static void set_default_rate(const struct capture_options *options, struct member *leader)
@@ -118,7 +105,8 @@ static bool apply_options(const struct capture_options *options, struct data_sou
 		source->dump_bytes = options->call_graph.dump_bytes;
 	// A thread that leaves one CPU may return on any other.
 	bool needs_every_cpu = source->role == ROLE_OFF_CPU || source->role == ROLE_WAKING;
-	return !options->cpus.count || needs_every_cpu || restrict_cpus(&options->cpus, source, err);
+	return needs_every_cpu || source_restrict_cpus(source, &options->cpus) ||
+	       fail_misuse(err, "%s: none of its CPUs is among those of -C", source->origin);
 }
 
 static void warn_about_config(const struct capture_options *options, const struct plan *plan)

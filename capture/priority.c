@@ -22,7 +22,7 @@ struct sched_attributes {
 void priority_raise(void)
 {
 	if (sched_getscheduler(0) != SCHED_OTHER)
-		return; // Someone has chosen.
+		return; // The user has chosen a policy, as with chrt.
 	// Unlike a nice value, this also counts against other cgroups and sessions.
 	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }) == 0)
 		return;

@@ -14,7 +14,7 @@
 #define CHECK_TARGET_EVERY_NS (50 * NS_PER_MS)
 // After the first record of the sideband: long enough for an exec to finish and its mappings to come in one
 // batch, and short enough to find a brief process still there.
-#define LINGER_NS (2 * NS_PER_MS)
+#define SIDEBAND_DELAY_NS (2 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
 enum { POLL_SIGNALS, POLL_WRITER, POLL_FIRST_RING };
@@ -87,8 +87,8 @@ static void do_what_is_due(struct recorder *recorder, uint64_t now)
 
 static uint64_t next_deadline(const struct recorder *recorder, uint64_t last_pass_time)
 {
-	bool is_behind = tracker_is_behind(&recorder->drain.tracker);
-	uint64_t deadline = last_pass_time + (is_behind ? LINGER_NS : recorder->pass_period);
+	bool is_behind = tracker_has_work(&recorder->drain.tracker);
+	uint64_t deadline = last_pass_time + (is_behind ? SIDEBAND_DELAY_NS : recorder->pass_period);
 	deadline = MIN(MIN(deadline, recorder->tick_time), MIN(recorder->start_time, recorder->end_time));
 	for (size_t i = 0; i < recorder->session->samplers.count; i++)
 		deadline = MIN(deadline, recorder->poll_times[i]);
@@ -118,7 +118,8 @@ static void wait_for_work(struct recorder *recorder, uint64_t deadline)
 		for (size_t i = 0; i < sampler_ring_count(sideband); i++)
 			has_sideband |= ring_has_unread(&sideband->rings[i]);
 	if (has_sideband)
-		poll_until(recorder, urgent, urgent, MIN(deadline, clock_ns(CLOCK_MONOTONIC) + LINGER_NS));
+		poll_until(recorder, urgent, urgent,
+			   MIN(deadline, clock_ns(CLOCK_MONOTONIC) + SIDEBAND_DELAY_NS));
 }
 
 static enum recorder_state check_for_end(struct recorder *recorder, uint64_t now)

@@ -77,7 +77,7 @@ bool signals_came_from_terminal(void)
 	return came_from_terminal;
 }
 
-int signals_start_deaf_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+int signals_start_masked_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
 	sigset_t all, previous;
 	sigfillset(&all);

@@ -19,5 +19,5 @@ bool signals_ask_to_end(void);
 // Whether the terminal sent SIGINT, which then reached the command as well.
 bool signals_came_from_terminal(void);
 
-// As pthread_create. The thread takes no signals, so the main one sees a signal before what it caused.
-int signals_start_deaf_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+// As pthread_create. The thread blocks all signals, so that the main thread handles each of them at once.
+int signals_start_masked_thread(pthread_t *thread, void *(*run)(void *), void *argument);

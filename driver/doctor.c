@@ -1,5 +1,4 @@
 // unspool doctor: what this machine allows. It finds out by trying, and changes nothing.
-#include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,47 +13,28 @@
 // Holds 50 ms of full-sized stack dumps at the default rate.
 #define AMPLE_RING_BYTES (4 * MIB)
 
-// Each fills *finding, which for a pass is a plain description and otherwise reads "cause; remedy".
-typedef bool check_function(struct error *finding);
+// Each returns whether all is well, and describes in the finding what it saw.
+typedef bool check_function(struct system_finding *finding);
 
-#define pass(finding, ...) (error_set(finding, ERROR_NONE, __VA_ARGS__) != NULL)
+#define pass(finding, ...) (found(finding, NULL, __VA_ARGS__), true)
+#define restricted(finding, remedy, ...) (found(finding, remedy, __VA_ARGS__), false)
 
-static bool check_access(enum perf_access access, struct error *finding)
-{
-	return perf_access_check(access, finding) && pass(finding, "allowed");
-}
-
-static bool check_own_processes(struct error *finding)
-{
-	return check_access(ACCESS_OWN_PROCESSES, finding);
-}
-
-static bool check_kernel(struct error *finding)
-{
-	return check_access(ACCESS_KERNEL, finding);
-}
-
-static bool check_whole_system(struct error *finding)
-{
-	return check_access(ACCESS_WHOLE_SYSTEM, finding);
-}
-
-static bool check_paranoid_level(struct error *finding)
+static bool check_paranoid_level(struct system_finding *finding)
 {
 	int level;
 	if (!paranoid_level(&level))
-		return fail(finding,
-			    "this kernel has no perf events; boot one built with CONFIG_PERF_EVENTS");
+		return restricted(finding, "boot one built with CONFIG_PERF_EVENTS",
+				  "this kernel has no perf events");
 	if (level <= 0)
 		return pass(finding, "kernel.perf_event_paranoid is %d", level);
 	if (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN))
 		return pass(finding, "kernel.perf_event_paranoid is %d, which your capabilities override",
 			    level);
-	return fail(finding,
-		    "kernel.perf_event_paranoid is %d; run: sudo sysctl kernel.perf_event_paranoid=0", level);
+	return restricted(finding, "run: sudo sysctl kernel.perf_event_paranoid=0",
+			  "kernel.perf_event_paranoid is %d", level);
 }
 
-static bool check_capabilities(struct error *finding)
+static bool check_capabilities(struct system_finding *finding)
 {
 	static const struct {
 		int number;
@@ -66,33 +46,32 @@ static bool check_capabilities(struct error *finding)
 	for (size_t i = 0; i < COUNT_OF(useful); i++)
 		if (!has_capability(useful[i].number))
 			strcat(lacking, useful[i].name);
-	return *lacking ? fail(finding, "you lack%s; run: sudo unspool record ...", lacking)
+	return *lacking ? restricted(finding, "run: sudo unspool record ...", "you lack%s", lacking)
 			: pass(finding, "CAP_PERFMON, CAP_SYS_PTRACE and CAP_SYS_NICE");
 }
 
-static bool check_locked_memory(struct error *finding)
+static bool check_locked_memory(struct system_finding *finding)
 {
 	uint64_t budget = lock_budget_bytes(), cpus = (uint64_t)MAX(1, sysconf(_SC_NPROCESSORS_ONLN));
 	if (budget == UINT64_MAX)
 		return pass(finding, "unlimited");
 	if (budget / cpus > AMPLE_RING_BYTES)
 		return pass(finding, "%s of rings for each CPU", format_size(budget / cpus).text);
-	return fail(finding,
-		    "only %s of rings for each CPU; run: sudo sysctl kernel.perf_event_mlock_kb=16384",
-		    format_size(budget / cpus).text);
+	return restricted(finding, "run: sudo sysctl kernel.perf_event_mlock_kb=16384",
+			  "only %s of rings for each CPU", format_size(budget / cpus).text);
 }
 
-static bool check_tracefs(struct error *finding)
+static bool check_tracefs(struct system_finding *finding)
 {
 	SCOPED_FD int events = tracefs_open_events(finding);
 	return events >= 0 && pass(finding, "readable");
 }
 
-static bool check_kallsyms(struct error *finding)
+static bool check_kallsyms(struct system_finding *finding)
 {
 	FILE *symbols = fopen("/proc/kallsyms", "re");
 	if (!symbols)
-		return fail(finding, "there is no /proc/kallsyms; pass a copy with --kallsyms FILE");
+		return restricted(finding, "pass a copy with --kallsyms FILE", "there is no /proc/kallsyms");
 	// Per-CPU symbols, which come first on some kernels, have address 0 for everyone.
 	bool has_addresses = false;
 	char line[512];
@@ -101,35 +80,38 @@ static bool check_kallsyms(struct error *finding)
 	fclose(symbols);
 	if (has_addresses)
 		return pass(finding, "readable");
-	return fail(finding,
-		    "its addresses are hidden from you; use sudo, or run: sudo sysctl kernel.kptr_restrict=0 "
-		    "kernel.perf_event_paranoid=1");
+	return restricted(finding,
+			  "use sudo, or run: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1",
+			  "its addresses are hidden from you");
 }
 
-static bool check_pmu(struct error *finding)
+static bool check_pmu(struct system_finding *finding)
 {
 	if (perf_can_sample_cycles(-1))
 		return pass(finding, "cycles can be sampled");
-	return fail(finding,
-		    "cycles cannot be sampled, so cpu-clock is the default; in a virtual machine, have the "
-		    "host pass its PMU through, as with: qemu-system-x86_64 -cpu host,pmu=on");
+	return restricted(
+		finding,
+		"in a virtual machine, have the host pass its PMU through, as with: qemu-system-x86_64 -cpu host,pmu=on",
+		"cycles cannot be sampled, so cpu-clock is the default");
 }
 
-static bool check_deferral(struct error *finding)
+static bool check_deferral(struct system_finding *finding)
 {
 	if (perf_can_defer_call_chains())
 		return pass(finding, "supported");
-	return fail(finding, "not available, so each sample walks its own; boot Linux 6.19 or later");
+	return restricted(finding, "boot Linux 6.19 or later", "not available, so each sample walks its own");
 }
 
 static const struct doctor_check {
 	const char *subject;
-	check_function *run;
+	check_function *run; // NULL to try `access`.
 	const char *prevents;
+	enum perf_access access;
 } checks[] = {
-	{ "own processes", check_own_processes, "all recording" },
-	{ "kernel mode", check_kernel, "kernel frames, events that fire in the kernel, and --off-cpu" },
-	{ "whole system", check_whole_system, "-a, -C, -G, and wakers in --off-cpu" },
+	{ "own processes", NULL, "all recording", ACCESS_OWN_PROCESSES },
+	{ "kernel mode", NULL, "kernel frames, events that fire in the kernel, and --off-cpu",
+	  ACCESS_KERNEL },
+	{ "whole system", NULL, "-a, -C, -G, and wakers in --off-cpu", ACCESS_WHOLE_SYSTEM },
 	{ "paranoid level", check_paranoid_level, "whatever is denied above" },
 	{ "capabilities", check_capabilities,
 	  "profiling other users' processes, and a raised priority for capture" },
@@ -140,13 +122,15 @@ static const struct doctor_check {
 	{ "deferred call chains", check_deferral, "cheaper samples with --call-graph fp" },
 };
 
-static void print_restriction(const struct doctor_check *check, const char *finding)
+static void run_check(const struct doctor_check *check)
 {
-	const char *remedy = strstr(finding, "; ");
-	printf("NO  %-20s  %.*s\n", check->subject, (int)(remedy ? remedy - finding : INT_MAX), finding);
-	printf("%26sThis prevents %s.\n", "", check->prevents);
-	if (remedy)
-		printf("%26sTo change that, %s\n", "", remedy + strlen("; "));
+	struct system_finding finding = { .cause = "allowed" };
+	bool is_ok = check->run ? check->run(&finding) : perf_access_probe(check->access, &finding);
+	printf("%s  %-20s  %s\n", is_ok ? "ok" : "NO", check->subject, finding.cause);
+	if (!is_ok)
+		printf("%26sThis prevents %s.\n", "", check->prevents);
+	if (finding.remedy)
+		printf("%26sTo change that, %s\n", "", finding.remedy);
 }
 
 int doctor_main(char **argv)
@@ -159,14 +143,10 @@ int doctor_main(char **argv)
 			"that would lift it. It changes nothing itself. The exit status is 1 if nothing can be recorded.",
 		.examples = "unspool doctor\nsudo unspool doctor",
 	};
-	struct error finding;
-	if (!options_parse(&command, argv, NULL, &finding))
-		return error_report(&finding);
-	for (const struct doctor_check *check = checks; check < checks + COUNT_OF(checks); check++) {
-		if (check->run(&finding))
-			printf("ok  %-20s  %s\n", check->subject, finding.message);
-		else
-			print_restriction(check, finding.message);
-	}
-	return check_own_processes(&finding) && fflush(stdout) == 0 ? EXIT_OK : EXIT_FAILED;
+	struct error err;
+	if (!options_parse(&command, argv, NULL, &err))
+		return error_report(&err);
+	for (size_t i = 0; i < COUNT_OF(checks); i++)
+		run_check(&checks[i]);
+	return perf_access_check(ACCESS_OWN_PROCESSES, &err) && fflush(stdout) == 0 ? EXIT_OK : EXIT_FAILED;
 }

@@ -13,15 +13,6 @@ static bool is_traced(const struct plan *plan, const char *name)
 	return false;
 }
 
-// Rings come in powers of two.
-static uint64_t ring_bytes_for(uint32_t size_kb)
-{
-	uint64_t bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-	while (bytes < size_kb * KIB)
-		bytes *= 2;
-	return size_kb ? bytes : 0;
-}
-
 static void add_event(const struct translation *translation, const Perfetto__FtraceConfig *config,
 		      const char *event)
 {
@@ -31,7 +22,9 @@ static void add_event(const struct translation *translation, const Perfetto__Ftr
 		return;
 	struct data_source source = { .origin = translation_origin(translation, config),
 				      .role = ROLE_SCHED_TRACE,
-				      .ring_bytes = ring_bytes_for(config->buffer_size_kb),
+				      .ring_bytes = config->buffer_size_kb
+							    ? round_up_to_ring(config->buffer_size_kb * KIB)
+							    : 0,
 				      .drain_period_ns = config->drain_period_ms * NS_PER_MS,
 				      .is_optional = true };
 	ARRAY_PUSH(&source.members, { .name = xstrdup(name),

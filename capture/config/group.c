@@ -3,41 +3,35 @@
 
 #include <inttypes.h>
 
+#include "capture/events/catalog.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
 enum { MAX_FOLLOWERS = 63 };
 
-#define SOFTWARE(counter, name) \
-	[PERFETTO__COUNTER__##counter] = { PERF_TYPE_SOFTWARE, PERF_COUNT_##counter, name }
-#define HARDWARE(counter, name) \
-	[PERFETTO__COUNTER__##counter] = { PERF_TYPE_HARDWARE, PERF_COUNT_##counter, name }
+#define COUNTER(name) [PERFETTO__COUNTER__##name]
 
-static const struct {
-	uint32_t type;
-	uint64_t config;
-	const char *name;
-} counters[] = {
-	SOFTWARE(SW_CPU_CLOCK, "cpu-clock"),
-	SOFTWARE(SW_PAGE_FAULTS, "page-faults"),
-	SOFTWARE(SW_TASK_CLOCK, "task-clock"),
-	SOFTWARE(SW_CONTEXT_SWITCHES, "context-switches"),
-	SOFTWARE(SW_CPU_MIGRATIONS, "cpu-migrations"),
-	SOFTWARE(SW_PAGE_FAULTS_MIN, "minor-faults"),
-	SOFTWARE(SW_PAGE_FAULTS_MAJ, "major-faults"),
-	SOFTWARE(SW_ALIGNMENT_FAULTS, "alignment-faults"),
-	SOFTWARE(SW_EMULATION_FAULTS, "emulation-faults"),
-	SOFTWARE(SW_DUMMY, "dummy"),
-	HARDWARE(HW_CPU_CYCLES, "cpu-cycles"),
-	HARDWARE(HW_INSTRUCTIONS, "instructions"),
-	HARDWARE(HW_CACHE_REFERENCES, "cache-references"),
-	HARDWARE(HW_CACHE_MISSES, "cache-misses"),
-	HARDWARE(HW_BRANCH_INSTRUCTIONS, "branch-instructions"),
-	HARDWARE(HW_BRANCH_MISSES, "branch-misses"),
-	HARDWARE(HW_BUS_CYCLES, "bus-cycles"),
-	HARDWARE(HW_STALLED_CYCLES_FRONTEND, "stalled-cycles-frontend"),
-	HARDWARE(HW_STALLED_CYCLES_BACKEND, "stalled-cycles-backend"),
-	HARDWARE(HW_REF_CPU_CYCLES, "ref-cycles"),
+static const char *const counter_names[] = {
+	COUNTER(SW_CPU_CLOCK) = "cpu-clock",
+	COUNTER(SW_PAGE_FAULTS) = "page-faults",
+	COUNTER(SW_TASK_CLOCK) = "task-clock",
+	COUNTER(SW_CONTEXT_SWITCHES) = "context-switches",
+	COUNTER(SW_CPU_MIGRATIONS) = "cpu-migrations",
+	COUNTER(SW_PAGE_FAULTS_MIN) = "minor-faults",
+	COUNTER(SW_PAGE_FAULTS_MAJ) = "major-faults",
+	COUNTER(SW_ALIGNMENT_FAULTS) = "alignment-faults",
+	COUNTER(SW_EMULATION_FAULTS) = "emulation-faults",
+	COUNTER(SW_DUMMY) = "dummy",
+	COUNTER(HW_CPU_CYCLES) = "cpu-cycles",
+	COUNTER(HW_INSTRUCTIONS) = "instructions",
+	COUNTER(HW_CACHE_REFERENCES) = "cache-references",
+	COUNTER(HW_CACHE_MISSES) = "cache-misses",
+	COUNTER(HW_BRANCH_INSTRUCTIONS) = "branch-instructions",
+	COUNTER(HW_BRANCH_MISSES) = "branch-misses",
+	COUNTER(HW_BUS_CYCLES) = "bus-cycles",
+	COUNTER(HW_STALLED_CYCLES_FRONTEND) = "stalled-cycles-frontend",
+	COUNTER(HW_STALLED_CYCLES_BACKEND) = "stalled-cycles-backend",
+	COUNTER(HW_REF_CPU_CYCLES) = "ref-cycles",
 };
 
 // What a timebase and a follower have in common.
@@ -60,12 +54,10 @@ struct description {
 
 static bool select_counter(Perfetto__Counter counter, struct member *member, struct error *err)
 {
-	if (!counters[counter].name)
+	if (!counter_names[counter])
 		return fail_misuse(err, "UNKNOWN_COUNTER is not an event");
-	member->attr.type = counters[counter].type;
-	member->attr.config = counters[counter].config;
-	member->name = xstrdup(counters[counter].name);
-	return true;
+	member->name = xstrdup(counter_names[counter]);
+	return generic_event_find(member->name, &member->attr);
 }
 
 static bool select_tracepoint(const Perfetto__Tracepoint *tracepoint, struct member *member,

@@ -50,16 +50,16 @@ static void choose_shard(struct translation *translation, uint32_t count, struct
 	source->scope.chosen_shard = translation->chosen_shard;
 }
 
-static enum user_stacks user_stacks_of(Perfetto__UnwindMode mode)
+static enum call_graph_mode user_stacks_of(Perfetto__UnwindMode mode)
 {
 	switch (mode) {
 	case PERFETTO__UNWIND_MODE__UNWIND_SKIP:
-		return USER_STACKS_NONE;
+		return CALL_GRAPH_NONE;
 	case PERFETTO__UNWIND_MODE__UNWIND_FRAME_POINTER:
 	case PERFETTO__UNWIND_MODE__UNWIND_KERNEL_FRAME_POINTER:
-		return USER_STACKS_FRAME_POINTER;
+		return CALL_GRAPH_FRAME_POINTER;
 	default:
-		return USER_STACKS_DWARF;
+		return CALL_GRAPH_DWARF;
 	}
 }
 
@@ -102,31 +102,19 @@ static void warn_of_missing_stacks(const struct translation *translation,
 			source->origin);
 }
 
-static bool is_target_cpu(const Perfetto__PerfEventConfig *config, uint32_t cpu)
-{
-	for (size_t i = 0; i < config->n_target_cpu; i++)
-		if (config->target_cpu[i] == cpu)
-			return true;
-	return !config->n_target_cpu;
-}
-
 static bool set_cpus(const Perfetto__PerfEventConfig *config, struct data_source *source, struct error *err)
 {
-	if (!config->n_cpuid) {
-		for (size_t i = 0; i < config->n_target_cpu; i++)
-			ARRAY_PUSH(&source->cpus, config->target_cpu[i]);
+	for (size_t i = 0; i < config->n_target_cpu; i++)
+		ARRAY_PUSH(&source->cpus, config->target_cpu[i]);
+	if (!config->n_cpuid)
 		return true;
-	}
 	SCOPED_BUFFER struct buffer cpuinfo = { 0 };
 	if (!read_file("/proc/cpuinfo", CPUINFO_MAX_BYTES, &cpuinfo, err))
 		return false;
-	number_list matches = { 0 };
+	SCOPED_NUMBERS number_list matches = { 0 };
 	cpus_with_id(buffer_text(&cpuinfo), config->cpuid, config->n_cpuid, &matches);
-	ARRAY_EACH (cpu, &matches)
-		if (is_target_cpu(config, *cpu))
-			ARRAY_PUSH(&source->cpus, *cpu);
-	ARRAY_DEINIT(&matches);
-	return source->cpus.count || fail(err, "no CPU here matches its cpuid (only arm64 CPUs have one)");
+	return (matches.count && source_restrict_cpus(source, &matches)) ||
+	       fail(err, "no CPU here matches its cpuid (only arm64 CPUs have one)");
 }
 
 static bool wants_stacks(const Perfetto__PerfEventConfig *config)

@@ -23,7 +23,7 @@ struct copier {
 static void *copy(void *argument)
 {
 	struct copier *copier = argument;
-	struct error ignored; // A write error sticks to the file, and the writer tells of the others.
+	struct error ignored; // The file remembers a write error for copier_finish to report.
 	struct queue_reader *reader = queue_reader_open(copier->socket, &ignored);
 	while (reader && !copier->file.write_errno) {
 		const uint8_t *bytes;
@@ -47,7 +47,7 @@ static bool connect_thread(struct copier *copier, int *writer_socket, struct err
 		return fail(err, "socketpair: %s", strerror(errno));
 	SCOPED_FD int for_reader = copier->socket = ends[0];
 	SCOPED_FD int for_writer = ends[1];
-	int cause = signals_start_deaf_thread(&copier->thread, copy, copier);
+	int cause = signals_start_masked_thread(&copier->thread, copy, copier);
 	if (cause)
 		return fail(err, "cannot start a thread: %s", strerror(cause));
 	fd_take(&for_reader);

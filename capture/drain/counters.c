@@ -12,7 +12,7 @@ static void encode_poll(const struct sampler *sampler, const struct open_event *
 	buffer_append_u64(out, 0);          // IP.
 	buffer_append_u64(out, UINT64_MAX); // Neither process nor thread.
 	buffer_append_u64(out, time);
-	buffer_append_u64(out, sampler->source->cpus.items[leader->cpu_place]);
+	buffer_append_u64(out, sampler->source->cpus.items[leader->cpu_index]);
 	buffer_append_u64(out, count);
 	for (size_t i = 0; i < count; i++) {
 		buffer_append_u64(out, totals[i]);
@@ -33,12 +33,12 @@ void counters_poll(const struct session *session, const struct sampler *sampler,
 	for (const struct open_event *first = sampler->events.items, *next; first < end; first = next) {
 		memset(totals, 0, count * sizeof(*totals));
 		bool is_read = true;
-		for (next = first; next < end && next->cpu_place == first->cpu_place; next += count) {
+		for (next = first; next < end && next->cpu_index == first->cpu_index; next += count) {
 			is_read = is_read && sampler_read_group(sampler, next, readings);
 			for (size_t i = 0; i < count; i++)
 				totals[i] += readings[i].value;
 		}
-		uint32_t cpu = sampler->source->cpus.items[first->cpu_place];
+		uint32_t cpu = sampler->source->cpus.items[first->cpu_index];
 		encode_poll(sampler, first, totals, session_now(session), &record);
 		if (!is_read)
 			counts_at(counts, sampler->first_event, cpu)->lost_kernel++;
@@ -57,11 +57,11 @@ static void read_losses(const struct sampler *sampler, uint64_t *totals)
 	SAMPLER_EACH_GROUP(leader, sampler)
 	if (sampler_read_group(sampler, leader, readings))
 		for (size_t i = 0; i < count; i++)
-			totals[leader->cpu_place] += readings[i].lost;
+			totals[leader->cpu_index] += readings[i].lost;
 }
 
-static void add_untold_losses(const struct session *session, const struct sampler *owner,
-			      struct counts *counts)
+static void add_unreported_losses(const struct session *session, const struct sampler *owner,
+				  struct counts *counts)
 {
 	SCOPED_FREE uint64_t *totals = xcalloc(sampler_ring_count(owner), sizeof(*totals));
 	ARRAY_EACH (sampler, &session->samplers)
@@ -69,26 +69,26 @@ static void add_untold_losses(const struct session *session, const struct sample
 			read_losses(*sampler, totals);
 	for (size_t i = 0; i < sampler_ring_count(owner); i++) {
 		struct ring *ring = &owner->rings[i];
-		uint64_t untold = totals[i] - MIN(totals[i], ring->told_losses);
+		uint64_t unreported = totals[i] - MIN(totals[i], ring->reported_losses);
 		// Reading a group gives no losses while it has inherited copies, so the ring is asked too.
-		bool was_full = ring_may_hide_losses(ring);
-		uint64_t hidden = was_full ? ring_take_hidden_losses(ring) : 0;
-		untold = MAX(untold, hidden);
-		if (!untold)
+		bool was_full = ring_may_have_pending_losses(ring);
+		uint64_t hidden = was_full ? ring_flush_pending_losses(ring) : 0;
+		unreported = MAX(unreported, hidden);
+		if (!unreported)
 			continue;
 		Unspool__Counts *figures = counts_at(counts, owner->first_event, ring->cpu);
 		if (!source_takes_samples(owner->source))
-			figures->lost_sideband += untold;
+			figures->lost_sideband += unreported;
 		else if (was_full)
-			figures->lost_ring += untold;
+			figures->lost_ring += unreported;
 		else
-			figures->lost_kernel += untold;
+			figures->lost_kernel += unreported;
 	}
 }
 
-void counters_add_untold_losses(const struct session *session, struct counts *counts)
+void counters_add_unreported_losses(const struct session *session, struct counts *counts)
 {
 	ARRAY_EACH (sampler, &session->samplers)
 		if (sampler_ring_count(*sampler))
-			add_untold_losses(session, *sampler, counts);
+			add_unreported_losses(session, *sampler, counts);
 }

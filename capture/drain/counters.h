@@ -8,6 +8,6 @@
 void counters_poll(const struct session *session, const struct sampler *sampler,
 		   struct nonblocking_writer *writer, struct counts *counts);
 
-// The kernel tells of a loss only ahead of the next record that fits. Once the events are stopped and the
-// rings empty, this counts those that it never told.
-void counters_add_untold_losses(const struct session *session, struct counts *counts);
+// The kernel writes a LOST record only ahead of the next record that fits. Once the events are stopped and
+// the rings empty, this counts the losses for which none was written.
+void counters_add_unreported_losses(const struct session *session, struct counts *counts);

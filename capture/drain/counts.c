@@ -2,14 +2,14 @@
 
 void counts_deinit(struct counts *counts)
 {
-	TABLE_EACH (entry, &counts->by_place)
+	TABLE_EACH (entry, &counts->by_event_and_cpu)
 		free(entry->pointer);
-	table_deinit(&counts->by_place);
+	table_deinit(&counts->by_event_and_cpu);
 }
 
 Unspool__Counts *counts_at(struct counts *counts, uint32_t event, uint32_t cpu)
 {
-	struct table_entry *entry = table_put(&counts->by_place, key_pair(event, cpu));
+	struct table_entry *entry = table_put(&counts->by_event_and_cpu, key_pair(event, cpu));
 	if (!entry->pointer) {
 		Unspool__Counts figures = UNSPOOL__COUNTS__INIT;
 		figures.has_event = figures.has_cpu = true;
@@ -22,7 +22,7 @@ Unspool__Counts *counts_at(struct counts *counts, uint32_t event, uint32_t cpu)
 
 void counts_write(struct counts *counts, struct nonblocking_writer *writer, uint64_t time)
 {
-	TABLE_EACH (entry, &counts->by_place) {
+	TABLE_EACH (entry, &counts->by_event_and_cpu) {
 		Unspool__Counts *figures = entry->pointer;
 		figures->has_lost_ring = figures->lost_ring != 0;
 		figures->has_lost_kernel = figures->lost_kernel != 0;

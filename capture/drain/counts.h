@@ -5,7 +5,7 @@
 
 // All zeros is an empty one.
 struct counts {
-	struct table by_place; // To an Unspool__Counts.
+	struct table by_event_and_cpu; // To an Unspool__Counts.
 };
 
 void counts_deinit(struct counts *counts);

@@ -4,8 +4,8 @@
 #include "common/base/error.h"
 #include "common/ipc/run_stats.h"
 
-// A record gets its time a little before it is complete. A round that ended sooner after the one before it
-// could leave such a record two rounds behind, which is too late.
+// Readers sort by time, trusting that no record is more than one round (FINISHED_ROUND) late. The kernel
+// stamps a record a little before it publishes it, so rounds that were any shorter could break that promise.
 #define LEAST_ROUND_NS (2 * NS_PER_MS)
 
 enum { SNAPSHOT_TRIES = 8 };
@@ -53,7 +53,7 @@ static void collect_sideband(struct drain *drain, const struct sampler *sampler,
 		if (!sideband_parse(&drain->session->recording, &record, &sideband, &ignored))
 			continue;
 		if (record.type == PERF_RECORD_LOST) {
-			ring->told_losses += sideband.lost.count;
+			ring->reported_losses += sideband.lost.count;
 			counts_of_ring(drain, sampler, ring)->lost_sideband += sideband.lost.count;
 			continue;
 		}
@@ -61,7 +61,7 @@ static void collect_sideband(struct drain *drain, const struct sampler *sampler,
 		buffer_append(&drain->batch, record.bytes, record.size);
 	}
 	// The LOST record comes only with the next one, and there may be none.
-	drain->tracker.has_lost_track |= ring->head_when_full != head_when_full;
+	drain->tracker.needs_rescan |= ring->head_when_full != head_when_full;
 }
 
 static int compare_timed_records(const void *left, const void *right)
@@ -85,14 +85,14 @@ static void forward_sideband(struct drain *drain, const uint8_t *bytes)
 		return;
 	}
 	counts_at(&drain->counts, drain->tracker.describer.event->index, sideband.cpu)->lost_sideband++;
-	drain->tracker.has_lost_track = true;
+	drain->tracker.needs_rescan = true;
 }
 
 static void drain_sideband(struct drain *drain)
 {
 	const struct sampler *sampler = session_sideband(drain->session);
-	// Heads that did not move during a whole look stood so at one instant. Then no exec is read from one
-	// CPU's ring without its fork from another's.
+	// If no head moved between two readings of them all, they are a consistent snapshot. Then no exec is
+	// read from one CPU's ring without its fork from another's.
 	for (int tries = 0; tries < SNAPSHOT_TRIES && note_heads(sampler); tries++)
 		continue;
 	drain->batch.size = drain->batch_order.count = 0;
@@ -135,7 +135,7 @@ static uint8_t *put_sample(struct drain *drain, const struct sample *sample, enu
 
 static void forward_sample(struct drain *drain, const struct sample *sample)
 {
-	enum filter_result result = sample_filter_judge(&drain->filter, sample);
+	enum filter_result result = sample_filter_apply(&drain->filter, sample);
 	if (result == FILTER_IRRELEVANT)
 		return;
 	enum pressure pressure = writer_pressure(drain->writer);
@@ -157,14 +157,14 @@ static void forward_sample(struct drain *drain, const struct sample *sample)
 static void forward_other(struct drain *drain, const struct sampler *sampler, struct ring *ring,
 			  const struct record *record, const struct sideband *sideband)
 {
-	bool is_companion = record->type == PERF_RECORD_SWITCH ||
-			    record->type == PERF_RECORD_SWITCH_CPU_WIDE ||
-			    record->type == RECORD_CALLCHAIN_DEFERRED;
+	bool is_per_thread = record->type == PERF_RECORD_SWITCH ||
+			     record->type == PERF_RECORD_SWITCH_CPU_WIDE ||
+			     record->type == RECORD_CALLCHAIN_DEFERRED;
 	if (record->type == PERF_RECORD_BPF_EVENT ||
-	    (is_companion && !sample_filter_wants_companion(&drain->filter, sideband)))
+	    (is_per_thread && !sample_filter_wants_record(&drain->filter, sideband)))
 		return;
 	if (record->type == PERF_RECORD_LOST) {
-		ring->told_losses += sideband->lost.count;
+		ring->reported_losses += sideband->lost.count;
 		if (!source_takes_samples(sampler->source)) {
 			counts_of_ring(drain, sampler, ring)->lost_sideband += sideband->lost.count;
 			return;
@@ -251,7 +251,7 @@ void drain_finish(struct drain *drain)
 {
 	writer_flush(drain->writer);
 	empty_rings(drain, true);
-	counters_add_untold_losses(drain->session, &drain->counts);
+	counters_add_unreported_losses(drain->session, &drain->counts);
 	write_figures(drain);
 	end_round(drain);
 }

@@ -35,16 +35,16 @@ static bool is_in_scope(struct sample_filter *filter, uint32_t source, uint32_t 
 {
 	if (!filter->scopes[source])
 		return true;
-	// A guess must not use up one of the command lines that the scope lets in.
+	// A scope admits only so many additional command lines, and a guessed one must not use up a place.
 	const struct scope_rules *rules = &filter->tracker->session->samplers.items[source]->source->scope;
 	if (image->is_provisional && image->older && rules->additional_command_lines)
 		image = image->older;
-	if (image->verdicts[source] == VERDICT_UNKNOWN) {
+	if (image->scope_matches[source] == SCOPE_UNKNOWN) {
 		bool is_in = scope_admits(filter->scopes[source], pid, buffer_text(&image->command_line),
 					  image->command_line.size);
-		image->verdicts[source] = is_in ? VERDICT_IN : VERDICT_OUT;
+		image->scope_matches[source] = is_in ? SCOPE_IN : SCOPE_OUT;
 	}
-	return image->verdicts[source] == VERDICT_IN;
+	return image->scope_matches[source] == SCOPE_IN;
 }
 
 static void name_waker(struct sample_filter *filter, const struct sample *sample)
@@ -71,12 +71,12 @@ static void note_sleep(struct sample_filter *filter, const struct sample *sample
 	struct task *task = tasks_find(&filter->tracker->tasks, sample->tid);
 	if (!task) {
 		task = tasks_add(&filter->tracker->tasks, sample->pid, sample->tid);
-		task->doubt = 1; // We missed its fork, and may have missed its exit.
+		task->state = TASK_MAY_HAVE_EXITED; // We missed its fork, and may have missed its exit.
 	}
 	task->has_slept = true;
 }
 
-enum filter_result sample_filter_judge(struct sample_filter *filter, const struct sample *sample)
+enum filter_result sample_filter_apply(struct sample_filter *filter, const struct sample *sample)
 {
 	enum event_role role = sample->event->role;
 	if (role == ROLE_SCHED_TRACE)
@@ -99,7 +99,7 @@ enum filter_result sample_filter_judge(struct sample_filter *filter, const struc
 	return FILTER_KEEP;
 }
 
-bool sample_filter_wants_companion(struct sample_filter *filter, const struct sideband *record)
+bool sample_filter_wants_record(struct sample_filter *filter, const struct sideband *record)
 {
 	if (record->event && record->event->role == ROLE_SCHED_TRACE)
 		return !(record->misc & PERF_RECORD_MISC_SWITCH_OUT);

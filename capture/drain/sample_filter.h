@@ -24,10 +24,10 @@ enum filter_result {
 };
 
 // If it keeps a wake-up by a thread that the stream does not know, it first writes that thread's name.
-enum filter_result sample_filter_judge(struct sample_filter *filter, const struct sample *sample);
+enum filter_result sample_filter_apply(struct sample_filter *filter, const struct sample *sample);
 
-// For a switch or a deferred call chain, which is of use only with its thread's samples.
-bool sample_filter_wants_companion(struct sample_filter *filter, const struct sideband *record);
+// Whether to keep a SWITCH record or a deferred call chain, which is of use only with its thread's samples.
+bool sample_filter_wants_record(struct sample_filter *filter, const struct sideband *record);
 
 // Call it now and then: names and thread ids change.
 void sample_filter_forget_wakers(struct sample_filter *filter);

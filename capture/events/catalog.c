@@ -6,7 +6,6 @@
 void catalog_deinit(struct event_catalog *catalog)
 {
 	fd_release(&catalog->tracepoint_folder);
-	catalog->tracepoint_folder = -1;
 }
 
 bool fail_unknown(struct error *err, const char *kind, const struct suggestion *suggestion)

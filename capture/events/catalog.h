@@ -20,7 +20,9 @@ bool fail_unknown(struct error *err, const char *kind, const struct suggestion *
 
 // Sets the type and config of a hardware, software or cache event, or of a raw one such as r1a8.
 bool generic_event_find(const char *name, struct perf_event_attr *attr);
-bool generic_event_fail_unknown(const char *name, struct error *err);
+
+// Describes `name` as an unknown event, and returns whether a known one is close to it.
+bool generic_event_suggest(const char *name, struct error *err);
 
 // Adds "group:event" for each tracepoint that the pattern, which may have wildcards, matches: at least one.
 bool tracepoints_match(struct event_catalog *catalog, const char *pattern, owned_text_list *names,

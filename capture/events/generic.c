@@ -105,7 +105,7 @@ bool generic_event_find(const char *name, struct perf_event_attr *attr)
 	return find_raw_event(name, attr);
 }
 
-bool generic_event_fail_unknown(const char *name, struct error *err)
+bool generic_event_suggest(const char *name, struct error *err)
 {
 	struct generic_event events[GENERIC_EVENT_COUNT];
 	struct suggestion suggestion = { .typed = name };
@@ -113,5 +113,6 @@ bool generic_event_fail_unknown(const char *name, struct error *err)
 		events[i] = generic_event_at(i);
 		suggestion_offer(&suggestion, events[i].name);
 	}
-	return fail_unknown(err, "event", &suggestion);
+	fail_unknown(err, "event", &suggestion);
+	return suggestion_is_close(&suggestion);
 }

@@ -176,8 +176,8 @@ static bool select_event(const struct event_catalog *catalog, const struct event
 		return pmu_type(catalog, member->pmu, &member->attr.type, err) &&
 		       pmu_apply_term(catalog, member->pmu, name, NULL, &member->attr, err);
 	struct error as_event;
-	generic_event_fail_unknown(name, &as_event);
-	if (!text->has_terms || strchr(as_event.message, '?'))
+	// NAME/TERMS/ has been reported as an unknown PMU, which stands unless NAME is nearly an event's.
+	if (generic_event_suggest(name, &as_event) || !text->has_terms)
 		*err = as_event;
 	return false;
 }

@@ -13,9 +13,10 @@
 
 static bool open_folder(struct event_catalog *catalog, struct error *err)
 {
-	if (catalog->tracepoint_folder < 0)
-		catalog->tracepoint_folder = tracefs_open_events(err);
-	return catalog->tracepoint_folder >= 0;
+	struct system_finding finding;
+	return catalog->tracepoint_folder >= 0 ||
+	       (catalog->tracepoint_folder = tracefs_open_events(&finding)) >= 0 ||
+	       fail_with_finding(err, &finding);
 }
 
 static char *tracepoint_path(const char *name, const char *file)

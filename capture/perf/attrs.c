@@ -23,21 +23,20 @@ static void ask_for_stacks(const struct attr_settings *settings, const struct da
 			   const struct member *member, uint32_t default_dump_bytes,
 			   struct perf_event_attr *attr)
 {
-	enum user_stacks user_stacks = member_user_stacks(source, member);
-	bool kernel_frames =
-		member->call_graph.mode ? user_stacks != USER_STACKS_NONE : source->kernel_frames;
-	if (user_stacks == USER_STACKS_NONE && !kernel_frames)
+	enum call_graph_mode user_stacks = member_user_stacks(source, member);
+	bool kernel_frames = member->call_graph.mode ? user_stacks != CALL_GRAPH_NONE : source->kernel_frames;
+	if (user_stacks == CALL_GRAPH_NONE && !kernel_frames)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_kernel = !kernel_frames || !settings->may_sample_kernel;
-	attr->exclude_callchain_user = user_stacks != USER_STACKS_FRAME_POINTER;
-	if (user_stacks == USER_STACKS_DWARF) {
+	attr->exclude_callchain_user = user_stacks != CALL_GRAPH_FRAME_POINTER;
+	if (user_stacks == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = USER_REGISTERS;
 		attr->sample_stack_user = member->call_graph.dump_bytes ?: default_dump_bytes;
 	}
-	// A sleep can outlast any wait for the deferred part.
-	if (user_stacks == USER_STACKS_FRAME_POINTER && settings->defers && member_triggers(member) &&
+	// The deferred frames come when the thread returns to user mode, which after a sleep may be too late.
+	if (user_stacks == CALL_GRAPH_FRAME_POINTER && settings->defers && member_triggers(member) &&
 	    !member_is_scheduling(member))
 		attr_set_flag(attr, ATTR_DEFER_CALLCHAIN, true);
 }

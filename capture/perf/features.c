@@ -6,78 +6,61 @@
 #include "common/base/memory.h"
 #include "common/system/perf_access.h"
 
-static void drop_deferral(struct perf_event_attr *attr)
-{
-	attr_set_flag(attr, ATTR_DEFER_CALLCHAIN, false);
-	attr_set_flag(attr, ATTR_DEFER_OUTPUT, false);
-	attr->bpf_event = false; // It is asked for only to get deferred chains.
-}
-
-static void drop_inherited_reads(struct perf_event_attr *attr)
-{
-	if (attr->inherit)
-		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_READ;
-}
-
-static void drop_loss_counter(struct perf_event_attr *attr)
-{
-	attr->read_format &= ~READ_FORMAT_LOST;
-}
-
-static void drop_build_ids(struct perf_event_attr *attr)
-{
-	attr_set_flag(attr, ATTR_BUILD_ID, false);
-}
-
-static void drop_kernel_symbols(struct perf_event_attr *attr)
-{
-	attr->ksymbol = false;
-}
+enum optional_feature { DEFERRAL, INHERITED_READS, LOSS_COUNTER, BUILD_IDS, KERNEL_SYMBOLS };
 
 static const struct {
 	const char *name;
-	void (*drop)(struct perf_event_attr *attr);
 	const char *warning; // If the user loses something that was asked for.
 } features[] = {
-	{ "defer_callchain (deferred call chains)", drop_deferral },
-	{ "inherit with PERF_SAMPLE_READ", drop_inherited_reads,
-	  "samples will carry no counts: before Linux 6.12 a group can be read only with -a, -C, -G or -t" },
-	{ "PERF_FORMAT_LOST (counting losses that no ring tells of)", drop_loss_counter },
-	{ "build_id (build ids in mappings)", drop_build_ids },
-	{ "ksymbol (names of BPF programs)", drop_kernel_symbols },
+	[DEFERRAL] = { "defer_callchain (deferred call chains)" },
+	[INHERITED_READS] = { "inherit with PERF_SAMPLE_READ",
+			      "samples will carry no counts: before Linux 6.12 a group can be read only with -a, -C, -G or -t" },
+	[LOSS_COUNTER] = { "PERF_FORMAT_LOST (counting losses that no LOST record reports)" },
+	[BUILD_IDS] = { "build_id (build ids in mappings)" },
+	[KERNEL_SYMBOLS] = { "ksymbol (names of BPF programs)" },
 };
 
 static struct perf_event_attr without(const struct perf_event_attr *attr, uint32_t dropped)
 {
 	struct perf_event_attr rest = *attr;
-	for (size_t i = 0; i < COUNT_OF(features); i++)
-		if (dropped >> i & 1)
-			features[i].drop(&rest);
+	if (dropped >> DEFERRAL & 1) {
+		attr_set_flag(&rest, ATTR_DEFER_CALLCHAIN, false);
+		attr_set_flag(&rest, ATTR_DEFER_OUTPUT, false);
+		rest.bpf_event = false; // It is asked for only to get deferred chains.
+	}
+	if (dropped >> INHERITED_READS & 1 && rest.inherit)
+		rest.sample_type &= ~(uint64_t)PERF_SAMPLE_READ;
+	if (dropped >> LOSS_COUNTER & 1)
+		rest.read_format &= ~READ_FORMAT_LOST;
+	if (dropped >> BUILD_IDS & 1)
+		attr_set_flag(&rest, ATTR_BUILD_ID, false);
+	if (dropped >> KERNEL_SYMBOLS & 1)
+		rest.ksymbol = false;
 	return rest;
 }
 
-static int open_at(const struct perf_event_attr *attr, struct event_place place)
+static int open_at(const struct perf_event_attr *attr, struct open_args args)
 {
-	return perf_event_open(attr, place.pid, place.cpu, place.group_fd, place.flags);
+	return perf_event_open(attr, args.pid, args.cpu, args.group_fd, args.flags);
 }
 
-static bool opens_without(const struct perf_event_attr *attr, uint32_t dropped, struct event_place place)
+static bool opens_without(const struct perf_event_attr *attr, uint32_t dropped, struct open_args args)
 {
 	struct perf_event_attr rest = without(attr, dropped);
-	SCOPED_FD int fd = open_at(&rest, place);
+	SCOPED_FD int fd = open_at(&rest, args);
 	return fd >= 0;
 }
 
 // EINVAL does not say what is wrong, so each feature is tried alone.
-static bool find_refused(struct refusals *refusals, const struct perf_event_attr *attr,
-			 struct event_place place)
+static bool detect_missing_features(struct missing_features *missing, const struct perf_event_attr *attr,
+				    struct open_args args)
 {
-	if (!opens_without(attr, UINT32_MAX, place))
+	if (!opens_without(attr, UINT32_MAX, args))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(features); i++) {
-		if (opens_without(attr, ~(1U << i), place) || errno != EINVAL)
+		if (opens_without(attr, ~(1U << i), args) || errno != EINVAL)
 			continue;
-		refusals->features |= 1U << i;
+		missing->features |= 1U << i;
 		log_detail("switched off %s, which this kernel refuses", features[i].name);
 		if (features[i].warning)
 			log_warning("%s", features[i].warning);
@@ -85,12 +68,12 @@ static bool find_refused(struct refusals *refusals, const struct perf_event_attr
 	return true;
 }
 
-int open_with_fallbacks(struct refusals *refusals, struct perf_event_attr *attr, struct event_place place)
+int open_with_fallbacks(struct missing_features *missing, struct perf_event_attr *attr, struct open_args args)
 {
-	*attr = without(attr, refusals->features);
-	int fd = open_at(attr, place);
-	if (fd >= 0 || errno != EINVAL || !find_refused(refusals, attr, place))
+	*attr = without(attr, missing->features);
+	int fd = open_at(attr, args);
+	if (fd >= 0 || errno != EINVAL || !detect_missing_features(missing, attr, args))
 		return fd;
-	*attr = without(attr, refusals->features);
-	return open_at(attr, place);
+	*attr = without(attr, missing->features);
+	return open_at(attr, args);
 }

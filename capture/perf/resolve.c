@@ -12,14 +12,9 @@ static bool choose_cpus(struct data_source *source, const struct event_catalog *
 	ARRAY_EACH (member, &source->members)
 		if (member->pmu)
 			pmu_cpus(catalog, member->pmu, &of_pmu);
-	number_list chosen = { 0 };
-	ARRAY_EACH (cpu, &target->online_cpus)
-		if ((!source->cpus.count || number_list_has(&source->cpus, *cpu)) &&
-		    (!of_pmu.count || number_list_has(&of_pmu, *cpu)))
-			ARRAY_PUSH(&chosen, *cpu);
-	number_list_deinit(&source->cpus);
-	source->cpus = chosen;
-	return chosen.count || fail(err, "none of its CPUs is online");
+	return (source_restrict_cpus(source, &target->online_cpus) &&
+		source_restrict_cpus(source, &of_pmu)) ||
+	       fail(err, "none of its CPUs is online");
 }
 
 // Where CPUs are of two kinds, the generic cycles event exists on only one of them.

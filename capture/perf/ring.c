@@ -15,7 +15,7 @@ bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, uint64_t size, 
 	struct perf_event_attr attr = perf_dummy_attr();
 	attr.use_clockid = true;
 	attr.clockid = clock;
-	attr.comm = true; // For ring_take_hidden_losses; until then the event is off.
+	attr.comm = true; // For ring_flush_pending_losses; until then the event is off.
 	attr.watermark = true;
 	attr.wakeup_watermark = wake_bytes;
 	SCOPED_FD int fd = perf_event_open(&attr, 0, (int)cpu, -1, 0);
@@ -90,13 +90,13 @@ bool ring_next(struct ring *ring, struct buffer *scratch, struct record *out)
 	return true;
 }
 
-bool ring_may_hide_losses(const struct ring *ring)
+bool ring_may_have_pending_losses(const struct ring *ring)
 {
 	return ring->head_when_full && ring->head_when_full == load_head(ring);
 }
 
 // Renaming ourselves on the ring's CPU makes its own event write a COMM record.
-static void provoke_record(const struct ring *ring)
+static void force_record(const struct ring *ring)
 {
 	cpu_set_t allowed, only = { 0 };
 	CPU_SET(ring->cpu, &only);
@@ -111,10 +111,10 @@ static void provoke_record(const struct ring *ring)
 	sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
-uint64_t ring_take_hidden_losses(struct ring *ring)
+uint64_t ring_flush_pending_losses(struct ring *ring)
 {
 	const size_t count_offset = sizeof(struct perf_event_header) + sizeof(uint64_t); // After the id.
-	provoke_record(ring);
+	force_record(ring);
 	ring_note_head(ring);
 	SCOPED_BUFFER struct buffer scratch = { 0 };
 	uint64_t count = 0;

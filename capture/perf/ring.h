@@ -17,10 +17,10 @@ struct ring {
 	uint64_t size;
 	uint64_t largest_record;
 	uint64_t tail;
-	uint64_t limit;          // Where reading stops: the head, when it was last noted.
-	uint64_t published_tail; // What the kernel knows.
-	uint64_t head_when_full; // The head when the largest record last would not have fitted, or 0.
-	uint64_t told_losses;    // The sum of its LOST records.
+	uint64_t limit;           // Where reading stops: the head, when it was last noted.
+	uint64_t published_tail;  // What the kernel knows.
+	uint64_t head_when_full;  // The head when the largest record last would not have fitted, or 0.
+	uint64_t reported_losses; // The sum of its LOST records.
 };
 
 // Polling reports input whenever `wake_bytes` more were written. Failure leaves its cause in errno.
@@ -37,8 +37,8 @@ bool ring_has_unread(const struct ring *ring);
 bool ring_next(struct ring *ring, struct buffer *scratch, struct record *out);
 
 // Whether it was full and nothing was written since, so that losses may be waiting for their LOST record.
-bool ring_may_hide_losses(const struct ring *ring);
+bool ring_may_have_pending_losses(const struct ring *ring);
 
 // Makes the kernel write that LOST record, and returns its count: 0 if we may not run on the ring's CPU.
 // The events must have been stopped, and the ring emptied.
-uint64_t ring_take_hidden_losses(struct ring *ring);
+uint64_t ring_flush_pending_losses(struct ring *ring);

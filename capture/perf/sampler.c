@@ -75,8 +75,8 @@ static void make_attrs(struct sampler *sampler, const struct sampler_context *co
 	}
 }
 
-static bool explain_refusal(const struct sampler *sampler, const struct member *member,
-			    struct event_place place, clockid_t clock, struct error *err)
+static bool explain_open_error(const struct sampler *sampler, const struct member *member,
+			       struct open_args args, clockid_t clock, struct error *err)
 {
 	int cause = errno;
 	bool is_hardware = member->attr.type != PERF_TYPE_SOFTWARE && !member->tracepoint;
@@ -86,8 +86,8 @@ static bool explain_refusal(const struct sampler *sampler, const struct member *
 	else if (cause == EOPNOTSUPP)
 		fail(err,
 		     "this machine cannot sample it in this way; try without :p, or as a group's follower");
-	else if ((cause == EACCES || cause == EPERM) && place.pid > 0 && !place.flags && geteuid())
-		fail(err, "this user may not profile task %d; run as its owner or as root", place.pid);
+	else if ((cause == EACCES || cause == EPERM) && args.pid > 0 && !args.flags && geteuid())
+		fail(err, "this user may not profile task %d; run as its owner or as root", args.pid);
 	else if (cause == EMFILE)
 		fail(err, "one descriptor for each event, thread and CPU is more than ulimit -Hn allows");
 	else if (cause == EOVERFLOW)
@@ -98,8 +98,7 @@ static bool explain_refusal(const struct sampler *sampler, const struct member *
 		fail(err, "its PMU refuses to sample it; it may count in a group, as in {cpu-clock,%s}",
 		     member->name);
 	else
-		fail(err, "the kernel refuses it on CPU %d (perf_event_open: %s)", place.cpu,
-		     strerror(cause));
+		fail(err, "the kernel refuses it on CPU %d (perf_event_open: %s)", args.cpu, strerror(cause));
 	return member == sampler->source->members.items ? false : error_prefix(err, "%s", member->name);
 }
 
@@ -124,8 +123,8 @@ static bool set_filter(int fd, const struct sampler *sampler, const struct membe
 }
 
 // A thread that has exited meanwhile is no failure: its group is left out.
-static bool open_group(struct sampler *sampler, struct sampler_context *context, uint32_t cpu_place,
-		       struct event_place place, bool inherits, struct error *err)
+static bool open_group(struct sampler *sampler, struct sampler_context *context, uint32_t cpu_index,
+		       struct open_args args, bool inherits, struct error *err)
 {
 	const struct data_source *source = sampler->source;
 	const struct ring *rings = sampler->ring_owner->rings;
@@ -133,47 +132,46 @@ static bool open_group(struct sampler *sampler, struct sampler_context *context,
 	for (size_t i = 0; i < source->members.count; i++) {
 		const struct member *member = &source->members.items[i];
 		sampler->attrs[i].inherit = inherits;
-		struct open_event event = {
-			open_with_fallbacks(&context->refusals, &sampler->attrs[i], place), cpu_place
-		};
+		struct open_event event = { open_with_fallbacks(&context->missing, &sampler->attrs[i], args),
+					    cpu_index };
 		if (event.fd < 0 && errno == ESRCH) {
 			close_events_from(sampler, first);
 			return true;
 		}
 		if (event.fd < 0)
-			return explain_refusal(sampler, member, place, context->settings.clock, err);
+			return explain_open_error(sampler, member, args, context->settings.clock, err);
 		bool is_connected =
 			ioctl(event.fd, PERF_EVENT_IOC_ID, &event.id) == 0 &&
-			(!rings || ioctl(event.fd, PERF_EVENT_IOC_SET_OUTPUT, rings[cpu_place].fd) == 0);
+			(!rings || ioctl(event.fd, PERF_EVENT_IOC_SET_OUTPUT, rings[cpu_index].fd) == 0);
 		ARRAY_PUSH(&sampler->events, event);
 		if (!is_connected)
 			return fail(err, "cannot connect it to its ring: %s", strerror(errno));
 		if (!set_filter(event.fd, sampler, member, &context->own_threads, err))
 			return false;
-		place.group_fd = sampler->events.items[first].fd;
+		args.group_fd = sampler->events.items[first].fd;
 	}
 	return true;
 }
 
-static bool open_on_cpu(struct sampler *sampler, struct sampler_context *context, uint32_t cpu_place,
+static bool open_on_cpu(struct sampler *sampler, struct sampler_context *context, uint32_t cpu_index,
 			struct error *err)
 {
 	const struct target *target = context->target;
-	struct event_place place = { -1, (int)sampler->source->cpus.items[cpu_place], -1, 0 };
+	struct open_args args = { -1, (int)sampler->source->cpus.items[cpu_index], -1, 0 };
 	// The sideband covers more than is sampled: a process can enter the cgroup with its mappings, and
 	// any thread can change those of its siblings.
 	bool is_sideband = sampler->source->role == ROLE_SIDEBAND;
 	if (source_watches_all_tasks(sampler->source) || target->is_system_wide) {
 		if (target->cgroup_fd >= 0 && !is_sideband && !source_watches_all_tasks(sampler->source)) {
-			place.pid = target->cgroup_fd;
-			place.flags = PERF_FLAG_PID_CGROUP;
+			args.pid = target->cgroup_fd;
+			args.flags = PERF_FLAG_PID_CGROUP;
 		}
-		return open_group(sampler, context, cpu_place, place, false, err);
+		return open_group(sampler, context, cpu_index, args, false, err);
 	}
 	ARRAY_EACH (thread, &target->threads) {
-		place.pid = (pid_t)thread->tid;
+		args.pid = (pid_t)thread->tid;
 		if ((thread->is_sampled || is_sideband) &&
-		    !open_group(sampler, context, cpu_place, place, thread->inherits || is_sideband, err))
+		    !open_group(sampler, context, cpu_index, args, thread->inherits || is_sideband, err))
 			return false;
 	}
 	return true;
@@ -188,15 +186,15 @@ bool sampler_open_events(struct sampler *sampler, struct sampler_context *contex
 	make_attrs(sampler, context);
 	fail(err, "the target has exited");
 	size_t cpus_opened = 0;
-	for (uint32_t cpu_place = 0; cpu_place < source->cpus.count; cpu_place++) {
+	for (uint32_t cpu_index = 0; cpu_index < source->cpus.count; cpu_index++) {
 		size_t first = sampler->events.count;
-		if (open_on_cpu(sampler, context, cpu_place, err)) {
+		if (open_on_cpu(sampler, context, cpu_index, err)) {
 			cpus_opened++;
 			continue;
 		}
 		if (!source->ignore_open_failure)
 			return false;
-		log_detail("%s: leaving out CPU %u: %s", source->origin, source->cpus.items[cpu_place],
+		log_detail("%s: leaving out CPU %u: %s", source->origin, source->cpus.items[cpu_index],
 			   err->message);
 		close_events_from(sampler, first);
 	}

@@ -1,4 +1,5 @@
-// A source at work: its rings, and its group of events opened on each CPU for each target thread.
+// What is open in the kernel for one source: its rings, and its group of events opened on each CPU for each
+// target thread.
 #pragma once
 
 #include "capture/perf/attrs.h"
@@ -8,7 +9,7 @@
 
 struct open_event {
 	int fd;
-	uint32_t cpu_place; // In source->cpus, and so in the rings.
+	uint32_t cpu_index; // An index into source->cpus and into the rings.
 	uint64_t id;
 };
 
@@ -27,9 +28,9 @@ struct sampler {
 struct sampler_context {
 	const struct target *target;
 	struct attr_settings settings;
-	struct refusals refusals;
+	struct missing_features missing;
 	number_list own_threads;  // To be filtered out of CPU-wide tracepoints.
-	bool has_deferred_output; // On every CPU. Each further event that asked would get its own copies.
+	bool has_deferred_output; // One event already receives deferred chains; a second would get copies.
 };
 
 struct sampler *sampler_create(const struct data_source *source);

@@ -10,11 +10,11 @@
 #include "common/system/perf_access.h"
 #include "common/system/privileges.h"
 
-// Why optional sources did not start. They are told only once it is known whether any did.
+// Why optional sources did not start. Each is a warning if another source did start, and else an error.
 typedef ARRAY(struct error) error_list;
 
 // Names the source in the error, and sets the error aside if the recording can do without it.
-static bool can_do_without(const struct data_source *source, error_list *setbacks, struct error *err)
+static bool can_do_without(const struct data_source *source, error_list *failures, struct error *err)
 {
 	const char *name = source->members.items[0].name;
 	if (source->role == ROLE_WAKING)
@@ -24,7 +24,7 @@ static bool can_do_without(const struct data_source *source, error_list *setback
 	else
 		error_prefix(err, "cannot record %s", source->role == ROLE_SIDEBAND ? "mappings" : name);
 	if (source->is_optional)
-		ARRAY_PUSH(setbacks, *err);
+		ARRAY_PUSH(failures, *err);
 	return source->is_optional;
 }
 
@@ -35,7 +35,7 @@ static bool is_orphan(const struct data_source *source, struct sampler *const *e
 }
 
 static bool create_samplers(struct session *session, struct plan *plan, struct event_catalog *catalog,
-			    error_list *setbacks, struct error *err)
+			    error_list *failures, struct error *err)
 {
 	const struct sampler_context *context = &session->context;
 	ARRAY_EACH (source, &plan->sources) {
@@ -43,7 +43,7 @@ static bool create_samplers(struct session *session, struct plan *plan, struct e
 			continue;
 		if (!source_resolve(source, catalog, context->target, context->settings.may_sample_kernel,
 				    err)) {
-			if (!can_do_without(source, setbacks, err))
+			if (!can_do_without(source, failures, err))
 				return false;
 			continue;
 		}
@@ -121,7 +121,7 @@ static bool open_rings(const struct session *session, struct error *err)
 			 "kernel.perf_event_mlock_kb, or stop other profilers");
 }
 
-static bool open_events(struct session *session, error_list *setbacks, struct error *err)
+static bool open_events(struct session *session, error_list *failures, struct error *err)
 {
 	size_t kept = 0;
 	bool can_go_on = true;
@@ -132,22 +132,22 @@ static bool open_events(struct session *session, error_list *setbacks, struct er
 			continue;
 		}
 		if (is_wanted)
-			can_go_on = can_do_without((*sampler)->source, setbacks, err);
+			can_go_on = can_do_without((*sampler)->source, failures, err);
 		sampler_destroy(*sampler);
 	}
 	session->samplers.count = kept;
 	return can_go_on;
 }
 
-static bool report_setbacks(const struct session *session, const error_list *setbacks, struct error *err)
+static bool report_failures(const struct session *session, const error_list *failures, struct error *err)
 {
 	bool has_started = session->samplers.count > 1;
-	if (!has_started && setbacks->count == 1) {
-		*err = setbacks->items[0];
+	if (!has_started && failures->count == 1) {
+		*err = failures->items[0];
 		return false;
 	}
-	ARRAY_EACH (setback, setbacks)
-		log_warning("%s", setback->message);
+	ARRAY_EACH (failure, failures)
+		log_warning("%s", failure->message);
 	return has_started || fail(err, "none of the sources could start");
 }
 
@@ -172,7 +172,7 @@ static bool has_dumps(const struct plan *plan)
 {
 	ARRAY_EACH (source, &plan->sources)
 		ARRAY_EACH (member, &source->members)
-			if (member_user_stacks(source, member) == USER_STACKS_DWARF)
+			if (member_user_stacks(source, member) == CALL_GRAPH_DWARF)
 				return true;
 	return false;
 }
@@ -194,12 +194,12 @@ bool session_open(struct session *session, struct plan *plan, struct event_catal
 {
 	session->context.target = target;
 	prepare_context(&session->context, plan, is_read_by_perf);
-	error_list setbacks = { 0 };
-	bool is_open = create_samplers(session, plan, catalog, &setbacks, err);
+	error_list failures = { 0 };
+	bool is_open = create_samplers(session, plan, catalog, &failures, err);
 	session->context.settings.clock = choose_clock(session, plan);
-	is_open = is_open && open_rings(session, err) && open_events(session, &setbacks, err) &&
-		  report_setbacks(session, &setbacks, err);
-	ARRAY_DEINIT(&setbacks);
+	is_open = is_open && open_rings(session, err) && open_events(session, &failures, err) &&
+		  report_failures(session, &failures, err);
+	ARRAY_DEINIT(&failures);
 	if (!is_open)
 		return false;
 	ARRAY_EACH (sampler, &session->samplers)

@@ -35,7 +35,7 @@ static uint64_t samples_per_second(const struct member *member)
 
 static uint64_t dump_of(const struct data_source *source, const struct member *member, uint32_t default_dump)
 {
-	if (!member_triggers(member) || member_user_stacks(source, member) != USER_STACKS_DWARF)
+	if (!member_triggers(member) || member_user_stacks(source, member) != CALL_GRAPH_DWARF)
 		return 0;
 	return member->call_graph.dump_bytes ?: source->dump_bytes ?: default_dump;
 }
@@ -59,14 +59,6 @@ static uint64_t largest_record(const struct data_source *source, uint32_t defaul
 	return MIN(dump + LARGEST_SAMPLE_BYTES, RECORD_MAX_BYTES);
 }
 
-static uint64_t round_up_to_ring(uint64_t bytes)
-{
-	uint64_t size = (uint64_t)getpagesize();
-	while (size < bytes)
-		size *= 2;
-	return size;
-}
-
 // A record must fit along with the LOST record before it.
 static uint64_t least_ring_bytes(const struct data_source *source)
 {
@@ -87,8 +79,8 @@ static uint64_t wanted_ring_bytes(const struct data_source *source)
 	return MIN(MAX(bytes, USUAL_LEAST_RING_BYTES), USUAL_MOST_RING_BYTES);
 }
 
-// The heaviest ring is halved first. Sizes that the user chose give way last, and the sideband early: its
-// first halving is often all that the budget lacks.
+// The ring with the highest weight is halved first. Sizes that the user chose are lowered last. The sideband
+// goes first, since halving it once is often enough to fit the budget.
 static uint64_t weight_of(const struct ring_request *request)
 {
 	if (request->bytes <= least_ring_bytes(request->source))

@@ -2,11 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <mntent.h>
-#include <stdio.h>
 
 #include "capture/tasks/proc.h"
 #include "common/base/log.h"
+#include "common/system/mounts.h"
 #include "common/system/perf_access.h"
 
 static bool is_alive(uint32_t id, bool is_whole_process)
@@ -49,27 +48,11 @@ static bool add_running_tasks(struct target *target, struct error *err)
 	return true;
 }
 
-// The perf_event controller belongs to the unified hierarchy unless an older one has claimed it.
-static char *find_cgroup_root(void)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	if (!mounts)
-		return NULL;
-	char *root = NULL;
-	for (const struct mntent *mount; (mount = getmntent(mounts));) {
-		if ((!root && !strcmp(mount->mnt_type, "cgroup2")) ||
-		    (!strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event"))) {
-			free(root);
-			root = xstrdup(mount->mnt_dir);
-		}
-	}
-	endmntent(mounts);
-	return root;
-}
-
 static bool open_cgroup(struct target *target, const char *name, struct error *err)
 {
-	SCOPED_FREE char *root = find_cgroup_root();
+	// The perf_event controller belongs to the unified hierarchy unless an older one has claimed it.
+	SCOPED_FREE char *root =
+		find_mount_point("cgroup", "perf_event") ?: find_mount_point("cgroup2", NULL);
 	if (!root)
 		return fail(err, "-G needs a mounted cgroup file system, and there is none");
 	bool is_full_path = !strncmp(name, root, strlen(root));
@@ -115,7 +98,6 @@ void target_deinit(struct target *target)
 	number_list_deinit(&target->online_cpus);
 	number_list_deinit(&target->running_pids);
 	ARRAY_DEINIT(&target->threads);
-	*target = NO_TARGET;
 }
 
 bool target_has_gone(const struct target *target)

@@ -142,7 +142,7 @@ static void put_thread(struct describer *describer, uint32_t pid, uint32_t tid, 
 		       const char *name, uint64_t time)
 {
 	struct sideband fork = record_of(describer, PERF_RECORD_FORK, pid, tid, time);
-	fork.misc = PERF_RECORD_MISC_FORK_EXEC; // It does not get its parent's mappings.
+	fork.misc = PERF_RECORD_MISC_FORK_EXEC; // Tells readers not to copy its parent's mappings.
 	fork.task.parent_pid = fork.task.parent_tid = parent;
 	if (!time)
 		writer_put_sideband(describer->writer, &fork);

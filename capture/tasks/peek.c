@@ -7,22 +7,22 @@
 #include "capture/signals.h"
 #include "common/base/units.h"
 
-#define PATIENCE_NS (2 * NS_PER_MS)
+#define TIMEOUT_NS (2 * NS_PER_MS)
 
-// The thread owns `pid` and `result` from a question until its answer. It lives as long as the program.
+// The thread owns `pid` and `result` from a request until its reply. It lives as long as the program.
 static struct {
-	bool has_thread, is_answer_due;
-	sem_t question, answer;
+	bool has_thread, is_reply_pending;
+	sem_t request, reply;
 	uint32_t pid;
 	struct peek result;
-} desk;
+} reader;
 
-static void *answer_questions(void *unused)
+static void *serve_requests(void *unused)
 {
-	while (sem_wait(&desk.question) == 0) {
-		desk.result.has_arguments = proc_read_command_line(desk.pid, &desk.result.command_line);
-		desk.result.exists = proc_read_status(desk.pid, &desk.result.status);
-		sem_post(&desk.answer);
+	while (sem_wait(&reader.request) == 0) {
+		reader.result.has_arguments = proc_read_command_line(reader.pid, &reader.result.command_line);
+		reader.result.exists = proc_read_status(reader.pid, &reader.result.status);
+		sem_post(&reader.reply);
 	}
 	return unused;
 }
@@ -30,20 +30,21 @@ static void *answer_questions(void *unused)
 static bool start_thread(void)
 {
 	pthread_t thread;
-	return sem_init(&desk.question, 0, 0) == 0 && sem_init(&desk.answer, 0, 0) == 0 &&
-	       signals_start_deaf_thread(&thread, answer_questions, NULL) == 0 && pthread_detach(thread) == 0;
+	return sem_init(&reader.request, 0, 0) == 0 && sem_init(&reader.reply, 0, 0) == 0 &&
+	       signals_start_masked_thread(&thread, serve_requests, NULL) == 0 && pthread_detach(thread) == 0;
 }
 
 const struct peek *peek_at(uint32_t pid)
 {
-	if (!desk.has_thread && !(desk.has_thread = start_thread()))
+	if (!reader.has_thread && !(reader.has_thread = start_thread()))
 		return NULL;
-	if (desk.is_answer_due && sem_trywait(&desk.answer) < 0)
+	if (reader.is_reply_pending && sem_trywait(&reader.reply) < 0)
 		return NULL;
-	desk.pid = pid;
-	sem_post(&desk.question);
-	uint64_t end = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	reader.pid = pid;
+	sem_post(&reader.request);
+	uint64_t end = clock_ns(CLOCK_MONOTONIC) + TIMEOUT_NS;
 	struct timespec deadline = { (time_t)(end / NS_PER_SECOND), (long)(end % NS_PER_SECOND) };
-	desk.is_answer_due = TEMP_FAILURE_RETRY(sem_clockwait(&desk.answer, CLOCK_MONOTONIC, &deadline)) < 0;
-	return desk.is_answer_due ? NULL : &desk.result;
+	reader.is_reply_pending =
+		TEMP_FAILURE_RETRY(sem_clockwait(&reader.reply, CLOCK_MONOTONIC, &deadline)) < 0;
+	return reader.is_reply_pending ? NULL : &reader.result;
 }

@@ -36,14 +36,6 @@ void scope_destroy(struct scope *scope)
 	free(scope);
 }
 
-static bool lists_pid(const number_list *pids, uint32_t pid)
-{
-	ARRAY_EACH (listed, pids)
-		if (*listed == pid)
-			return true;
-	return false;
-}
-
 // A pattern that starts with a slash is for the whole of argv[0], any other for its last part.
 static bool lists_program(const owned_text_list *patterns, const char *program)
 {
@@ -74,9 +66,9 @@ bool scope_admits(struct scope *scope, uint32_t pid, const char *command_line, s
 	if (!size && rules->excludes_kernel_threads)
 		return false;
 	SCOPED_FREE char *program = size ? xstrndup(command_line, size) : NULL;
-	if (lists_pid(&rules->exclude_pids, pid) || lists_program(&rules->exclude_patterns, program))
+	if (number_list_has(&rules->exclude_pids, pid) || lists_program(&rules->exclude_patterns, program))
 		return false;
-	if (!is_selective(rules) || lists_pid(&rules->target_pids, pid) ||
+	if (!is_selective(rules) || number_list_has(&rules->target_pids, pid) ||
 	    lists_program(&rules->target_patterns, program))
 		return true;
 	if (rules->shard_count)

@@ -34,7 +34,7 @@ struct task *tasks_add(struct tasks *tasks, uint32_t pid, uint32_t tid)
 		entry->pointer = xcalloc(1, sizeof(struct task));
 	struct task *task = entry->pointer;
 	task->pid = pid;
-	task->doubt = 0;
+	task->state = TASK_ALIVE;
 	return task;
 }
 
@@ -63,10 +63,10 @@ struct process_image *tasks_image_at(const struct tasks *tasks, uint32_t pid, ui
 	return image;
 }
 
-static void age_images(struct process_image *image)
+static void sweep_images(struct process_image *image)
 {
-	for (; image && !image->is_aged; image = image->older)
-		image->is_aged = true;
+	for (; image && !image->was_swept; image = image->older)
+		image->was_swept = true;
 	if (image) {
 		free_images(image->older);
 		image->older = NULL;
@@ -78,11 +78,11 @@ void tasks_sweep(struct tasks *tasks)
 	SCOPED_NUMBERS number_list gone = { 0 };
 	TABLE_EACH (entry, &tasks->by_tid) {
 		struct task *task = entry->pointer;
-		age_images(task->image);
+		sweep_images(task->image);
 		// A main thread that has exited stays in /proc for as long as its process lives.
-		if (task->doubt == 1)
-			task->doubt++;
-		else if (task->doubt && !proc_has_task((uint32_t)entry->key))
+		if (task->state == TASK_MAY_HAVE_EXITED)
+			task->state = TASK_DUE_FOR_CHECK;
+		else if (task->state == TASK_DUE_FOR_CHECK && !proc_has_task((uint32_t)entry->key))
 			ARRAY_PUSH(&gone, (uint32_t)entry->key);
 	}
 	ARRAY_EACH (tid, &gone) {

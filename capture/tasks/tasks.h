@@ -3,7 +3,7 @@
 
 #include "capture/tasks/proc.h"
 
-enum scope_verdict { VERDICT_UNKNOWN, VERDICT_IN, VERDICT_OUT };
+enum scope_match { SCOPE_UNKNOWN, SCOPE_IN, SCOPE_OUT };
 
 // What a process ran between a fork or exec and the next exec. The sideband is read ahead of the samples,
 // so earlier images are kept for a while.
@@ -14,17 +14,20 @@ struct process_image {
 	char comm[COMM_BYTES];
 	struct buffer command_line; // Empty for a kernel thread.
 	bool is_ours;
-	bool is_provisional; // The command line is a guess, until /proc has been read.
-	bool has_program;    // Its first executable mapping has been seen.
-	bool is_aged;        // It has been through a sweep.
-	uint8_t verdicts[];  // An enum scope_verdict for each source.
+	bool is_provisional;     // The command line is a guess, until /proc has been read.
+	bool has_program;        // Its first executable mapping has been seen.
+	bool was_swept;          // It has been through a sweep.
+	uint8_t scope_matches[]; // An enum scope_match for each source.
 };
+
+// Samples that are still in the rings may refer to a task that has exited, so it is kept for one more sweep.
+enum task_state { TASK_ALIVE, TASK_MAY_HAVE_EXITED, TASK_DUE_FOR_CHECK };
 
 struct task {
 	uint32_t pid;
 	struct process_image *image; // The newest. NULL except in a main thread.
 	bool has_slept;              // An off-CPU sample of it was kept, so its wake-ups matter.
-	uint8_t doubt;               // 0, or from its supposed exit on, one more than the sweeps since then.
+	enum task_state state;
 };
 
 struct tasks {

@@ -7,8 +7,8 @@
 #include "common/base/text.h"
 
 #define PROVISIONAL_FOR_NS (500 * NS_PER_MS)
-#define SEARCH_EVERY_NS (100 * NS_PER_MS)
-#define DESCRIBE_FOR_NS NS_PER_MS // At a stretch, since the rings fill meanwhile.
+#define RESCAN_EVERY_NS (100 * NS_PER_MS)
+#define DESCRIBE_FOR_NS NS_PER_MS // In one pass, since the rings fill meanwhile.
 
 static bool is_ours(const struct task_tracker *tracker, uint32_t pid, const struct process_image *image)
 {
@@ -48,8 +48,8 @@ static struct process_image *read_image(struct task_tracker *tracker, uint32_t p
 	struct process_image *image = tasks_add_image(&tracker->tasks, pid, time, NULL);
 	fill_image(image, pid, &status);
 	image->is_ours = is_ours(tracker, pid, image);
-	// A zombie's EXIT record is in the past.
-	tasks_find(&tracker->tasks, pid)->doubt = status.is_zombie;
+	// No EXIT record will come for a process that is already a zombie.
+	tasks_find(&tracker->tasks, pid)->state = status.is_zombie ? TASK_MAY_HAVE_EXITED : TASK_ALIVE;
 	return image;
 }
 
@@ -66,7 +66,7 @@ static void describe_running(struct task_tracker *tracker, uint32_t pid, uint64_
 	describe_process(&tracker->describer, pid, image, &tids, time);
 }
 
-static void describe_outsider(struct task_tracker *tracker, uint32_t pid)
+static void describe_unprofiled(struct task_tracker *tracker, uint32_t pid)
 {
 	struct proc_status status;
 	if (!proc_read_status(pid, &status))
@@ -123,7 +123,7 @@ void tracker_init(struct task_tracker *tracker, const struct session *session, c
 		if (target->is_system_wide)
 			describe_running(tracker, *pid, 0);
 		else if (!tasks_find(&tracker->tasks, *pid))
-			describe_outsider(tracker, *pid);
+			describe_unprofiled(tracker, *pid);
 	}
 }
 
@@ -137,10 +137,10 @@ void tracker_deinit(struct task_tracker *tracker)
 	number_list_deinit(&tracker->outdated);
 }
 
-static void settle(struct task_tracker *tracker, uint32_t pid, struct process_image *image)
+static void finalize_image(struct task_tracker *tracker, uint32_t pid, struct process_image *image)
 {
 	image->is_provisional = false;
-	memset(image->verdicts, VERDICT_UNKNOWN, tracker->tasks.source_count);
+	memset(image->scope_matches, SCOPE_UNKNOWN, tracker->tasks.source_count);
 	if (writer_pressure(tracker->describer.writer) < PRESSURE_FULL)
 		describe_image(&tracker->describer, pid, image, MAX(image->since, tracker->earliest_time));
 }
@@ -164,7 +164,7 @@ static void apply_exec(struct task_tracker *tracker, const struct sideband *comm
 {
 	struct process_image *previous = newest_image(tracker, comm->pid);
 	if (previous && previous->is_provisional)
-		settle(tracker, comm->pid, previous);
+		finalize_image(tracker, comm->pid, previous);
 	else
 		ARRAY_PUSH(&tracker->provisional, comm->pid);
 	struct process_image *image = tasks_add_image(&tracker->tasks, comm->pid, comm->time, previous);
@@ -206,7 +206,7 @@ void tracker_apply(struct task_tracker *tracker, const struct sideband *sideband
 	if (sideband->type == PERF_RECORD_FORK)
 		apply_fork(tracker, sideband);
 	else if (sideband->type == PERF_RECORD_EXIT && task)
-		task->doubt = 1;
+		task->state = TASK_MAY_HAVE_EXITED;
 	else if (sideband->type == PERF_RECORD_COMM && sideband->comm.is_exec)
 		apply_exec(tracker, sideband);
 	else if (sideband->type == PERF_RECORD_COMM && image && sideband->tid == sideband->pid)
@@ -230,7 +230,7 @@ static bool read_command_line(uint32_t pid, struct process_image *image)
 	return true;
 }
 
-static void settle_execs(struct task_tracker *tracker, uint64_t now, bool is_last)
+static void finalize_execs(struct task_tracker *tracker, uint64_t now, bool is_last)
 {
 	size_t kept = 0;
 	ARRAY_EACH (pid, &tracker->provisional) {
@@ -238,7 +238,7 @@ static void settle_execs(struct task_tracker *tracker, uint64_t now, bool is_las
 		if (!image || !image->is_provisional)
 			continue;
 		if (read_command_line(*pid, image) || is_last || now - image->since > PROVISIONAL_FOR_NS)
-			settle(tracker, *pid, image);
+			finalize_image(tracker, *pid, image);
 		else
 			tracker->provisional.items[kept++] = *pid;
 	}
@@ -256,11 +256,11 @@ static bool is_followed(const struct task_tracker *tracker, uint32_t pid)
 	return pid != 0;
 }
 
-// Any fork or exit may have been missed.
-static void search_for_processes(struct task_tracker *tracker)
+// Any fork or exit may have been among the lost records, so every task is checked and described again.
+static void rescan_processes(struct task_tracker *tracker)
 {
 	TABLE_EACH (entry, &tracker->tasks.by_tid)
-		((struct task *)entry->pointer)->doubt = 1;
+		((struct task *)entry->pointer)->state = TASK_MAY_HAVE_EXITED;
 	SCOPED_NUMBERS number_list pids = { 0 };
 	proc_list_processes(&pids);
 	// The list is used from its end, and the newest processes are the likeliest to have changed.
@@ -269,7 +269,7 @@ static void search_for_processes(struct task_tracker *tracker)
 			ARRAY_PUSH(&tracker->outdated, *pid);
 }
 
-bool tracker_is_behind(const struct task_tracker *tracker)
+bool tracker_has_work(const struct task_tracker *tracker)
 {
 	return tracker->outdated.count &&
 	       writer_pressure(tracker->describer.writer) < PRESSURE_ESSENTIALS_ONLY;
@@ -278,16 +278,16 @@ bool tracker_is_behind(const struct task_tracker *tracker)
 void tracker_catch_up(struct task_tracker *tracker, bool is_last)
 {
 	uint64_t now = session_now(tracker->session), start = clock_ns(CLOCK_MONOTONIC);
-	settle_execs(tracker, now, is_last);
+	finalize_execs(tracker, now, is_last);
 	tracker->earliest_time = now;
-	if (tracker->has_lost_track && !tracker->outdated.count &&
-	    start - tracker->last_search_time >= SEARCH_EVERY_NS &&
+	if (tracker->needs_rescan && !tracker->outdated.count &&
+	    start - tracker->last_rescan_time >= RESCAN_EVERY_NS &&
 	    writer_pressure(tracker->describer.writer) < PRESSURE_ESSENTIALS_ONLY) {
-		search_for_processes(tracker);
-		tracker->has_lost_track = false;
-		tracker->last_search_time = start = clock_ns(CLOCK_MONOTONIC);
+		rescan_processes(tracker);
+		tracker->needs_rescan = false;
+		tracker->last_rescan_time = start = clock_ns(CLOCK_MONOTONIC);
 	}
-	while (tracker_is_behind(tracker) && clock_ns(CLOCK_MONOTONIC) - start < DESCRIBE_FOR_NS)
+	while (tracker_has_work(tracker) && clock_ns(CLOCK_MONOTONIC) - start < DESCRIBE_FOR_NS)
 		describe_running(tracker, tracker->outdated.items[--tracker->outdated.count],
 				 session_now(tracker->session));
 }
@@ -302,8 +302,8 @@ struct process_image *tracker_image_at(struct task_tracker *tracker, uint32_t pi
 		ARRAY_PUSH(&tracker->outdated, pid);
 		return image;
 	}
-	// The idle task, or one that has gone.
+	// It is not in /proc, so it is the idle task or has exited.
 	image = tasks_add_image(&tracker->tasks, pid, 0, NULL);
-	tasks_find(&tracker->tasks, pid)->doubt = 1;
+	tasks_find(&tracker->tasks, pid)->state = TASK_MAY_HAVE_EXITED;
 	return image;
 }

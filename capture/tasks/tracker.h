@@ -18,11 +18,11 @@ struct task_tracker {
 	const struct command *command;
 	bool command_has_run;
 	ARRAY(struct resolved_path) links;
-	number_list provisional; // Processes whose newest image is.
-	number_list outdated;    // Processes that wait to be described again.
-	bool has_lost_track;
-	uint64_t last_search_time; // Monotonic.
-	uint64_t earliest_time;    // A record with an earlier time would come too late.
+	number_list provisional;   // Processes whose command line is still a guess.
+	number_list outdated;      // Processes that wait to be described again.
+	bool needs_rescan;         // Sideband was lost, so /proc must be read again.
+	uint64_t last_rescan_time; // Monotonic.
+	uint64_t earliest_time;    // A note with an earlier time would be out of order for readers.
 };
 
 // Describes the kernel and what is running. The sideband must be switched on first, so that nothing is
@@ -38,7 +38,7 @@ void tracker_apply(struct task_tracker *tracker, const struct sideband *sideband
 void tracker_catch_up(struct task_tracker *tracker, bool is_last);
 
 // Whether there is such work left which the writer has room for.
-bool tracker_is_behind(const struct task_tracker *tracker);
+bool tracker_has_work(const struct task_tracker *tracker);
 
 // Never returns NULL: a process that is not known is looked up, and will be described.
 struct process_image *tracker_image_at(struct task_tracker *tracker, uint32_t pid, uint64_t time);

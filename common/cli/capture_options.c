@@ -64,6 +64,14 @@ static bool parse_cpus(void *values, const char *text, struct error *err)
 	return true;
 }
 
+uint64_t round_up_to_ring(uint64_t bytes)
+{
+	uint64_t size = (uint64_t)getpagesize();
+	while (size < bytes)
+		size *= 2;
+	return size;
+}
+
 // As in perf, a bare number counts pages, and the size is rounded up to a power of two.
 static bool parse_ring_size(void *values, const char *text, struct error *err)
 {
@@ -74,10 +82,7 @@ static bool parse_ring_size(void *values, const char *text, struct error *err)
 		parse_size(text, &bytes);
 	if (!bytes || bytes > GIB)
 		return fail_misuse(err, "'%s' is not a number of pages or a size such as 8M, up to 1G", text);
-	uint64_t rounded = page;
-	while (rounded < bytes)
-		rounded *= 2;
-	((struct capture_options *)values)->ring_bytes = rounded;
+	((struct capture_options *)values)->ring_bytes = round_up_to_ring(bytes);
 	return true;
 }
 

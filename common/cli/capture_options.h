@@ -44,6 +44,9 @@ void capture_options_deinit(struct capture_options *options);
 // Whether they name something to record, so that no command is needed.
 bool capture_options_have_target(const struct capture_options *options);
 
+// A ring's size is a power of two, and at least a page.
+uint64_t round_up_to_ring(uint64_t bytes);
+
 // These also read the values of an event's terms call-graph= and stack-size=.
 bool call_graph_parse(const char *text, struct call_graph *out, struct error *err);
 bool dump_size_parse(const char *text, uint32_t *bytes, struct error *err);

@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-#include "common/base/error.h"
 #include "common/base/memory.h"
 #include "common/system/privileges.h"
 
@@ -30,45 +29,55 @@ struct perf_event_attr perf_dummy_attr(void)
 					 .exclude_hv = true };
 }
 
+#define LOWER_PARANOID_TO(level) level, "use sudo, or run: sudo sysctl kernel.perf_event_paranoid=" #level
+
 static const struct {
 	const char *activity;
-	int highest_level; // Of perf_event_paranoid, at which anyone may.
+	int highest_level; // The highest perf_event_paranoid at which it needs no privilege.
+	const char *remedy;
 } accesses[] = {
-	[ACCESS_OWN_PROCESSES] = { "profiling", 2 },
-	[ACCESS_KERNEL] = { "sampling in the kernel", 1 },
-	[ACCESS_WHOLE_SYSTEM] = { "recording the whole system", 0 },
+	[ACCESS_OWN_PROCESSES] = { "profiling", LOWER_PARANOID_TO(2) },
+	[ACCESS_KERNEL] = { "sampling in the kernel", LOWER_PARANOID_TO(1) },
+	[ACCESS_WHOLE_SYSTEM] = { "recording the whole system", LOWER_PARANOID_TO(0) },
 };
 
-static bool explain_denial(enum perf_access access, int cause, struct error *err)
+static void explain_denial(enum perf_access access, int cause, struct system_finding *finding)
 {
 	int level;
-	if (!paranoid_level(&level) && cause == ENOSYS)
-		return fail(err,
-			    "perf_event_open is not available: this kernel or sandbox has no perf events "
-			    "(CONFIG_PERF_EVENTS)");
-	if (cause != EACCES && cause != EPERM && cause != ENOSYS)
-		return fail(err, "perf_event_open failed: %s", strerror(cause));
-	if (cause == EACCES && paranoid_level(&level) && level > accesses[access].highest_level)
-		return fail(err,
-			    "%s is denied, since perf_event_open needs root or CAP_PERFMON for it while "
-			    "kernel.perf_event_paranoid is %d; use sudo, or run: sudo sysctl "
-			    "kernel.perf_event_paranoid=%d",
-			    accesses[access].activity, level, accesses[access].highest_level);
-	return fail(
-		err,
-		"%s is denied (perf_event_open: %s), probably by a container's seccomp filter or a security "
-		"module rather than by kernel.perf_event_paranoid; start the container with --cap-add PERFMON "
-		"or --security-opt seccomp=unconfined",
-		accesses[access].activity, strerror(cause));
+	bool has_level = paranoid_level(&level);
+	if (!has_level && cause == ENOSYS)
+		found(finding, "use one built with CONFIG_PERF_EVENTS",
+		      "perf_event_open is not available: this kernel or sandbox has no perf events");
+	else if (cause != EACCES && cause != EPERM && cause != ENOSYS)
+		found(finding, NULL, "perf_event_open failed: %s", strerror(cause));
+	else if (cause == EACCES && has_level && level > accesses[access].highest_level)
+		found(finding, accesses[access].remedy,
+		      "%s is denied, since perf_event_open needs root or CAP_PERFMON for it while "
+		      "kernel.perf_event_paranoid is %d",
+		      accesses[access].activity, level);
+	else
+		found(finding,
+		      "start the container with --cap-add PERFMON or --security-opt seccomp=unconfined",
+		      "%s is denied (perf_event_open: %s), probably by a container's seccomp filter or a security "
+		      "module rather than by kernel.perf_event_paranoid",
+		      accesses[access].activity, strerror(cause));
 }
 
-bool perf_access_check(enum perf_access access, struct error *err)
+bool perf_access_probe(enum perf_access access, struct system_finding *finding)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
 	attr.exclude_kernel = access != ACCESS_KERNEL;
 	SCOPED_FD int fd = access == ACCESS_WHOLE_SYSTEM ? perf_event_open(&attr, -1, sched_getcpu(), -1, 0)
 							 : perf_event_open(&attr, 0, -1, -1, 0);
-	return fd >= 0 || explain_denial(access, errno, err);
+	if (fd < 0)
+		explain_denial(access, errno, finding);
+	return fd >= 0;
+}
+
+bool perf_access_check(enum perf_access access, struct error *err)
+{
+	struct system_finding finding;
+	return perf_access_probe(access, &finding) || fail_with_finding(err, &finding);
 }
 
 bool perf_can_sample_cycles(int cpu)

@@ -4,8 +4,7 @@
 #include <sys/types.h>
 
 #include "common/perf/abi.h"
-
-struct error;
+#include "common/system/finding.h"
 
 // Returns a close-on-exec descriptor, or -1 with the cause in errno.
 int perf_event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
@@ -23,7 +22,8 @@ enum perf_access {
 	ACCESS_WHOLE_SYSTEM,
 };
 
-// The error says why the access is denied and what would allow it.
+// If the access is denied, the finding or the error says why, and what would allow it.
+bool perf_access_probe(enum perf_access access, struct system_finding *finding);
 bool perf_access_check(enum perf_access access, struct error *err);
 
 // Whether a PMU can sample cycles on this CPU, or for -1 on some CPU.

@@ -3,27 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mount.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "common/base/error.h"
 #include "common/base/memory.h"
-
-// Returns NULL if it is not mounted.
-static char *find_mount_point(void)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	if (!mounts)
-		return NULL;
-	char *path = NULL;
-	for (const struct mntent *mount; !path && (mount = getmntent(mounts));)
-		if (!strcmp(mount->mnt_type, "tracefs"))
-			path = xstrdup(mount->mnt_dir);
-	endmntent(mounts);
-	return path;
-}
+#include "common/system/mounts.h"
 
 static int mount_detached(void)
 {
@@ -33,20 +17,20 @@ static int mount_detached(void)
 	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 }
 
-int tracefs_open_events(struct error *err)
+int tracefs_open_events(struct system_finding *finding)
 {
-	SCOPED_FREE char *path = find_mount_point();
+	SCOPED_FREE char *path = find_mount_point("tracefs", NULL);
 	SCOPED_FD int root = path ? open(path, O_PATH | O_CLOEXEC) : mount_detached();
 	int events = root < 0 ? -1 : openat(root, "events", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (events >= 0)
 		return events;
 	if (path)
-		fail(err, "tracepoints need to read %s (%s); run as root", path, strerror(errno));
+		found(finding, "run as root", "tracepoints need to read %s (%s)", path, strerror(errno));
 	else if (errno == ENODEV)
-		fail(err, "this kernel has no tracepoints (CONFIG_FTRACE)");
+		found(finding, "boot one built with CONFIG_FTRACE", "this kernel has no tracepoints");
 	else
-		fail(err,
-		     "tracepoints need tracefs, which is not mounted; run as root, after this if that is not "
-		     "enough: mount -t tracefs nodev /sys/kernel/tracing");
+		found(finding,
+		      "run as root, after this if that is not enough: mount -t tracefs nodev /sys/kernel/tracing",
+		      "tracepoints need tracefs, which is not mounted");
 	return -1;
 }

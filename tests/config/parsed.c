@@ -40,7 +40,7 @@ static void describe_member(struct buffer *out, const struct member *member)
 
 static void describe_source(struct buffer *out, const struct data_source *source)
 {
-	static const char *const stacks[] = { "", " dwarf", " fp" };
+	static const char *const stacks[] = { "", " dwarf", " fp", "" };
 	cr_expect(source->is_optional);
 	ARRAY_EACH (member, &source->members)
 		describe_member(out, member);

@@ -5,7 +5,7 @@
 
 // Judges processes in turn and returns a + or - for each. They are written "PID ARGUMENTS", with | after
 // each.
-static const char *verdicts(struct scope_rules rules, const char *processes)
+static const char *scope_matches(struct scope_rules rules, const char *processes)
 {
 	struct scope *scope = scope_create(&rules);
 	const char *result = "";
@@ -34,10 +34,10 @@ static const char *verdicts(struct scope_rules rules, const char *processes)
 
 Test(scope, without_targets_all_but_the_excluded_are_kept)
 {
-	expect_text(verdicts((struct scope_rules){ 0 }, "0|5 a|"), "++");
+	expect_text(scope_matches((struct scope_rules){ 0 }, "0|5 a|"), "++");
 	struct scope_rules rules = { .exclude_pids = ONE_PID(0), .exclude_patterns = ONE_PATTERN("b*") };
-	expect_text(verdicts(rules, "0|2|5 a b|6 /bin/bash|"), "-++-");
-	expect_text(verdicts((struct scope_rules){ .excludes_kernel_threads = true }, "2|5 a|"), "-+");
+	expect_text(scope_matches(rules, "0|2|5 a b|6 /bin/bash|"), "-++-");
+	expect_text(scope_matches((struct scope_rules){ .excludes_kernel_threads = true }, "2|5 a|"), "-+");
 }
 
 Test(scope, exclusion_beats_targets_and_kernel_threads_match_by_pid_only)
@@ -45,22 +45,24 @@ Test(scope, exclusion_beats_targets_and_kernel_threads_match_by_pid_only)
 	struct scope_rules rules = { .target_pids = ONE_PID(2),
 				     .target_patterns = ONE_PATTERN("*"),
 				     .exclude_pids = ONE_PID(7) };
-	expect_text(verdicts(rules, "2|3|6 a|7 a|"), "+-+-");
+	expect_text(scope_matches(rules, "2|3|6 a|7 a|"), "+-+-");
 }
 
 Test(scope, a_pattern_with_a_leading_slash_sees_the_whole_path)
 {
 	const char *processes = "1 /usr/bin/app|2 ./app -x|3 sh app|4 /opt/app|";
-	expect_text(verdicts((struct scope_rules){ .target_patterns = ONE_PATTERN("a[o-q]?") }, processes),
-		    "++-+");
-	expect_text(verdicts((struct scope_rules){ .target_patterns = ONE_PATTERN("/usr*p") }, processes),
-		    "+---");
+	expect_text(
+		scope_matches((struct scope_rules){ .target_patterns = ONE_PATTERN("a[o-q]?") }, processes),
+		"++-+");
+	expect_text(
+		scope_matches((struct scope_rules){ .target_patterns = ONE_PATTERN("/usr*p") }, processes),
+		"+---");
 }
 
 Test(scope, additional_command_lines_are_the_first_distinct_ones)
 {
 	struct scope_rules rules = { .target_pids = ONE_PID(1), .additional_command_lines = 2 };
-	expect_text(verdicts(rules, "1 t|2|3 a x|4 a y|5 a z|6 a x|"), "+-++-+");
+	expect_text(scope_matches(rules, "1 t|2|3 a x|4 a y|5 a z|6 a x|"), "+-++-+");
 }
 
 Test(scope, a_shard_decides_all_but_the_targets)
@@ -68,5 +70,5 @@ Test(scope, a_shard_decides_all_but_the_targets)
 	struct scope_rules rules = {
 		.target_pids = ONE_PID(1), .shard_count = 3, .chosen_shard = 2, .additional_command_lines = 5
 	};
-	expect_text(verdicts(rules, "1 a|2 a|3 a|4 a|5 a|"), "++--+");
+	expect_text(scope_matches(rules, "1 a|2 a|3 a|4 a|5 a|"), "++--+");
 }
