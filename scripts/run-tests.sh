@@ -30,5 +30,8 @@ count() { grep -hv '# SKIP test was skipped$' "$results"/* | grep -cE "$1"; }
 skipped=$(count '^ok .*# SKIP')
 passed=$(($(count '^ok ') - skipped))
 echo "$passed passed, $(count '^not ok ') failed, $skipped skipped"
-((passed + skipped)) || status=1
+if ((!passed)); then
+	echo 'No test passed, so nothing has been checked.'
+	status=1
+fi
 exit $status

@@ -1,11 +1,9 @@
 #include "tests/capture/captured.h"
 
-#include <fcntl.h>
+#include <sys/syscall.h>
 
 #include "common/base/text.h"
 #include "common/stream/reader.h"
-#include "common/system/privileges.h"
-#include "common/system/tracefs.h"
 
 static ARRAY(struct captured *) kept;
 
@@ -60,23 +58,43 @@ const struct captured *capture(const char *arguments)
 	return captured;
 }
 
+// The conditions for skipping are found out without the code under test, whose faults must not cause skips.
 void require_tracepoints(void)
 {
 	require_root_profiling();
-	struct error err;
-	SCOPED_FD int events = tracefs_open_events(&err);
-	if (events < 0)
-		skip_test("%s", err.message);
-	if (faccessat(events, "syscalls/sys_enter_getppid", F_OK, 0) < 0)
-		skip_test("this kernel has no system call tracepoints");
-	if (!is_in_first_pid_namespace())
+	if (run("cd /sys/kernel; e=tracing/events/syscalls/sys_enter_getppid; "
+		"test -d $e || unshare -m sh -c \"mount -t tracefs nodev tracing && test -d $e\"")
+		    .status)
+		skip_test("there are no system call tracepoints here");
+	if (run("test $(stat -Lc %%i /proc/self/ns/pid) = $((0xeffffffc))").status)
 		skip_test("tracepoints do not show the ids of this pid namespace");
+}
+
+static bool kernel_accepts(struct perf_event_attr attr)
+{
+	attr.size = PERF_ATTR_SIZE_VER5;
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.exclude_kernel = true;
+	SCOPED_FD int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	return fd >= 0;
+}
+
+bool kernel_accepts_deferral(void)
+{
+	struct perf_event_attr attr = { 0 };
+	attr_set_flag(&attr, ATTR_DEFER_CALLCHAIN, true);
+	return kernel_accepts(attr);
+}
+
+bool kernel_reads_inherited_groups(void)
+{
+	return kernel_accepts((struct perf_event_attr){ .inherit = true,
+							.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID });
 }
 
 const char *capture_as_nobody(void)
 {
-	int level;
-	if (!paranoid_level(&level) || level != 2)
+	if (run("grep -qx 2 /proc/sys/kernel/perf_event_paranoid").status)
 		skip_test("kernel.perf_event_paranoid is not 2");
 	if (geteuid())
 		return "unspool-capture";

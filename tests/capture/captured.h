@@ -27,6 +27,9 @@ const struct captured *capture(const char *arguments);
 // Skips the test unless this user can record CALLS, and the whole system.
 void require_tracepoints(void);
 
+bool kernel_accepts_deferral(void);
+bool kernel_reads_inherited_groups(void);
+
 // Return the start of a command line: capture as a user without privileges, or on a kernel that refuses.
 const char *capture_as_nobody(void);
 const char *capture_refused(const char *what);

@@ -1,5 +1,4 @@
 // Users without privileges, and kernels that refuse things.
-#include "common/system/perf_access.h"
 #include "tests/capture/captured.h"
 
 TestSuite(privileges, .init = require_perf_events);
@@ -48,7 +47,7 @@ Test(privileges, refused_deferral_is_switched_off_and_chains_come_whole)
 	cr_assert_gt(c->samples.count, 0);
 	ARRAY_EACH (sample, &c->samples)
 		cr_assert_eq(chain_at(sample->chain, 0), (uint64_t)PERF_CONTEXT_USER);
-	if (perf_can_defer_call_chains()) // Then it has the older features too.
+	if (kernel_accepts_deferral()) // Then it has the older features too.
 		cr_expect(attr_flag(&event_named(c, "dummy")->attr, ATTR_BUILD_ID) &&
 			  c->samples.items->event->attr.read_format & READ_FORMAT_LOST);
 }

@@ -16,7 +16,7 @@ static struct sizes sizes_for(struct member member, uint64_t ring_bytes, uint64_
 	uint32_t cpus[] = { 0, 1 };
 	member.attr.type = PERF_TYPE_SOFTWARE;
 	struct data_source sampled = { .members = { &member, 1 },
-				       .user_stacks = USER_STACKS_DWARF,
+				       .user_stacks = CALL_GRAPH_DWARF,
 				       .ring_bytes = ring_bytes,
 				       .cpus = { cpus, 2 } };
 	struct data_source sideband = { .role = ROLE_SIDEBAND, .cpus = { cpus, 2 } };

@@ -1,6 +1,5 @@
 // Groups, several sources at once, polling, off-CPU events and deferred call chains.
 #include "common/perf/tracepoints.h"
-#include "common/system/perf_access.h"
 #include "tests/capture/captured.h"
 
 TestSuite(sources, .init = require_tracepoints);
@@ -29,11 +28,11 @@ static uint64_t total_count(const struct captured *c, size_t member)
 
 Test(sources, every_member_with_a_rate_triggers_and_each_sample_reads_the_group)
 {
+	if (!kernel_reads_inherited_groups())
+		skip_test("this kernel cannot read inherited groups");
 	const struct captured *c =
 		capture("-e '{" CALLS ",syscalls:sys_enter_madvise/period=1/,page-faults}' "
 			"--call-graph none -- ./acts fork calls=50 faults=1 faults=1");
-	if (strstr(c->outcome.err, "Linux 6.12"))
-		skip_test("this kernel cannot read inherited groups");
 	cr_expect_eq(samples_of(c, CALLS), 100);
 	cr_expect_eq(samples_of(c, "syscalls:sys_enter_madvise"), 4);
 	cr_expect_eq(samples_of(c, "page-faults"), 0);
@@ -130,7 +129,7 @@ static size_t deferred_chains_of_command(const char *options)
 
 Test(sources, each_deferred_chain_comes_once_unless_deferral_is_off)
 {
-	if (!perf_can_defer_call_chains())
+	if (!kernel_accepts_deferral())
 		skip_test("this kernel does not defer call chains");
 	cr_expect_eq(deferred_chains_of_command(""), 25);
 	cr_expect_eq(deferred_chains_of_command("-a"), 25);

@@ -17,6 +17,18 @@ workers() {
 	pgrep -P "$(stage "$1" "$2")" '^unspool-[us]w-'
 }
 
+sleeps_of() {
+	awk '/^voluntary_ctxt_switches/ { print $2 }' "/proc/$1/status"
+}
+
+# await_passes DRIVER: waits until capture, which sleeps between its passes over the rings, has made a few.
+await_passes() {
+	local capture goal
+	capture=$(stage "$1" capture)
+	goal=$(($(sleeps_of "$capture") + 5))
+	until (($(sleeps_of "$capture") >= goal)); do sleep 0.02; done
+}
+
 descendants() {
 	local child
 	for child in $(pgrep -P "$1"); do

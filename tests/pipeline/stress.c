@@ -12,7 +12,7 @@ Test(stress, with_every_worker_stopped_capture_sheds_then_drops_and_every_event_
 		"unspool record -q -j 1 --symbolizers 1 --max-queued 4M -e syscalls:sys_enter_getppid -o p.txt "
 		"-o p.folded --stats stats -- ./bursts & run=$!; await grep -q tick_until p.txt.partial; "
 		"stopped=\"$(workers $run unwind) $(workers $run symbolize)\"; kill -STOP $stopped; touch flood; "
-		"await test -e flooded; sleep 2; kill -CONT $stopped || true; "
+		"await test -e flooded; await_passes $run; kill -CONT $stopped || true; "
 		"await grep -q tick_in_library p.txt.partial; touch stop; wait $run");
 	cr_expect_eq(stat_of(".samples + .filtered + .lost.ring + .lost.kernel + .lost.queue"), calls);
 	cr_expect_gt(stat_of(".stack_ends.shed"), 0);

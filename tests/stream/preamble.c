@@ -59,8 +59,9 @@ Test(preamble, another_boot_is_another_kernel)
 	SCOPED_SYNTH struct synth synth = synth_start(STREAM_RAW);
 	cr_expect_not(recording_is_from_this_kernel(&synth.recording));
 	recording_describe_this_machine(&synth.recording);
-	if (!synth.recording.boot_id[0])
+	if (access("/proc/sys/kernel/random/boot_id", R_OK) < 0)
 		skip_test("this kernel tells no boot id");
+	cr_expect(synth.recording.boot_id[0] && recording_is_from_this_kernel(&synth.recording));
 	synth.recording.boot_id[0] = 'x';
 	cr_expect_not(recording_is_from_this_kernel(&synth.recording));
 }

@@ -149,12 +149,12 @@ static uint64_t running_address(const char *name)
 
 Test(kernel, the_running_kernel_names_a_recording_of_itself_from_any_boot)
 {
+	if (run("grep -qa GNU /sys/kernel/notes").status)
+		skip_test("the kernel does not tell its build id");
 	uint64_t text = running_address("_stext"), schedule = running_address("schedule");
 	for (uint64_t slide = 0; slide <= 0x200000; slide += 0x200000) {
 		SCOPED_SYNTH struct synth s = unwound_stream();
 		recording_describe_this_machine(&s.recording);
-		if (!recording_build_id(&s.recording, "[kernel.kallsyms]"))
-			skip_test("the kernel does not tell its build id");
 		s.recording.boot_id[0] ^= slide ? 1 : 0;
 		map_kernel(&s, "[kernel.kallsyms]_stext", (text ?: TEXT) + slide);
 		synth_sample(&s, .pid = 10, .ip = (schedule ?: TEXT) + slide + 1);
