@@ -3,7 +3,6 @@
 #include "common/base/output_file.h"
 #include "common/cli/capture_options.h"
 #include "common/cli/output_options.h"
-#include "common/ipc/run_stats.h"
 #include "driver/pipeline.h"
 #include "driver/subcommands.h"
 
@@ -42,7 +41,6 @@ static bool writes_to_stdout(const struct output_options *options)
 
 static bool start_stages(struct pipeline *pipeline, struct record_arguments *arguments, struct error *err)
 {
-	run_stats()->is_live = true;
 	sample_selected_event(arguments);
 	ARRAY_PUSH(&arguments->capture, "--");
 	if (!arguments->output_values.paths.count && !arguments->output_values.format) {

@@ -2,7 +2,6 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/profile/weight.h"
 #include "mux/formats/totals.h"
 
 enum { MAX_EVENTS = 3, MAX_FUNCTIONS = 5, NAME_BYTES = 70 };
@@ -17,10 +16,10 @@ static uint32_t telling_location(const struct tables *tables, const struct sampl
 {
 	const struct node_row *nodes = tables->nodes.items;
 	if (event_is_charged_to_user_code(sample->event))
-		for (uint32_t node = sample->tail.stack; node; node = nodes[node].caller)
+		for (uint32_t node = sample->stack.node; node; node = nodes[node].caller)
 			if (tables->mappings.items[nodes[node].mapping].context == (int32_t)PERF_CONTEXT_USER)
 				return nodes[node].location;
-	return nodes[sample->tail.stack].location;
+	return nodes[sample->stack.node].location;
 }
 
 static void name_locations(struct hottest *hottest)
@@ -36,16 +35,16 @@ static void name_locations(struct hottest *hottest)
 	table_deinit(&hottest->weights);
 }
 
-void hottest_add(struct hottest *hottest, const struct profile_item *item)
+void hottest_add(struct hottest *hottest, const struct item *item)
 {
 	if (item->kind == ITEM_RESTART)
 		name_locations(hottest);
-	if (item->kind != ITEM_SAMPLE || !writer_shows_event(hottest->context, item->sample.fields.event))
+	if (item->kind != ITEM_SAMPLE || !writer_shows_event(hottest->context, item->sample.event))
 		return;
-	const struct sample *sample = &item->sample.fields;
+	const struct sample *sample = &item->sample;
 	uint32_t location = telling_location(&hottest->context->profile->tables, sample);
 	table_put(&hottest->weights, key_pair(sample->event->index, location))->number +=
-		writer_weights_by_period(hottest->context, sample->event) ? sample->period : 1;
+		sample_weight(sample, hottest->context->weight);
 }
 
 static void print_function(const struct ranked *function, uint64_t total)

@@ -12,7 +12,7 @@ struct hottest {
 };
 
 void hottest_deinit(struct hottest *hottest);
-void hottest_add(struct hottest *hottest, const struct profile_item *item);
+void hottest_add(struct hottest *hottest, const struct item *item);
 
 // Call it once, while the profile is still open.
 void hottest_print(struct hottest *hottest);

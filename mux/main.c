@@ -29,7 +29,7 @@ int main(int argc, char **argv)
 	struct error err;
 	bool is_ok = options_parse(&command, argv, NULL, &err) && stage_begin(&stage, STAGE_MUX, &err);
 	if (is_ok) {
-		stage_handle_interrupts(&stage);
+		stage_handle_interrupts(&stage.input);
 		is_ok = mux_run(&stage, &outputs, &limits, &err);
 	}
 	ARRAY_DEINIT(&outputs.paths);

@@ -6,10 +6,10 @@
 #include "common/base/units.h"
 #include "common/cli/pool_options.h"
 #include "common/profile/findings.h"
-#include "common/stream/periods.h"
 #include "mux/hottest.h"
 #include "mux/outputs.h"
 #include "mux/rotation/carry_over.h"
+#include "mux/rotation/long_waits.h"
 #include "mux/stats.h"
 #include "mux/status_line.h"
 #include "mux/summary.h"
@@ -24,13 +24,15 @@ struct mux {
 	struct writer_context context;
 	uint64_t max_memory_bytes;
 
-	struct periods periods;
-	uint64_t file_start_time;      // In record time.
+	struct rotation rotation; // Has a period only if no earlier stage was told it.
+	uint64_t file_start_time; // In record time; 0 in the first file.
+	uint64_t next_start_time; // Unless 0, a period has ended, and the next file is due to start then.
 	struct carry_over *carry_over; // NULL without rotation.
+	struct long_waits long_waits;
 
 	struct tally tally, file_tally; // Samples that --event holds back count as filtered.
 	uint64_t held_back;             // In the current file.
-	uint64_t samples_received;      // To compare with the run_stats's samples_taken.
+	uint64_t samples_received;      // To compare with run_stats.samples_taken.
 	uint64_t *samples_by_event;
 	struct hottest hottest;
 	struct findings findings;
@@ -43,6 +45,7 @@ static void mux_deinit(struct mux *mux)
 	hottest_deinit(&mux->hottest);
 	free(mux->samples_by_event);
 	carry_over_destroy(mux->carry_over);
+	long_waits_deinit(&mux->long_waits);
 	outputs_deinit(&mux->outputs);
 	output_file_deinit(&mux->stats);
 	profile_deinit(&mux->profile);
@@ -57,13 +60,15 @@ static bool mux_open(struct mux *mux, const struct stage_options *stage, const s
 	    (options->stats && !output_file_open(&mux->stats, options->stats, false, 0666, err)) ||
 	    !profile_open(&mux->profile, &stage->input, err))
 		return false;
+	mux->rotation.period_ns = stage_is_driven(stage) ? 0 : options->rotate_ns;
+	if (options->rotate_ns && !long_waits_collect(&mux->long_waits, &mux->profile, mux->rotation, err))
+		return false;
 	mux->context = (struct writer_context){ .profile = &mux->profile,
 						.weight = options->weight,
 						.tally = &mux->file_tally };
 	if (options->event &&
 	    !recording_find_event(mux->profile.recording, options->event, &mux->context.only_event, err))
 		return false;
-	mux->periods.length_ns = options->rotate_ns;
 	if (options->rotate_ns)
 		mux->carry_over = carry_over_create(&mux->profile, &mux->outputs);
 	mux->samples_by_event = xcalloc(mux->profile.recording->events.count + 1, sizeof(uint64_t));
@@ -78,7 +83,8 @@ static bool mux_open(struct mux *mux, const struct stage_options *stage, const s
 // Without a clock snapshot, record time stands in for the time of day.
 static uint64_t file_start_realtime(const struct mux *mux)
 {
-	return mux->file_start_time - mux->profile.clocks.time + mux->profile.clocks.realtime;
+	return (mux->file_start_time ?: mux->profile.first_time) - mux->profile.clocks.time +
+	       mux->profile.clocks.realtime;
 }
 
 // Stands in for records that were held back, so that the files still account for every sample taken.
@@ -93,15 +99,9 @@ static void write_counts(struct mux *mux, uint64_t filtered, uint64_t lost_kerne
 	counts.filtered = filtered;
 	counts.has_lost_kernel = lost_kernel != 0;
 	counts.lost_kernel = lost_kernel;
-	Note note = UNSPOOL__NOTE__INIT;
-	note.body_case = UNSPOOL__NOTE__BODY_COUNTS;
-	note.counts = &counts;
-	SCOPED_BUFFER struct buffer record = { 0 };
-	note_encode(mux->profile.recording, &note, &record);
-	tally_add_note(&mux->file_tally, &note);
-	outputs_write(
-		&mux->outputs,
-		&(struct profile_item){ ITEM_NOTE, record_view(record.bytes, record.size), .note = &note });
+	const struct item item = { ITEM_NOTE, .note = &NOTE_OF(COUNTS, .counts = &counts) };
+	tally_add(&mux->file_tally, &item);
+	outputs_write(&mux->outputs, &item);
 }
 
 static bool end_files(struct mux *mux, const struct ending *ending, bool spares_older_files,
@@ -113,20 +113,12 @@ static bool end_files(struct mux *mux, const struct ending *ending, bool spares_
 			   &(struct closing){ ending, spares_older_files, file_start_realtime(mux) }, err);
 }
 
-// A Boundary note closes the old period. The record behind it may lie many periods later, and starts the new
-// one.
-static bool rotate_if_due(struct mux *mux, const struct profile_item *item, struct error *err)
+static bool start_next_files(struct mux *mux, struct error *err)
 {
-	if (item->kind == ITEM_NOTE && item->note->body_case == UNSPOOL__NOTE__BODY_BOUNDARY)
-		return true;
-	uint64_t boundary;
-	bool is_due = periods_advance(&mux->periods, item->time, &boundary);
-	if (is_due && !end_files(mux, &(struct ending){ UNSPOOL__END__OUTCOME__COMPLETE }, false, err))
+	if (!end_files(mux, &(struct ending){ UNSPOOL__END__OUTCOME__COMPLETE }, false, err))
 		return false;
-	if (mux->periods.end)
-		mux->file_start_time = mux->periods.end - mux->periods.length_ns;
-	if (!is_due)
-		return true;
+	mux->file_start_time = mux->next_start_time;
+	mux->next_start_time = 0;
 	if (!outputs_reopen(&mux->outputs, file_start_realtime(mux), err))
 		return false;
 	mux->file_tally = (struct tally){ 0 };
@@ -135,39 +127,29 @@ static bool rotate_if_due(struct mux *mux, const struct profile_item *item, stru
 	return true;
 }
 
-static void count_item(struct tally *tally, const struct profile_item *item)
-{
-	if (item->kind == ITEM_SAMPLE)
-		tally_add_sample(tally, &item->sample.fields);
-	else if (item->kind == ITEM_SIDEBAND)
-		tally_add_sideband(tally, &item->sideband);
-	else if (item->kind == ITEM_NOTE)
-		tally_add_note(tally, item->note);
-}
-
-static bool is_held_back(const struct mux *mux, const struct profile_item *item)
+static bool is_held_back(const struct mux *mux, const struct item *item)
 {
 	const struct event *only = mux->context.only_event;
-	return only && item->kind == ITEM_SAMPLE && item->sample.fields.event != only &&
-	       event_is_profiled(item->sample.fields.event);
+	return only && item->kind == ITEM_SAMPLE && item->sample.event != only &&
+	       event_is_profiled(item->sample.event);
 }
 
-static void pass_item(struct mux *mux, const struct profile_item *item)
+static void pass_item(void *context, const struct item *item)
 {
-	mux->samples_received +=
-		item->kind == ITEM_SAMPLE && event_keeps_its_samples(item->sample.fields.event);
+	struct mux *mux = context;
+	mux->samples_received += item->kind == ITEM_SAMPLE && event_keeps_its_samples(item->sample.event);
 	if (is_held_back(mux, item)) {
 		mux->held_back++;
 		mux->tally.filtered++;
 		return;
 	}
-	count_item(&mux->tally, item);
+	tally_add(&mux->tally, item);
 	// Totals of the whole run suit no single file. The last one gets what they add to the LOST records.
 	if (mux->carry_over && item->kind == ITEM_SIDEBAND && sideband_is_closing_total(&item->sideband))
 		return;
-	count_item(&mux->file_tally, item);
+	tally_add(&mux->file_tally, item);
 	if (item->kind == ITEM_SAMPLE)
-		mux->samples_by_event[item->sample.fields.event->index]++;
+		mux->samples_by_event[item->sample.event->index]++;
 	findings_add(&mux->findings, item);
 	if (log_level > LOG_QUIET)
 		hottest_add(&mux->hottest, item);
@@ -177,15 +159,41 @@ static void pass_item(struct mux *mux, const struct profile_item *item)
 		outputs_write(&mux->outputs, item);
 }
 
+// The next files start only once an item with a time has come for them.
+static void end_period(struct mux *mux, const struct item *boundary)
+{
+	long_waits_cut(&mux->long_waits, &mux->profile, pass_item, mux);
+	pass_item(mux, boundary);
+	mux->next_start_time = boundary->note->boundary->next_start;
+}
+
+static bool take_rotated_item(struct mux *mux, struct item *item, struct error *err)
+{
+	struct item boundary;
+	if (item_is_note(item, UNSPOOL__NOTE__BODY_BOUNDARY)) {
+		if (!mux->rotation.period_ns)
+			end_period(mux, item);
+		return true;
+	}
+	if (rotation_cuts_before(&mux->rotation, item->time, &boundary))
+		end_period(mux, &boundary);
+	if (mux->next_start_time && item->time && !start_next_files(mux, err))
+		return false;
+	long_waits_shorten(&mux->long_waits, item);
+	pass_item(mux, item);
+	return true;
+}
+
 // Passes on a bounded number of items, then flushes. *result says why the turn ended.
 static bool take_turn(struct mux *mux, enum read_result *result, struct error *err)
 {
-	struct profile_item item;
+	struct item item;
 	for (int i = 0; i < ITEMS_PER_TURN && (*result = profile_next(&mux->profile, &item)) == READ_RECORD;
 	     i++) {
-		if (!rotate_if_due(mux, &item, err))
+		if (!mux->carry_over)
+			pass_item(mux, &item);
+		else if (!take_rotated_item(mux, &item, err))
 			return false;
-		pass_item(mux, &item);
 	}
 	run_stats_post(false);
 	outputs_tend(&mux->outputs);

@@ -76,7 +76,7 @@ void outputs_begin(struct outputs *outputs, const struct writer_context *context
 	}
 }
 
-void outputs_write(struct outputs *outputs, const struct profile_item *item)
+void outputs_write(struct outputs *outputs, const struct item *item)
 {
 	ARRAY_EACH (output, &outputs->list)
 		if (output->writer)

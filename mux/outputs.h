@@ -36,7 +36,7 @@ void outputs_deinit(struct outputs *outputs);
 // Starts the writers, each with a copy of the context and its own file.
 void outputs_begin(struct outputs *outputs, const struct writer_context *context);
 
-void outputs_write(struct outputs *outputs, const struct profile_item *item);
+void outputs_write(struct outputs *outputs, const struct item *item);
 
 // An output whose reader has gone is dropped, and that is no failure.
 bool outputs_flush(struct outputs *outputs, struct error *err);

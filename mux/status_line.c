@@ -77,12 +77,12 @@ static void describe_conversion(const struct profile *profile, struct buffer *te
 
 // The profiled command writes to the same terminal, so a recording keeps the last row out of the scrolling
 // region and draws there. Otherwise the line is drawn where the cursor is.
-static void draw(struct status_line *line, struct buffer *text, bool is_alarming)
+static void draw(struct status_line *line, struct buffer *text, bool is_live, bool is_alarming)
 {
 	struct winsize size = { 0 };
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
 	int columns = size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
-	int row = run_stats()->is_live && size.ws_row >= FEWEST_ROWS ? size.ws_row : 0;
+	int row = is_live && size.ws_row >= FEWEST_ROWS ? size.ws_row : 0;
 	SCOPED_BUFFER struct buffer out = { 0 };
 	if (row != line->own_row) // The first time, and after a resize, which may have moved the old line.
 		buffer_append_text(&out, RELEASE_LAST_ROW MAKE_ROOM_BELOW);
@@ -114,12 +114,12 @@ void status_line_update(struct status_line *line, const struct profile *profile)
 		return;
 	}
 	SCOPED_BUFFER struct buffer text = { 0 };
-	if (run_stats()->is_live)
+	if (profile->recording->is_live)
 		describe_recording(line, profile, &text);
 	else
 		describe_conversion(profile, &text);
 	if (text.size)
-		draw(line, &text, tally_lost_samples(&profile->tally) > 0);
+		draw(line, &text, profile->recording->is_live, tally_lost_samples(&profile->tally) > 0);
 }
 
 void status_line_clear(struct status_line *line)

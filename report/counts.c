@@ -86,7 +86,8 @@ static void print_counter_columns(struct printer *printer, struct group *group)
 	for (size_t i = 1; i < group->leader->members.count; i++) {
 		if (has_ipc && MIN(instructions, cycles) == 0 && MAX(instructions, cycles) == i)
 			continue;
-		bool is_rate = event_counts_time(members[0]) && !event_counts_time(members[i]);
+		bool is_rate = (event_unit(members[0]) == UNIT_NANOSECONDS) &&
+			       (event_unit(members[i]) != UNIT_NANOSECONDS);
 		SCOPED_FREE char *heading =
 			xasprintf("%s/%s", members[i]->name, is_rate ? "s" : members[0]->name);
 		print_number_column(printer, heading);
@@ -97,7 +98,8 @@ static void print_counter_columns(struct printer *printer, struct group *group)
 static void print_counter_cells(struct printer *printer, const struct group *group, const uint64_t *counts)
 {
 	for (size_t i = 0; i < group->leader->members.count; i++)
-		print_amount_cell(printer, counts[i], event_counts_time(group->leader->members.items[i]));
+		print_amount_cell(printer, counts[i],
+				  (event_unit(group->leader->members.items[i]) == UNIT_NANOSECONDS));
 	ARRAY_EACH (ratio, &group->ratios) {
 		if (!counts[ratio->under]) {
 			print_cell(printer, "-");

@@ -1,12 +1,7 @@
 #include "report/digest.h"
 
-#include <poll.h>
-
-#include "common/cli/stage.h"
-#include "common/profile/weight.h"
+#include "common/stream/interrupt.h"
 #include "report/waker.h"
-
-enum { WAIT_MS = 250 }; // In case a signal comes just before the wait.
 
 static bool set_up_events(struct digest *digest, struct error *err)
 {
@@ -43,9 +38,9 @@ static bool admits(const id_list *ids, uint32_t id)
 	return !ids->count;
 }
 
-static bool is_from_chosen_thread(const struct report_options *options, const struct profile_sample *sample)
+static bool is_from_chosen_thread(const struct report_options *options, const struct sample *sample)
 {
-	return admits(&options->pids, sample->fields.pid) && admits(&options->tids, sample->fields.tid) &&
+	return admits(&options->pids, sample->pid) && admits(&options->tids, sample->tid) &&
 	       (!options->comm || !strcmp(options->comm, sample->thread_name) ||
 		!strcmp(options->comm, sample->process_name));
 }
@@ -55,19 +50,17 @@ static char *name_with_id(const char *name, uint32_t id)
 	return id == UINT32_MAX ? xstrdup("[unknown]") : xasprintf("%s %u", name, id);
 }
 
-static uint64_t key_of(struct digest *digest, const struct profile_sample *sample, uint64_t time)
+static uint64_t key_of(struct digest *digest, const struct sample *sample, uint64_t time)
 {
 	const struct report_options *options = digest->options;
-	const struct sample *fields = &sample->fields;
 	if (options->interval_ns)
 		return time / options->interval_ns;
 	if (options->by != BY_THREAD && options->by != BY_PROCESS)
-		return call_tree_add(digest->tree, TREE_ROOT, &digest->profile.tables, fields->tail.stack,
-				     fields->tail.end);
+		return call_tree_add(digest->tree, TREE_ROOT, &digest->profile.tables, &sample->stack);
 	const char *name = options->by == BY_THREAD ? sample->thread_name : sample->process_name;
 	if (options->diff) // Two runs have only the names in common.
 		return call_tree_label(digest->tree, TREE_ROOT, name);
-	SCOPED_FREE char *label = name_with_id(name, options->by == BY_THREAD ? fields->tid : fields->pid);
+	SCOPED_FREE char *label = name_with_id(name, options->by == BY_THREAD ? sample->tid : sample->pid);
 	return call_tree_label(digest->tree, TREE_ROOT, label);
 }
 
@@ -91,21 +84,21 @@ static uint64_t part_within(struct time_range window, uint64_t end, uint64_t len
 	       (window.from ? 0 : early);
 }
 
-static void add_wait(struct digest *digest, const struct profile_sample *sample, struct time_range window,
+static void add_wait(struct digest *digest, const struct sample *sample, struct time_range window,
 		     uint64_t time)
 {
-	const struct off_cpu *wait = &sample->fields.off_cpu;
-	struct event_digest *event = &digest->events.items[sample->fields.event->index];
+	const struct wait *wait = sample->wait;
+	struct event_digest *event = &digest->events.items[sample->event->index];
 	uint64_t blocked_ns = part_within(window, time - MIN(time, wait->runnable_ns), wait->blocked_ns);
 	event->blocked_ns += blocked_ns;
 	event->runnable_ns += part_within(window, time, wait->runnable_ns);
 	if (!blocked_ns)
 		return;
-	const struct waker found = waker_of(&digest->profile.tables, wait->waker_stack);
+	const struct waker found = waker_of(&digest->profile.tables, wait->waker_stack.node);
 	uint32_t waker_tid = wait->waker_pid == UINT32_MAX ? UINT32_MAX : wait->waker_tid;
 	SCOPED_FREE char *waker =
 		found.is_interrupt ? xstrdup("[interrupt]") : name_with_id(wait->waker_name, waker_tid);
-	SCOPED_FREE char *woken = name_with_id(sample->thread_name, sample->fields.tid);
+	SCOPED_FREE char *woken = name_with_id(sample->thread_name, sample->tid);
 	struct intern *strings = &digest->tree->strings;
 	struct wakeup wakeup;
 	wakeup.waker = intern_text(strings, waker);
@@ -131,16 +124,15 @@ static void spread_over_intervals(struct event_digest *event, uint64_t interval_
 	}
 }
 
-static void add_amount(struct digest *digest, const struct profile_sample *sample, struct time_range window,
+static void add_amount(struct digest *digest, const struct sample *sample, struct time_range window,
 		       uint64_t time)
 {
-	const struct sample *fields = &sample->fields;
-	struct event_digest *event = &digest->events.items[fields->event->index];
-	bool is_wait = fields->event->role == ROLE_OFF_CPU;
-	uint64_t period = is_wait ? part_within(window, time, fields->period) : fields->period;
+	struct event_digest *event = &digest->events.items[sample->event->index];
+	bool is_wait = event_spans_time(sample->event);
+	uint64_t period = is_wait ? part_within(window, time, sample->period) : sample->period;
 	if ((time < window.from || time >= window.until) && !(is_wait && period))
 		return;
-	if (fields->tail.flags & TAIL_OFF_CPU)
+	if (sample->wait)
 		add_wait(digest, sample, window, time);
 	time = MIN(time, window.until - 1);
 	uint64_t weight = event->is_by_period ? period : 1;
@@ -154,33 +146,31 @@ static void add_amount(struct digest *digest, const struct profile_sample *sampl
 		spread_over_intervals(event, digest->options->interval_ns, time, period);
 }
 
-static void add_counters(struct digest *digest, const struct profile_sample *sample, uint64_t time)
+static void add_counters(struct digest *digest, const struct sample *sample, uint64_t time)
 {
-	uint32_t leader = sample->fields.event->leader;
+	uint32_t leader = sample->event->leader;
 	uint64_t *sums = sums_for(&digest->events.items[leader].counters, key_of(digest, sample, time));
-	if (!sample->fields.counter_count) // Each member of this group samples for itself.
-		sums[digest->events.items[sample->fields.event->index].place_in_group] +=
-			sample->fields.period;
-	for (size_t i = 0; i < sample->fields.counter_count; i++) {
-		const struct profile_counter *counter = &sample->counters[i];
+	if (!sample->counter_count) // Each member of this group samples for itself.
+		sums[digest->events.items[sample->event->index].place_in_group] += sample->period;
+	for (size_t i = 0; i < sample->counter_count; i++) {
+		const struct counter *counter = &sample->counters[i];
 		if (counter->event && counter->event->leader == leader)
 			sums[digest->events.items[counter->event->index].place_in_group] += counter->delta;
 	}
 }
 
-static void add_sample(struct digest *digest, const struct profile_sample *sample)
+static void add_sample(struct digest *digest, const struct sample *sample)
 {
 	const struct report_options *options = digest->options;
-	const struct sample *fields = &sample->fields;
 	if (!is_from_chosen_thread(options, sample))
 		return;
 	const struct time_range window = { options->from_ns,
 					   options->until_ns ? options->until_ns : UINT64_MAX };
-	uint64_t time = fields->time - MIN(fields->time, digest->profile.first_time);
-	if (digest->events.items[fields->event->index].is_shown)
+	uint64_t time = sample->time - MIN(sample->time, digest->profile.first_time);
+	if (digest->events.items[sample->event->index].is_shown)
 		add_amount(digest, sample, window, time);
-	if ((fields->counter_count || event_is_profiled(fields->event)) &&
-	    digest->events.items[fields->event->leader].shows_counters && time >= window.from &&
+	if ((sample->counter_count || event_is_profiled(sample->event)) &&
+	    digest->events.items[sample->event->leader].shows_counters && time >= window.from &&
 	    time < window.until)
 		add_counters(digest, sample, time);
 }
@@ -191,22 +181,14 @@ bool digest_read(struct digest *digest, const struct endpoint *input, struct err
 		return false;
 	call_tree_restart(digest->tree);
 	digest->findings.profile = &digest->profile;
-	struct profile_item item;
-	for (enum read_result result; (result = profile_next(&digest->profile, &item)) != READ_END;) {
-		if (stage_interrupted)
-			return fail(err, "interrupted");
-		if (result == READ_WAIT) {
-			poll(&(struct pollfd){ stream_reader_fd(digest->profile.reader), POLLIN }, 1,
-			     WAIT_MS);
-			continue;
-		}
+	for (struct item item; profile_await(&digest->profile, &item);) {
 		findings_add(&digest->findings, &item);
 		if (item.kind == ITEM_SAMPLE)
 			add_sample(digest, &item.sample);
 		else if (item.kind == ITEM_RESTART)
 			call_tree_restart(digest->tree);
 	}
-	return true;
+	return !stage_interrupted || fail(err, "interrupted");
 }
 
 void digest_deinit(struct digest *digest)

@@ -51,5 +51,5 @@ void digest_deinit(struct digest *digest);
 
 static inline bool digest_weighs_time(const struct event_digest *digest)
 {
-	return digest->is_by_period && event_counts_time(digest->event);
+	return digest->is_by_period && (event_unit(digest->event) == UNIT_NANOSECONDS);
 }

@@ -34,7 +34,7 @@ int main(int argc, char **argv)
 	if (!options_parse(&command, argv, NULL, &err) || !report_options_check(&options, &err) ||
 	    !stage_begin(&stage, STAGE_MUX, &err))
 		return error_report(&err);
-	stage_handle_interrupts(&stage);
+	stage_handle_interrupts(&stage.input);
 	const struct endpoint old_input = { options.diff, old_queue ? (int)old_queue : -1 };
 	return report_run(&options, &stage.input, &old_input, &err) ? EXIT_OK : error_report(&err);
 }

@@ -1,7 +1,6 @@
 #include "report/rows.h"
 
 #include "common/base/text.h"
-#include "common/profile/weight.h"
 #include "report/digest.h"
 
 static struct row_key key_of_frame(struct call_tree *tree, uint32_t number, enum report_rows by)

@@ -32,6 +32,6 @@ int main(int argc, char **argv)
 		return symbolize_worker_main(&pool);
 	if (!stage_begin(&stage, STAGE_SYMBOLIZE, &err))
 		return error_report(&err);
-	stage_handle_interrupts(&stage);
+	stage_handle_interrupts(&stage.input);
 	return symbolize_head_main(&stage, &pool, argv);
 }

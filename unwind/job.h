@@ -1,7 +1,7 @@
 // An unwinder's job: samples by their place in shared memory, with a copy of the mappings that were in
 // force for each. The copy is what lets any worker take any batch, so that one hot thread spreads over all.
 //
-// Request: a job_header, that many job_items, then mappings.
+// Request: a job_header, its job_items, its job_ranges, then mappings.
 // Reply: for each item a job_result, then that many addresses.
 #pragma once
 
@@ -17,16 +17,26 @@ struct region_description {
 };
 
 struct job_header {
-	uint64_t item_count;
+	uint32_t item_count, range_count;
+};
+
+// Bytes in one of the store's regions.
+struct job_bytes {
+	uint64_t offset;
+	uint32_t size, region;
+};
+
+struct job_range {
+	uint64_t address; // As in struct stack_range.
+	struct job_bytes bytes;
 };
 
 struct job_item {
 	uint64_t register_mask;
-	uint64_t record_offset; // In the region.
+	struct job_bytes registers;
 	uint64_t space_version;
 	uint32_t first_mapping, mapping_count;
-	uint16_t registers_offset, dump_offset, dump_size; // In the record.
-	uint16_t region;
+	uint32_t first_range, range_count;
 	uint64_t arch;
 };
 

@@ -42,6 +42,6 @@ int main(int argc, char **argv)
 	if (!stage_begin(&options.stage, STAGE_UNWIND, &err))
 		return error_report(&err);
 	options.stage.input.max_memory_bytes = options.pool.limits.max_memory_bytes;
-	stage_handle_interrupts(&options.stage);
+	stage_handle_interrupts(&options.stage.input);
 	return head_run(&options);
 }

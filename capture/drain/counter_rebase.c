@@ -32,7 +32,7 @@ static struct counter_base *base_of(struct counter_rebase *rebase, const struct 
 void counter_rebase_skip(struct counter_rebase *rebase, const struct sample *sample)
 {
 	for (size_t i = 0; i < sample->counter_count; i++) {
-		const struct counter counter = sample_counter(sample, i);
+		const struct counter counter = sample->counters[i];
 		struct counter_base *base = base_of(rebase, sample, counter);
 		// A sample that interrupts another comes second in the ring, but may have read first.
 		base->skipped += counter.value - MIN(counter.value, base->last_value);
@@ -40,14 +40,13 @@ void counter_rebase_skip(struct counter_rebase *rebase, const struct sample *sam
 	}
 }
 
-void counter_rebase_apply(struct counter_rebase *rebase, const struct sample *sample, uint8_t *copy)
+void counter_rebase_apply(struct counter_rebase *rebase, struct sample *sample)
 {
 	for (size_t i = 0; i < sample->counter_count; i++) {
-		const struct counter counter = sample_counter(sample, i);
+		const struct counter counter = sample->counters[i];
 		struct counter_base *base = base_of(rebase, sample, counter);
 		base->last_value = counter.value;
-		memcpy(copy + counter.value_offset, &(uint64_t){ counter.value - base->skipped },
-		       sizeof(uint64_t));
+		sample->counters[i].value -= base->skipped;
 	}
 }
 

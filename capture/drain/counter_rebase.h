@@ -12,10 +12,9 @@ struct counter_rebase {
 
 void counter_rebase_deinit(struct counter_rebase *rebase);
 
-// Every sample with counters goes to one of these two. `copy` starts with the same bytes as the sample's
-// record, and gets the reduced totals.
+// Every sample with counters goes to one of these two. The second takes what was skipped off its values.
 void counter_rebase_skip(struct counter_rebase *rebase, const struct sample *sample);
-void counter_rebase_apply(struct counter_rebase *rebase, const struct sample *sample, uint8_t *copy);
+void counter_rebase_apply(struct counter_rebase *rebase, struct sample *sample);
 
 // Forgets the counters of threads that are not among the tasks.
 void counter_rebase_sweep(struct counter_rebase *rebase, const struct tasks *tasks);

@@ -25,6 +25,7 @@ void drain_deinit(struct drain *drain)
 	tracker_deinit(&drain->tracker);
 	counts_deinit(&drain->counts);
 	counter_rebase_deinit(&drain->rebase);
+	arena_deinit(&drain->arena);
 	buffer_deinit(&drain->joined);
 	buffer_deinit(&drain->batch);
 	ARRAY_DEINIT(&drain->batch_order);
@@ -103,29 +104,26 @@ static void drain_sideband(struct drain *drain)
 		forward_sideband(drain, drain->batch.bytes + entry->offset);
 }
 
-static uint8_t *put_without_dump(struct drain *drain, const struct sample *sample)
+static uint8_t *put_without_dump(struct drain *drain, const struct sample_layout *sample)
 {
 	const uint8_t *bytes = sample->record.bytes;
 	const struct sample_tail tail = { .end = END_SHED };
 	const uint64_t no_dump = 0;
-	size_t before = sample->dump_offset, after = sample->spare_offset - sample->after_dump_offset;
+	size_t before = sample->dump, after = sample->spare - sample->late_fields;
 	struct perf_event_header header = { PERF_RECORD_SAMPLE, sample->record.misc,
 					    before + sizeof(no_dump) + after + sizeof(tail) };
 	uint8_t *copy = writer_extend(drain->writer, header.size);
 	uint8_t *out = mempcpy(copy, &header, sizeof(header));
 	out = mempcpy(out, bytes + sizeof(header), before - sizeof(header));
 	out = mempcpy(out, &no_dump, sizeof(no_dump));
-	out = mempcpy(out, bytes + sample->after_dump_offset, after);
+	out = mempcpy(out, bytes + sample->late_fields, after);
 	memcpy(out, &tail, sizeof(tail));
 	return copy;
 }
 
 // Returns the copy in the queue.
-static uint8_t *put_sample(struct drain *drain, const struct sample *sample, enum pressure pressure)
+static uint8_t *put_sample(struct drain *drain, const struct sample_layout *sample, enum pressure pressure)
 {
-	if (!sample->dump_room)
-		return memcpy(writer_extend(drain->writer, sample->record.size), sample->record.bytes,
-			      sample->record.size);
 	if (pressure == PRESSURE_NO_DUMPS && sample->dump_size)
 		return put_without_dump(drain, sample);
 	uint8_t *copy = writer_extend(drain->writer, sample_trimmed_size(sample));
@@ -133,7 +131,7 @@ static uint8_t *put_sample(struct drain *drain, const struct sample *sample, enu
 	return copy;
 }
 
-static void forward_sample(struct drain *drain, const struct sample *sample)
+static void forward_sample(struct drain *drain, const struct sample_layout *layout, struct sample *sample)
 {
 	enum filter_result result = sample_filter_apply(&drain->filter, sample);
 	if (result == FILTER_IRRELEVANT)
@@ -148,7 +146,8 @@ static void forward_sample(struct drain *drain, const struct sample *sample)
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_queue++;
 		drain->samples_taken++;
 	} else {
-		counter_rebase_apply(&drain->rebase, sample, put_sample(drain, sample, pressure));
+		counter_rebase_apply(&drain->rebase, sample);
+		sample_put_counters(sample, put_sample(drain, layout, pressure) + layout->read);
 		drain->samples_taken += event_keeps_its_samples(sample->event);
 	}
 }
@@ -184,6 +183,7 @@ static void forward_other(struct drain *drain, const struct sampler *sampler, st
 static void drain_samples(struct drain *drain, const struct sampler *sampler, struct ring *ring)
 {
 	const struct recording *recording = &drain->session->recording;
+	struct sample_layout layout;
 	struct sample sample;
 	struct sideband sideband;
 	struct error ignored;
@@ -191,8 +191,10 @@ static void drain_samples(struct drain *drain, const struct sampler *sampler, st
 		if (record.type != PERF_RECORD_SAMPLE) {
 			if (sideband_parse(recording, &record, &sideband, &ignored))
 				forward_other(drain, sampler, ring, &record, &sideband);
-		} else if (sample_parse(recording, &record, &sample, &ignored)) {
-			forward_sample(drain, &sample);
+		} else if (sample_scan(recording, &record, &layout, &ignored)) {
+			arena_reset(&drain->arena);
+			sample_decode(recording, &layout, &drain->arena, &sample);
+			forward_sample(drain, &layout, &sample);
 		} else {
 			counts_of_ring(drain, sampler, ring)->lost_kernel++;
 		}

@@ -17,6 +17,7 @@ struct drain {
 	struct sample_filter filter;
 	struct counts counts;
 	struct counter_rebase rebase;
+	struct arena arena;   // For the sample in hand.
 	struct buffer joined; // A record that wrapped around its ring.
 	struct buffer batch;  // The sideband of one pass.
 	ARRAY(struct timed_record) batch_order;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "common/cli/options.h"
-
-enum weight { WEIGHT_DEFAULT, WEIGHT_SAMPLES, WEIGHT_PERIOD };
+#include "common/model/event.h"
 
 bool weight_parse(const char *text, enum weight *out, struct error *err);
 

@@ -3,15 +3,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/base/files.h"
 #include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-
-volatile sig_atomic_t stage_interrupted;
-static volatile sig_atomic_t interrupts_to_outlast, reads_a_pipe;
 
 static bool parse_descriptor(const char *text, int *fd, struct error *err)
 {
@@ -68,17 +64,6 @@ bool stage_begin(const struct stage_options *options, enum stage stage, struct e
 	       run_stats_join(options->run_stats_fd, stage, err);
 }
 
-static bool stat_input(const char *path, struct stat *status)
-{
-	return (strcmp(path, "-") ? stat(path, status) : fstat(STDIN_FILENO, status)) == 0;
-}
-
-bool input_has_producer(const char *path)
-{
-	struct stat status;
-	return stat_input(path, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
-}
-
 static bool is_file(const char *path, const struct stat *file)
 {
 	struct stat status;
@@ -88,7 +73,7 @@ static bool is_file(const char *path, const struct stat *file)
 bool output_spares_input(const char *output_path, const char *input_path, struct error *err)
 {
 	struct stat input;
-	if (!strcmp(output_path, "-") || !stat_input(input_path, &input))
+	if (!strcmp(output_path, "-") || !input_stat(input_path, &input))
 		return true;
 	if (S_ISDIR(input.st_mode)) {
 		SCOPED_FREE char *folder =
@@ -108,27 +93,4 @@ bool output_spares_input(const char *output_path, const char *input_path, struct
 	}
 	return !is_file(output_path, &input) ||
 	       fail_misuse(err, "%s is the input; write to another file", output_path);
-}
-
-static void on_interrupt(int number)
-{
-	if (reads_a_pipe && (number == SIGTERM || number == SIGHUP))
-		alarm(1);
-	else if (interrupts_to_outlast && number != SIGALRM)
-		interrupts_to_outlast--;
-	else
-		stage_interrupted = 1;
-}
-
-void stage_handle_interrupts(const struct stage_options *options)
-{
-	reads_a_pipe = options->input.queue_socket < 0 && input_has_producer(options->input.path);
-	interrupts_to_outlast = reads_a_pipe || options->input.queue_socket >= 0;
-	struct sigaction action = { .sa_handler = on_interrupt }, before;
-	sigfillset(&action.sa_mask);
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	sigaction(SIGALRM, &action, NULL);
-	if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN) // Respect nohup.
-		sigaction(SIGHUP, &action, NULL);
 }

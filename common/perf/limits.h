@@ -10,6 +10,7 @@
 #define MAX_BUILD_IDS (256 * KIB)
 #define MAX_FEATURE_BYTES (64 * MIB)  // All features together, tracing data and build ids included.
 #define MAX_PAYLOAD_BYTES (256 * MIB) // What follows one record outside its header's size.
+#define MAX_STACK_FRAMES (1 << 20)
 #define MAX_DIRECTORY_FILES 4096
 #define MAX_ZSTD_WINDOW_LOG 27
 #define MAX_INFLATED_RECORD_BYTES GIB // What one compressed record expands to.

@@ -13,20 +13,25 @@ bool record_is_note(const struct record *record)
 	return cursor_u64(&in) == NOTE_KIND;
 }
 
-Note *note_parse(const struct record *record)
+static void *allocate(void *arena, size_t size)
+{
+	return arena_take(arena, size);
+}
+
+static void leave_to_arena(void *arena, void *bytes)
+{
+	(void)arena, (void)bytes;
+}
+
+Note *note_parse(const struct record *record, struct arena *arena)
 {
 	struct cursor in = record_fields(record);
 	cursor_take(&in, 2, sizeof(uint64_t));
 	uint64_t size = cursor_u64(&in);
 	const uint8_t *message = cursor_take(&in, size, 1);
-	return in.overrun ? NULL : unspool__note__unpack(NULL, size, message);
-}
-
-void note_release(Note **note)
-{
-	if (*note)
-		unspool__note__free_unpacked(*note, NULL);
-	*note = NULL;
+	return in.overrun ? NULL
+			  : unspool__note__unpack(&(ProtobufCAllocator){ allocate, leave_to_arena, arena },
+						  size, message);
 }
 
 bool note_encode(const struct recording *recording, const Note *note, struct buffer *out)
@@ -47,16 +52,5 @@ void note_encode_end(const struct recording *recording, Unspool__End__Outcome ou
 	end.has_outcome = true;
 	end.outcome = outcome;
 	end.reason = reason && *reason ? (char *)reason : NULL;
-	Note note = UNSPOOL__NOTE__INIT;
-	note.body_case = UNSPOOL__NOTE__BODY_END;
-	note.end = &end;
-	note_encode(recording, &note, out);
-}
-
-void note_encode_counts(const struct recording *recording, Unspool__Counts *counts, struct buffer *out)
-{
-	Note note = UNSPOOL__NOTE__INIT;
-	note.body_case = UNSPOOL__NOTE__BODY_COUNTS;
-	note.counts = counts;
-	note_encode(recording, &note, out);
+	note_encode(recording, &NOTE_OF(END, .end = &end), out);
 }

@@ -12,7 +12,7 @@ enum { FIRST_SIMPLEPERF_FEATURE = 128, TRACING_RECORD_BYTES = 16 };
 
 void preamble_deinit(struct preamble *preamble)
 {
-	note_release(&preamble->announcement);
+	arena_deinit(&preamble->notes);
 }
 
 static bool add_ids(struct recording *recording, uint32_t event, const void *ids, size_t count,
@@ -116,13 +116,13 @@ static void absorb_name(struct recording *recording, struct cursor in)
 
 static bool absorb_note(struct preamble *preamble, const struct record *record, struct error *err)
 {
-	SCOPED_NOTE Note *note = note_parse(record);
+	arena_reset(&preamble->notes);
+	Note *note = note_parse(record, &preamble->notes);
 	if (!note)
 		return fail_damaged(err, "a note cannot be decoded");
 	switch (note->body_case) {
 	case UNSPOOL__NOTE__BODY_ANNOUNCEMENT:
 		preamble->announcement = note;
-		note = NULL;
 		return true;
 	case UNSPOOL__NOTE__BODY_EVENT_IDS:
 		if (note->event_ids->event >= preamble->recording->events.count)
@@ -186,6 +186,7 @@ static bool apply_announcement(struct recording *recording, const Unspool__Annou
 		event->shares_ring = details->shares_ring;
 	}
 	recording->kind = announcement->kind;
+	recording->is_live = announcement->is_live;
 	recording->chain_style = announcement->chain_style;
 	recording->limits = (struct limits){ announcement->max_memory_bytes, announcement->max_queued_bytes,
 					     announcement->clear_state_ns };

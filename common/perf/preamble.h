@@ -11,6 +11,7 @@ struct preamble {
 	struct recording *recording;
 	uint64_t feature_bytes;
 	bool is_from_simpleperf;
+	struct arena notes;
 	Note *announcement; // Once it has come, the preamble is over.
 };
 
@@ -31,4 +32,7 @@ bool preamble_absorb(struct preamble *preamble, const struct record *record, str
 bool preamble_finish(struct preamble *preamble, struct error *err);
 
 // Appends the end of every preamble that we write: the events' names and the announcement.
-void preamble_encode_closing(const struct recording *recording, struct buffer *out);
+void preamble_encode_closing(const struct recording *recording, bool is_live, struct buffer *out);
+
+// As recording_encode. Only a queue may say `is_live`, since any other stream may be saved and read later.
+void preamble_encode(const struct recording *recording, bool is_live, struct buffer *out);

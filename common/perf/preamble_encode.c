@@ -27,10 +27,7 @@ static void encode_extra_ids(const struct recording *recording, const struct eve
 		ids.event = event->index;
 		ids.ids = event->ids.items + done;
 		ids.n_ids = MIN(event->ids.count - done, IDS_PER_NOTE);
-		Note note = UNSPOOL__NOTE__INIT;
-		note.body_case = UNSPOOL__NOTE__BODY_EVENT_IDS;
-		note.event_ids = &ids;
-		note_encode(recording, &note, out);
+		note_encode(recording, &NOTE_OF(EVENT_IDS, .event_ids = &ids), out);
 	}
 }
 
@@ -51,10 +48,7 @@ static void encode_feature_parts(const struct recording *recording, enum feature
 		part.feature = feature;
 		part.payload.data = payload->bytes + done;
 		part.payload.len = MIN(payload->size - done, FEATURE_BYTES_PER_NOTE);
-		Note note = UNSPOOL__NOTE__INIT;
-		note.body_case = UNSPOOL__NOTE__BODY_FEATURE_PART;
-		note.feature_part = &part;
-		note_encode(recording, &note, out);
+		note_encode(recording, &NOTE_OF(FEATURE_PART, .feature_part = &part), out);
 	}
 }
 
@@ -103,7 +97,7 @@ static Unspool__EventDetails event_details(const struct event *event)
 	return details;
 }
 
-static void encode_announcement(const struct recording *recording, struct buffer *out)
+static void encode_announcement(const struct recording *recording, bool is_live, struct buffer *out)
 {
 	size_t count = recording->events.count;
 	SCOPED_FREE Unspool__EventDetails *details = xcalloc(count, sizeof(*details));
@@ -115,6 +109,7 @@ static void encode_announcement(const struct recording *recording, struct buffer
 	Unspool__Announcement body = UNSPOOL__ANNOUNCEMENT__INIT;
 	body.has_version = body.has_kind = body.has_chain_style = body.has_boot_id = true;
 	body.has_max_memory_bytes = body.has_max_queued_bytes = body.has_clear_state_ns = true;
+	body.has_is_live = body.is_live = is_live;
 	body.version = STREAM_VERSION;
 	body.kind = recording->kind;
 	body.chain_style = recording->chain_style;
@@ -124,21 +119,18 @@ static void encode_announcement(const struct recording *recording, struct buffer
 	body.max_queued_bytes = recording->limits.max_queued_bytes;
 	body.clear_state_ns = recording->limits.clear_state_ns;
 	body.boot_id = (ProtobufCBinaryData){ strlen(recording->boot_id), (uint8_t *)recording->boot_id };
-	Note note = UNSPOOL__NOTE__INIT;
-	note.body_case = UNSPOOL__NOTE__BODY_ANNOUNCEMENT;
-	note.announcement = &body;
-	note_encode(recording, &note, out);
+	note_encode(recording, &NOTE_OF(ANNOUNCEMENT, .announcement = &body), out);
 }
 
-void preamble_encode_closing(const struct recording *recording, struct buffer *out)
+void preamble_encode_closing(const struct recording *recording, bool is_live, struct buffer *out)
 {
 	ARRAY_EACH (event, &recording->events)
 		encode_name(event, out);
 	if (recording->kind != STREAM_FOREIGN)
-		encode_announcement(recording, out);
+		encode_announcement(recording, is_live, out);
 }
 
-void recording_encode(const struct recording *recording, struct buffer *out)
+void preamble_encode(const struct recording *recording, bool is_live, struct buffer *out)
 {
 	buffer_append(out, STREAM_MAGIC, STREAM_MAGIC_BYTES);
 	buffer_append_u64(out, PIPE_HEADER_BYTES);
@@ -150,5 +142,10 @@ void recording_encode(const struct recording *recording, struct buffer *out)
 		encode_feature(recording, feature, out);
 	encode_feature_record(FEATURE_LIMIT, &(struct buffer){ 0 },
 			      out); // Tells perf that there are no more.
-	preamble_encode_closing(recording, out);
+	preamble_encode_closing(recording, is_live, out);
+}
+
+void recording_encode(const struct recording *recording, struct buffer *out)
+{
+	preamble_encode(recording, false, out);
 }

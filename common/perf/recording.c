@@ -25,6 +25,7 @@ void recording_copy(struct recording *out, const struct recording *recording)
 {
 	*out = (struct recording){ .kind = recording->kind,
 				   .chain_style = recording->chain_style,
+				   .is_live = recording->is_live,
 				   .limits = recording->limits };
 	memcpy(out->boot_id, recording->boot_id, sizeof(out->boot_id));
 	ARRAY_EACH (event, &recording->events) {
@@ -176,28 +177,6 @@ void recording_command_line(const struct recording *recording, struct buffer *ou
 			return;
 		buffer_printf(out, "%s%s", i ? " " : "", argument);
 	}
-}
-
-static bool is_software(const struct event *event, uint64_t config)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
-}
-
-bool event_has_varying_period(const struct event *event)
-{
-	return event->role == ROLE_OFF_CPU || (event->attr.freq && !event_counts_time(event));
-}
-
-bool event_counts_time(const struct event *event)
-{
-	return event->role == ROLE_OFF_CPU || is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
-	       is_software(event, PERF_COUNT_SW_TASK_CLOCK);
-}
-
-bool event_is_profiled(const struct event *event)
-{
-	return event->role == ROLE_OFF_CPU ||
-	       (event->role == ROLE_SAMPLED && !is_software(event, PERF_COUNT_SW_DUMMY));
 }
 
 // Whether the event's name is `name` followed by modifiers or terms, as in cpu-clock:u or cycles/period=9/.

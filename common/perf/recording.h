@@ -6,29 +6,18 @@
 #include "common/base/buffer.h"
 #include "common/base/intern.h"
 #include "common/base/table.h"
+#include "common/model/event.h"
 #include "common/perf/abi.h"
 #include "common/perf/build_id.h"
 
 struct error;
 
-// The numbers of these enums are stored in streams.
+// The numbers of the next two enums are stored in streams.
 enum stream_kind {
 	STREAM_FOREIGN = 0,    // Not ours: no notes, no sample tails, no end record.
 	STREAM_RAW = 1,        // From capture: in rounds, with stack dumps.
 	STREAM_UNWOUND = 2,    // In time order, with call chains.
 	STREAM_SYMBOLIZED = 3, // In time order, with stack numbers and their definitions.
-};
-
-enum event_role {
-	ROLE_SAMPLED = 0,
-	ROLE_SIDEBAND = 1, // A dummy that carries MMAP, COMM, FORK and EXIT.
-	ROLE_COUNTED = 2,  // A group member that is read but never fires.
-	ROLE_POLLED = 3,   // A group leader read on a timer: its samples hold a CPU and counts, no task.
-	ROLE_SCHED_TRACE =
-		4, // An unfiltered tracepoint without stacks, for scheduling tracks, not for profiles.
-	ROLE_OFF_CPU =
-		5, // Raw: a stack at each switch-out. Later: one at switch-in, its period the ns off CPU.
-	ROLE_WAKING = 6, // sched_waking, which the unwind head uses up in making off-CPU samples.
 };
 
 // What the entries after the first of each context hold, in chains that unspool did not unwind.
@@ -39,17 +28,6 @@ enum chain_style {
 };
 
 enum arch { ARCH_OTHER, ARCH_X86_64, ARCH_I386, ARCH_ARM64 };
-
-struct event {
-	struct perf_event_attr attr; // Zero-extended or cut to this build's size.
-	char *name;                  // Never NULL once the preamble is read.
-	ARRAY(uint64_t) ids;
-	enum event_role role;
-	uint32_t index;   // In recording.events.
-	uint32_t leader;  // Index of its group's leader; its own if it has no group.
-	uint32_t source;  // Events of one group or data source share a number.
-	bool shares_ring; // A dummy of perf's: the losses reported under its id are samples too.
-};
 
 struct recorded_build_id {
 	const char *path;
@@ -68,6 +46,9 @@ struct limits {
 struct recording {
 	enum stream_kind kind;
 	enum chain_style chain_style;
+	// Whether samples may still be being taken, so that a stage that falls behind or waits for a download
+	// would lose some. The stream reader works it out.
+	bool is_live;
 	ARRAY(struct event) events;
 	struct table event_by_id; // To its index.
 	// Payloads as in a file; empty if absent. Those that repeat the other fields (names, groups, build
@@ -119,32 +100,6 @@ bool recording_is_from_this_kernel(const struct recording *recording);
 
 // Appends the pipe header and the preamble, as perf 6.1 accepts them, ending in the announcement of `kind`.
 void recording_encode(const struct recording *recording, struct buffer *out);
-
-static inline uint64_t event_first_id(const struct event *event)
-{
-	return event->ids.count ? event->ids.items[0] : 0;
-}
-
-static inline bool event_has_dumps(const struct event *event)
-{
-	return event->attr.sample_type & PERF_SAMPLE_STACK_USER;
-}
-
-// Whether each sample in capture's rings stays one sample all the way, so that their numbers can be compared.
-static inline bool event_keeps_its_samples(const struct event *event)
-{
-	return event->role == ROLE_SAMPLED || event->role == ROLE_SCHED_TRACE;
-}
-
-// Whether the event's samples belong in a profile, as opposed to being plumbing or bare counts.
-bool event_is_profiled(const struct event *event);
-
-// Whether its samples differ in period (a frequency on faults or a tracepoint, or off-CPU time), so that
-// they should be weighted by it.
-bool event_has_varying_period(const struct event *event);
-
-// Whether its periods are nanoseconds.
-bool event_counts_time(const struct event *event);
 
 // Fails, listing the events that there are, if none has this name. Modifiers such as :u may be left out.
 bool recording_find_event(const struct recording *recording, const char *name, const struct event **out,

@@ -180,7 +180,7 @@ struct tracepoint_field tracepoints_field(struct tracepoints *tracepoints, const
 // Empty if they lie outside the payload.
 static struct cursor payload_bytes(const struct sample *sample, uint64_t offset, uint64_t size)
 {
-	struct cursor in = cursor_over(sample->raw, sample->raw_size);
+	struct cursor in = cursor_over(sample->payload.start, sample->payload.size);
 	cursor_take(&in, offset, 1);
 	const uint8_t *bytes = cursor_take(&in, size, 1);
 	return cursor_over(bytes, in.overrun ? 0 : size);
@@ -254,7 +254,7 @@ static uint64_t most_of(const struct tep_print_arg *count, struct tep_event *for
 		return strcmp(count->op.op, "/") ? UINT64_MAX : most_of(count->op.left, format, sample);
 	case TEP_PRINT_FIELD: {
 		const struct tep_format_field *field = tep_find_any_field(format, count->field.name);
-		bool is_in_payload = field && (uint32_t)(field->offset + field->size) <= sample->raw_size;
+		bool is_in_payload = field && (uint32_t)(field->offset + field->size) <= sample->payload.size;
 		return is_in_payload ? (uint64_t)tracepoint_number(sample, describe_field(field))
 				     : UINT64_MAX;
 	}
@@ -288,17 +288,18 @@ static bool can_library_print(const struct tracepoints *tracepoints, const struc
 	for (const struct tep_print_arg *arg = known.format->print_fmt.args; arg; arg = arg->next)
 		if (!has_sane_counts(arg, known.format, sample))
 			return false;
-	return known.has_print_format && sample->raw_size >= sizeof(uint16_t) &&
+	return known.has_print_format && sample->payload.size >= sizeof(uint16_t) &&
 	       tep_find_event_by_record(tracepoints->library, record) == known.format;
 }
 
 void tracepoints_print(struct tracepoints *tracepoints, const struct sample *sample, struct buffer *out)
 {
 	struct known_format known = format_of(tracepoints, sample->event);
-	if (!known.format || !sample->raw_size)
+	if (!known.format || !sample->payload.size)
 		return;
-	struct tep_record record = { .data = memcpy(tracepoints->payload, sample->raw, sample->raw_size),
-				     .size = (int)sample->raw_size };
+	struct tep_record record = { .data = memcpy(tracepoints->payload, sample->payload.start,
+						    sample->payload.size),
+				     .size = (int)sample->payload.size };
 	if (can_library_print(tracepoints, sample, known, &record)) {
 		trace_seq_reset(&tracepoints->text);
 		tep_print_event(tracepoints->library, &tracepoints->text, &record, "%s", TEP_PRINT_INFO);
@@ -307,5 +308,5 @@ void tracepoints_print(struct tracepoints *tracepoints, const struct sample *sam
 	} else {
 		print_fields(sample, known.format, out);
 	}
-	memset(tracepoints->payload, 0, sample->raw_size);
+	memset(tracepoints->payload, 0, sample->payload.size);
 }

@@ -155,16 +155,6 @@ void tracing_data_encode(const struct tracing_data *data, struct buffer *out)
 	append_container(out, data, &(struct buffer){ 0 }, 0);
 }
 
-void tracing_data_add_format(struct recording *recording, const struct tracepoint_format *format)
-{
-	SCOPED_TRACING_DATA struct tracing_data data;
-	tracing_data_init(&data, recording);
-	ARRAY_PUSH(&data.formats, *format);
-	SCOPED_BUFFER struct buffer container = { 0 };
-	tracing_data_encode(&data, &container);
-	recording_set_feature(recording, FEATURE_TRACING_DATA, container.bytes, container.size);
-}
-
 void tracing_data_for_perf(const struct recording *recording, struct buffer *out)
 {
 	SCOPED_TRACING_DATA struct tracing_data data;

@@ -38,9 +38,6 @@ void tracepoint_format_name(const struct tracepoint_format *format, struct buffe
 // Appends a container that holds these formats.
 void tracing_data_encode(const struct tracing_data *data, struct buffer *out);
 
-// Adds a format to those that the recording holds for its events.
-void tracing_data_add_format(struct recording *recording, const struct tracepoint_format *format);
-
 // Appends a container, or nothing if there is no call for one. perf crashes on a tracepoint whose format it
 // lacks, so each of those is given one without fields.
 void tracing_data_for_perf(const struct recording *recording, struct buffer *out);

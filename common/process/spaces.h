@@ -3,20 +3,8 @@
 // in record time.
 #pragma once
 
+#include "common/model/mapping.h"
 #include "common/perf/sideband.h"
-
-struct mapping {
-	uint64_t start, end, file_offset; // In anonymous memory, offsets are addresses.
-	uint32_t module;
-	uint32_t unused;
-};
-
-// Borrowed until the next record is applied.
-struct space {
-	const struct mapping *mappings; // Sorted and disjoint.
-	size_t count;
-	uint64_t version; // Equal versions mean equal mappings, across all processes. 0 if empty.
-};
 
 struct spaces;
 
@@ -27,7 +15,7 @@ void spaces_destroy(struct spaces *spaces);
 // own numbering; 0 unmaps the range.
 void spaces_apply(struct spaces *spaces, const struct sideband *record, uint32_t module);
 
-// Empty for an unknown process.
+// Empty for an unknown process. Borrowed until the next record is applied.
 struct space spaces_find(const struct spaces *spaces, uint32_t pid);
 
 // A number for the program that the process is running: new after each fork and exec, 0 if unknown.
@@ -55,24 +43,4 @@ static inline bool mmap_is_user_space(const struct sideband *mmap)
 	unsigned mode = mmap->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	return mmap->pid != UINT32_MAX &&
 	       (mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN);
-}
-
-// The index of the mapping that holds the address, else of the next one above it.
-static inline size_t space_first_ending_after(const struct space *space, uint64_t address)
-{
-	size_t low = 0, high = space->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (space->mappings[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static inline const struct mapping *space_mapping_at(const struct space *space, uint64_t address)
-{
-	size_t at = space_first_ending_after(space, address);
-	return at < space->count && space->mappings[at].start <= address ? &space->mappings[at] : NULL;
 }

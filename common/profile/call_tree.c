@@ -102,7 +102,7 @@ static uint32_t copy_frame(struct call_tree *tree, const struct tables *tables, 
 	frame.file = copy_string(tree, tables, line->file);
 	frame.line = line->line;
 	frame.module = copy_module(tree, tables, node);
-	frame.kind = level + 1 < location->line_count ? FRAME_INLINED : FRAME_CALLED;
+	frame.role = level + 1 < location->line_count ? FRAME_INLINED : FRAME_CALLED;
 	if (tree->detail == DETAIL_ADDRESS) {
 		frame.linkage_name = copy_string(tree, tables, line->linkage_name);
 		frame.file_offset = location->file_offset;
@@ -133,7 +133,7 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame
 
 uint32_t call_tree_label(struct call_tree *tree, uint32_t parent, const char *name)
 {
-	const struct tree_frame frame = { .name = intern_text(&tree->strings, name), .kind = FRAME_LABEL };
+	const struct tree_frame frame = { .name = intern_text(&tree->strings, name), .role = FRAME_LABEL };
 	return call_tree_child(tree, parent, add_frame(tree, &frame));
 }
 
@@ -145,7 +145,7 @@ static uint32_t base_for(struct call_tree *tree, uint32_t top, enum stack_end en
 	snprintf(name, sizeof(name), "[incomplete:%s]", stack_end_name(end));
 	struct tree_frame frame = { .name = intern_text(&tree->strings, name) };
 	if (tree->detail != DETAIL_NAME)
-		frame.kind = FRAME_INCOMPLETE;
+		frame.role = FRAME_INCOMPLETE;
 	return call_tree_child(tree, top, add_frame(tree, &frame));
 }
 
@@ -163,13 +163,13 @@ static uint32_t add_chain(struct call_tree *tree, const struct tables *tables, c
 	return parent;
 }
 
-uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables *tables, uint32_t stack,
-		       enum stack_end end)
+uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables *tables,
+		       const struct stack *added)
 {
 	COVER(&tree->frame_of_line, tables->lines.count);
 	COVER(&tree->node_of_stack, tables->nodes.count);
 	struct node_memo *memos = tree->node_of_stack.items;
-	uint32_t base = base_for(tree, top, end);
+	uint32_t base = base_for(tree, top, added->end), stack = added->node;
 	for (; stack && (!memos[stack].node || memos[stack].base != base);
 	     stack = tables->nodes.items[stack].caller)
 		ARRAY_PUSH(&tree->pending, stack);

@@ -8,11 +8,11 @@
 // What makes two frames differ. Fields of a frame that its level leaves out are 0.
 enum frame_detail {
 	DETAIL_NAME,    // The name, made printable and free of semicolons.
-	DETAIL_LINE,    // The name as it is, module, kind, file and line.
+	DETAIL_LINE,    // The name as it is, module, role, file and line.
 	DETAIL_ADDRESS, // Also the linkage name and the place in the module.
 };
 
-enum frame_kind {
+enum frame_role {
 	FRAME_CALLED,
 	FRAME_INLINED,    // Into the frame that is its parent.
 	FRAME_INCOMPLETE, // "[incomplete:REASON]", in module 0.
@@ -25,7 +25,7 @@ struct tree_frame {
 	uint32_t name, linkage_name;
 	uint32_t file, line;
 	uint32_t module;
-	enum frame_kind kind;
+	enum frame_role role;
 };
 
 struct tree_module {
@@ -63,8 +63,8 @@ void call_tree_init(struct call_tree *tree, enum frame_detail detail);
 void call_tree_deinit(struct call_tree *tree);
 
 // Returns the node of a stack of the stream, hung under `top`, adding what is new.
-uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables *tables, uint32_t stack,
-		       enum stack_end end);
+uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables *tables,
+		       const struct stack *stack);
 
 // These find a child, or add it.
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame);

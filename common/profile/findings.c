@@ -103,21 +103,21 @@ static void name_modules(struct findings *findings)
 	}
 }
 
-void findings_add(struct findings *findings, const struct profile_item *item)
+void findings_add(struct findings *findings, const struct item *item)
 {
 	if (item->kind == ITEM_RESTART) {
 		name_early_ends(findings);
 		name_modules(findings);
 	}
-	if (item->kind != ITEM_SAMPLE || !event_is_profiled(item->sample.fields.event))
+	if (item->kind != ITEM_SAMPLE || !event_is_profiled(item->sample.event))
 		return;
-	const struct sample_tail *tail = &item->sample.fields.tail;
-	while (findings->hits.count <= tail->stack)
+	const struct stack *stack = &item->sample.stack;
+	while (findings->hits.count <= stack->node)
 		ARRAY_PUSH(&findings->hits, 0);
-	findings->hits.items[tail->stack]++;
+	findings->hits.items[stack->node]++;
 	findings->samples++;
-	if (stack_end_is_incomplete(tail->end) && log_level > LOG_QUIET)
-		table_put(&findings->early_stacks, key_pair(tail->end, tail->stack))->number++;
+	if (stack_end_is_incomplete(stack->end) && log_level > LOG_QUIET)
+		table_put(&findings->early_stacks, key_pair(stack->end, stack->node))->number++;
 }
 
 static bool is_worth_a_line(const struct findings *findings, const struct ranking *ranking,

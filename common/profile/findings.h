@@ -18,7 +18,7 @@ struct findings {
 };
 
 void findings_deinit(struct findings *findings);
-void findings_add(struct findings *findings, const struct profile_item *item);
+void findings_add(struct findings *findings, const struct item *item);
 
 // Call it once, while the profile is still open. Rare findings are shown only with -v.
 void findings_print(struct findings *findings);

@@ -6,40 +6,6 @@
 #include "common/stream/reader.h"
 #include "common/stream/tally.h"
 
-struct profile_counter {
-	const struct event *event; // NULL if the sample does not tell.
-	uint64_t total;            // The running total of this event's counter on this CPU.
-	uint64_t delta;            // Since the group's previous sample there.
-};
-
-struct profile_sample {
-	struct sample fields;     // The stack is fields.tail.stack, a checked node number.
-	const char *thread_name;  // Never NULL: "swapper" for tid 0, ":TID" if unknown. Untrusted bytes.
-	const char *process_name; // The name of the main thread, likewise.
-	const struct profile_counter *counters; // fields.counter_count of them, the leader first.
-};
-
-enum item_kind {
-	ITEM_SAMPLE,
-	ITEM_SIDEBAND,
-	ITEM_NOTE,
-	ITEM_DEFINITIONS, // The tables have grown.
-	ITEM_RESTART, // Delivered while the old tables still stand; they are emptied before the next item.
-	ITEM_OTHER,   // FINISHED_ROUND, and perf's records that are only passed on.
-};
-
-// Borrowed until the next item.
-struct profile_item {
-	enum item_kind kind;
-	struct record record;
-	uint64_t time; // 0 if it has none.
-	union {
-		struct profile_sample sample;
-		struct sideband sideband;
-		const Note *note;
-	};
-};
-
 struct profile {
 	const struct recording *recording;
 	struct tables tables;
@@ -47,16 +13,25 @@ struct profile {
 	struct tally tally;             // From the start of the stream.
 	uint64_t first_time, last_time; // Of all timed items so far.
 	// The latest clock snapshot: the recording's time, and the others then. All 0 if there is none.
-	struct {
+	struct clock_snapshot {
 		uint64_t time, realtime, monotonic, monotonic_raw, boottime;
 	} clocks;
 	struct stream_reader *reader;
-	struct profile_state *state; // Private.
+
+	// Private.
+	bool must_restart, has_ended;
+	struct table value_by_id;    // Each counter's last reading.
+	struct table total_by_place; // By event and CPU, where several counters may add up.
+	struct arena names;
 };
 
 // Fails, naming the missing stage, if the stream is not symbolized.
 bool profile_open(struct profile *profile, const struct endpoint *input, struct error *err);
 void profile_deinit(struct profile *profile);
 
-// As stream_reader_next. The profile already reflects the item.
-enum read_result profile_next(struct profile *profile, struct profile_item *out);
+// As stream_reader_next_item. The profile already reflects the item, except that a RESTART empties the tables
+// only before the next one. A sample has its names, its counters' totals, and nodes that are in the tables.
+enum read_result profile_next(struct profile *profile, struct item *out);
+
+// Waits for the next item. Returns false at the end, or once the stage is interrupted.
+bool profile_await(struct profile *profile, struct item *out);

@@ -68,7 +68,8 @@ static enum source_result need_input(struct decompressor *self)
 		memcpy(self->source.failure, self->input.source->failure, sizeof(self->source.failure));
 	if (result != SOURCE_END || !self->is_within_frame)
 		return result;
-	snprintf(self->source.failure, sizeof(self->source.failure), FLAW_CUT_SHORT);
+	self->source.is_cut_short = true;
+	snprintf(self->source.failure, sizeof(self->source.failure), DAMAGE_CUT_SHORT);
 	return SOURCE_FAILED;
 }
 

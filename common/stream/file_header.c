@@ -81,7 +81,7 @@ static bool parse_features(struct cursor file, const struct file_header *header,
 			continue;
 		struct cursor payload = section_cursor(file, take_section(&table));
 		if (table.overrun || payload.overrun)
-			layout->flaw = FLAW_CUT_SHORT;
+			layout->damage = DAMAGE_CUT_SHORT;
 		else if (!preamble_add_feature(preamble, feature, payload.next, payload.left, err))
 			return false;
 	}
@@ -102,6 +102,6 @@ bool file_header_parse(const uint8_t *bytes, size_t size, struct preamble *pream
 				     .heads_directory = has_feature(&header, FEATURE_DIRECTORY) };
 	if (!data.overrun)
 		return parse_features(file, &header, preamble, out, err);
-	out->flaw = header.data.size ? FLAW_CUT_SHORT : "was never finished and ends";
+	out->damage = header.data.size ? DAMAGE_CUT_SHORT : "was never finished and ends";
 	return true;
 }

@@ -17,7 +17,7 @@ struct file_header {
 
 struct file_layout {
 	struct file_section data; // Cut to what the file holds.
-	const char *flaw;         // Why the file is not whole, such as "is cut short"; else NULL.
+	const char *damage;       // Why the file is not whole, such as "is cut short"; else NULL.
 	bool heads_directory;     // Most records are in files beside this one.
 };
 

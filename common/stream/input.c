@@ -12,12 +12,13 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/cli/stage.h"
 #include "common/ipc/descriptors.h"
 #include "common/ipc/queue.h"
+#include "common/ipc/run_stats.h"
 #include "common/perf/limits.h"
 #include "common/stream/decompress.h"
 #include "common/stream/file_header.h"
+#include "common/stream/interrupt.h"
 
 enum { MAX_COMPRESSION_LAYERS = 2, INTERRUPT_CHECK_MS = 200 };
 
@@ -214,7 +215,7 @@ static bool check_magic(const struct input *input, struct error *err)
 	if (!window->left && !*failure)
 		return fail(err, "%s is empty", input->name);
 	return fail_damaged(err, "%s %s at byte %zu%s, within its header", input->name,
-			    *failure ? failure : FLAW_CUT_SHORT, window->left,
+			    *failure ? failure : DAMAGE_CUT_SHORT, window->left,
 			    input->is_compressed ? " of the decompressed data" : "");
 }
 
@@ -285,7 +286,7 @@ static const struct region *spool(struct input *input, uint64_t memory_cap, stru
 		return NULL;
 	if (memory_cap)
 		run_stats_add_shared_bytes((int64_t)input->held_bytes);
-	snprintf(input->flaw, sizeof(input->flaw), "%s", window->source->failure);
+	snprintf(input->damage, sizeof(input->damage), "%s", window->source->failure);
 	const struct region *region = add_region(input, fd);
 	if (!region)
 		fail_to_hold(input, err);
@@ -368,9 +369,9 @@ static bool open_file_format(struct input *input, const struct endpoint *endpoin
 		return false;
 	window->offset = layout.data.offset;
 	input->has_file_header = true;
-	input->flaw_offset = region->size - start;
-	if (layout.flaw && !input->flaw[0])
-		snprintf(input->flaw, sizeof(input->flaw), "%s", layout.flaw);
+	input->damage_offset = region->size - start;
+	if (layout.damage && !input->damage[0])
+		snprintf(input->damage, sizeof(input->damage), "%s", layout.damage);
 	if (!layout.heads_directory)
 		return true;
 	if (!strcmp(endpoint->path, "-"))

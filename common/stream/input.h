@@ -23,8 +23,8 @@ struct input {
 	uint64_t held_bytes;  // Copied into memory.
 	bool is_compressed;
 	bool has_file_header; // Otherwise the preamble's records describe the events.
-	char flaw[256]; // Completes "NAME ...": what is wrong with the file even if its records are whole.
-	uint64_t flaw_offset;
+	char damage[256]; // Completes "NAME ...": what is wrong with the file even if its records are whole.
+	uint64_t damage_offset;
 };
 
 // Waits for the first bytes. A file's header goes into the preamble. Close the input after a failure too.

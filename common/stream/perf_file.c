@@ -43,7 +43,7 @@ struct perf_file *perf_file_begin(struct output_file *file, const struct recordi
 	SCOPED_BUFFER struct buffer front = { 0 };
 	if (can_seek(writer)) {
 		encode_front(writer, &front);
-		preamble_encode_closing(recording, &front);
+		preamble_encode_closing(recording, false, &front);
 	} else {
 		recording_encode(recording, &front);
 	}

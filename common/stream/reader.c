@@ -5,8 +5,7 @@
 
 #include "common/base/units.h"
 #include "common/perf/framing.h"
-#include "common/perf/sample.h"
-#include "common/perf/sideband.h"
+#include "common/perf/limits.h"
 #include "common/stream/input.h"
 
 // perf describes the recording before it lists what is running, so beyond this much of the latter the
@@ -34,26 +33,29 @@ struct stream_reader {
 	uint64_t offset;
 
 	struct buffer padded;
+	struct arena arena;
+	ARRAY(struct frame) outer_frames; // Of the next sample.
+	enum stack_end outer_end;
 	uint64_t skipped;
 	bool has_ended;
 	struct ending ending;
 };
 
-static void describe_flaw(const struct stream_reader *reader, const char *name, const char *flaw,
-			  uint64_t offset, char *out, size_t out_size)
+static void describe_damage(const struct stream_reader *reader, const char *name, const char *damage,
+			    uint64_t offset, char *out, size_t out_size)
 {
-	snprintf(out, out_size, "%s %s at byte %" PRIu64 "%s", name, flaw, offset,
+	snprintf(out, out_size, "%s %s at byte %" PRIu64 "%s", name, damage, offset,
 		 reader->input.is_compressed ? " of the decompressed data" : "");
 }
 
 // The first cause of a bad ending is the one that is told.
-static void note_flaw(struct stream_reader *reader, const char *name, const char *flaw, uint64_t offset)
+static void note_damage(struct stream_reader *reader, const char *name, const char *damage, uint64_t offset)
 {
 	struct ending *ending = &reader->ending;
 	if (ending->outcome != UNSPOOL__END__OUTCOME__COMPLETE)
 		return;
 	ending->outcome = UNSPOOL__END__OUTCOME__DAMAGED_INPUT;
-	describe_flaw(reader, name, flaw, offset, ending->reason, sizeof(ending->reason));
+	describe_damage(reader, name, damage, offset, ending->reason, sizeof(ending->reason));
 }
 
 static enum read_result peek_part(struct input_part *entry)
@@ -87,8 +89,8 @@ static bool check_preamble_end(const struct stream_reader *reader, struct error 
 		return fail_silently(err);
 	const struct record_reader *part = &input->parts.items[0].records;
 	char cause[sizeof(err->message)];
-	describe_flaw(reader, input->name, part->flaw[0] ? part->flaw : FLAW_CUT_SHORT, part->record_offset,
-		      cause, sizeof(cause));
+	describe_damage(reader, input->name, part->damage[0] ? part->damage : DAMAGE_CUT_SHORT,
+			part->record_offset, cause, sizeof(cause));
 	return fail_damaged(err, "%s, before its first sample", cause);
 }
 
@@ -119,6 +121,16 @@ static bool read_preamble(struct stream_reader *reader, struct preamble *preambl
 	return true;
 }
 
+// A pipe may be fed by a running `perf record`, unless it holds a finished file. A queue is live if capture
+// fills it, or if the stage that does says so.
+static bool is_live(const struct input *input, const struct recording *recording)
+{
+	if (input->queue)
+		return recording->kind == STREAM_RAW || recording->is_live;
+	bool is_saved_profile = input->is_compressed && recording->kind == STREAM_SYMBOLIZED;
+	return !input->total_bytes && !input->has_file_header && !is_saved_profile;
+}
+
 struct stream_reader *stream_reader_open(const struct endpoint *input, struct error *err)
 {
 	struct stream_reader *reader = xcalloc(1, sizeof(*reader));
@@ -126,6 +138,7 @@ struct stream_reader *stream_reader_open(const struct endpoint *input, struct er
 	if (input_open(&reader->input, input, &preamble, err) && read_preamble(reader, &preamble, err) &&
 	    (preamble_finish(&preamble, err) || error_prefix(err, "cannot read %s", reader->input.name))) {
 		reader->part = reader->input.parts.items;
+		reader->recording.is_live = is_live(&reader->input, &reader->recording);
 		return reader;
 	}
 	stream_reader_close(reader);
@@ -141,16 +154,18 @@ void stream_reader_close(struct stream_reader *reader)
 	ARRAY_DEINIT(&reader->early);
 	buffer_deinit(&reader->early_bytes);
 	buffer_deinit(&reader->padded);
+	arena_deinit(&reader->arena);
+	ARRAY_DEINIT(&reader->outer_frames);
 	free(reader);
 }
 
 static uint64_t record_time(const struct recording *recording, const struct record *record)
 {
 	struct error ignored; // Whoever takes the record will find the same fault.
-	struct sample sample;
+	struct sample_layout sample;
 	struct sideband sideband;
 	if (record->type == PERF_RECORD_SAMPLE)
-		return sample_parse(recording, record, &sample, &ignored) ? sample.time : 0;
+		return sample_scan(recording, record, &sample, &ignored) ? sample.time : 0;
 	return sideband_parse(recording, record, &sideband, &ignored) ? sideband.time : 0;
 }
 
@@ -208,20 +223,20 @@ static void find_ending(struct stream_reader *reader)
 	}
 	// An unfinished file is likely to end within a record, but that it is unfinished says more.
 	const struct record_reader *first = &input->parts.items[0].records;
-	if (input->flaw[0] && (!first->flaw[0] || !strcmp(first->flaw, FLAW_CUT_SHORT)))
-		note_flaw(reader, input->name, input->flaw,
-			  first->flaw[0] ? first->record_offset : input->flaw_offset);
+	if (input->damage[0] && (!first->damage[0] || first->is_cut_short))
+		note_damage(reader, input->name, input->damage,
+			    first->damage[0] ? first->record_offset : input->damage_offset);
 	ARRAY_EACH (entry, &input->parts)
-		if (entry->records.flaw[0])
-			note_flaw(reader, entry->name, entry->records.flaw, entry->records.record_offset);
+		if (entry->records.damage[0])
+			note_damage(reader, entry->name, entry->records.damage, entry->records.record_offset);
 	if (reader->recording.kind != STREAM_FOREIGN && !reader->ending.is_announced)
-		note_flaw(reader, input->name, FLAW_CUT_SHORT, first->record_offset);
+		note_damage(reader, input->name, DAMAGE_CUT_SHORT, first->record_offset);
 }
 
 static void end_at_record(struct stream_reader *reader, const char *cause)
 {
-	SCOPED_FREE char *flaw = xasprintf("is damaged (%s)", cause);
-	note_flaw(reader, reader->part->name, flaw, reader->offset);
+	SCOPED_FREE char *damage = xasprintf("is damaged (%s)", cause);
+	note_damage(reader, reader->part->name, damage, reader->offset);
 	reader->has_ended = true;
 }
 
@@ -241,7 +256,8 @@ static enum record_action judge_note(struct stream_reader *reader, const struct 
 {
 	if (reader->recording.kind == STREAM_FOREIGN)
 		return SKIP;
-	SCOPED_NOTE Note *note = note_parse(record);
+	arena_reset(&reader->arena);
+	const Note *note = note_parse(record, &reader->arena);
 	if (!note) {
 		end_at_record(reader, "a note cannot be decoded");
 		return ABSORB;
@@ -311,6 +327,62 @@ enum read_result stream_reader_next(struct stream_reader *reader, struct record 
 		return READ_RECORD;
 	}
 	return READ_END;
+}
+
+static bool take_outer_frames(struct stream_reader *reader, const Unspool__OuterFrames *outer,
+			      struct error *err)
+{
+	struct frame frame;
+	for (size_t at = 0; at + sizeof(frame) <= outer->frames.len; at += sizeof(frame)) {
+		memcpy(&frame, outer->frames.data + at, sizeof(frame));
+		if (frame.kind > FRAME_UNKNOWN || frame.is_return_address > 1 ||
+		    outer->end >= STACK_END_COUNT)
+			return fail_damaged(err, "a stack's outer frames make no sense");
+		ARRAY_PUSH(&reader->outer_frames, frame);
+	}
+	reader->outer_end = outer->end;
+	return reader->outer_frames.count <= MAX_STACK_FRAMES ||
+	       fail_damaged(err, "a stack has more than the limit of %d frames", MAX_STACK_FRAMES);
+}
+
+static void join_outer_frames(struct stream_reader *reader, struct stack *stack)
+{
+	size_t inner = stack->depth * sizeof(struct frame),
+	       outer = reader->outer_frames.count * sizeof(struct frame);
+	uint8_t *frames = arena_take(&reader->arena, inner + outer);
+	memcpy(inner ? mempcpy(frames, stack->frames, inner) : frames, reader->outer_frames.items, outer);
+	stack->frames = (struct frame *)frames;
+	stack->depth += (uint32_t)reader->outer_frames.count;
+	stack->end = reader->outer_end;
+	reader->outer_frames.count = 0;
+}
+
+enum read_result stream_reader_next_item(struct stream_reader *reader, struct item *out)
+{
+	enum read_result result;
+	for (struct record record; (result = stream_reader_next(reader, &record)) == READ_RECORD;) {
+		struct error err;
+		arena_reset(&reader->arena);
+		bool is_sound = item_decode(&reader->recording, &record, &reader->arena, out, &err);
+		if (is_sound && !item_is_note(out, UNSPOOL__NOTE__BODY_OUTER_FRAMES)) {
+			if (out->kind == ITEM_SAMPLE && reader->outer_frames.count)
+				join_outer_frames(reader, &item_change_sample(out)->stack);
+			break;
+		}
+		if (!is_sound || !take_outer_frames(reader, out->note->outer_frames, &err))
+			stream_reader_reject(reader, &err);
+	}
+	return result;
+}
+
+void stream_reader_encode_end(const struct stream_reader *reader, const struct ending *ending,
+			      struct buffer *out)
+{
+	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
+	counts.skipped_records = reader->skipped;
+	if ((counts.has_skipped_records = reader->skipped != 0))
+		note_encode(&reader->recording, &NOTE_OF(COUNTS, .counts = &counts), out);
+	note_encode_end(&reader->recording, ending->outcome, ending->reason, out);
 }
 
 void stream_reader_reject(struct stream_reader *reader, const struct error *cause)

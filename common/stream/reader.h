@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "common/perf/note.h"
+#include "common/perf/item.h"
 #include "common/stream/endpoint.h"
 
 struct queue_reader;
@@ -28,6 +28,10 @@ enum read_result {
 // Not delivered: what the recording has absorbed, the End note, the wrappers of compressed records, and
 // types that perf 6.1 would choke on, except deferred chains and a symbolized stream's own.
 enum read_result stream_reader_next(struct stream_reader *reader, struct record *out);
+
+// As stream_reader_next, but decodes the record, and joins OuterFrames notes to their sample. The item lasts
+// until the next call. A record that cannot be decoded is damage.
+enum read_result stream_reader_next_item(struct stream_reader *reader, struct item *out);
 int stream_reader_fd(const struct stream_reader *reader);
 
 // Records of unknown types that were skipped.
@@ -52,6 +56,10 @@ static inline bool ending_is_failure(const struct ending *ending)
 }
 
 const struct ending *stream_reader_ending(const struct stream_reader *reader);
+
+// Appends what closes a copy of the stream: the count of the records that were skipped, and an End note.
+void stream_reader_encode_end(const struct stream_reader *reader, const struct ending *ending,
+			      struct buffer *out);
 
 // Fails, with the ending's kind and reason, unless the stream is complete.
 bool ending_is_complete(const struct ending *ending, struct error *err);

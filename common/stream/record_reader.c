@@ -17,12 +17,12 @@ void record_reader_deinit(struct record_reader *reader)
 	window_deinit(&reader->inflated);
 }
 
-__attribute__((format(printf, 2, 3))) static enum read_result end_with_flaw(struct record_reader *reader,
-									    const char *format, ...)
+__attribute__((format(printf, 2, 3))) static enum read_result end_with_damage(struct record_reader *reader,
+									      const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	vsnprintf(reader->flaw, sizeof(reader->flaw), format, args);
+	vsnprintf(reader->damage, sizeof(reader->damage), format, args);
 	va_end(args);
 	reader->has_ended = true;
 	return READ_END;
@@ -34,10 +34,12 @@ static enum read_result come_short(struct record_reader *reader, const struct wi
 {
 	if (result == SOURCE_WAIT)
 		return READ_WAIT;
+	reader->is_cut_short = result == SOURCE_FAILED ? window->source->is_cut_short
+						       : window->left || reader->inflated.left;
 	if (result == SOURCE_FAILED)
-		return end_with_flaw(reader, "%s", window->source->failure);
-	if (window->left || reader->inflated.left)
-		return end_with_flaw(reader, FLAW_CUT_SHORT);
+		return end_with_damage(reader, "%s", window->source->failure);
+	if (reader->is_cut_short)
+		return end_with_damage(reader, DAMAGE_CUT_SHORT);
 	reader->has_ended = true;
 	return READ_END;
 }
@@ -90,15 +92,15 @@ static enum read_result cut_record(struct record_reader *reader, struct window *
 		return come_short(reader, window, result);
 	size_t size = load_u16(window->next + offsetof(struct perf_event_header, size));
 	if (size < RECORD_HEADER_BYTES)
-		return end_with_flaw(reader, "is damaged (a record claims a size of %zu bytes)", size);
+		return end_with_damage(reader, "is damaged (a record claims a size of %zu bytes)", size);
 	if ((result = window_need(window, size)) != SOURCE_BYTES)
 		return come_short(reader, window, result);
 	reader->record = record_view(window->next, size);
 
 	uint64_t payload = payload_size(&reader->record);
 	if (payload > MAX_PAYLOAD_BYTES)
-		return end_with_flaw(reader, "is damaged (a record claims more than the limit of %s)",
-				     format_size(MAX_PAYLOAD_BYTES).text);
+		return end_with_damage(reader, "is damaged (a record claims more than the limit of %s)",
+				       format_size(MAX_PAYLOAD_BYTES).text);
 	if (payload) {
 		if ((result = window_need(window, size + payload)) != SOURCE_BYTES)
 			return come_short(reader, window, result);
@@ -119,7 +121,7 @@ static void feed_compressed(struct record_reader *reader)
 	uint64_t size = reader->record.type == RECORD_COMPRESSED2 ? cursor_u64(&in) : in.left;
 	const uint8_t *bytes = cursor_take(&in, size, 1);
 	if (in.overrun) {
-		end_with_flaw(reader, "is damaged (a compressed record claims more than it holds)");
+		end_with_damage(reader, "is damaged (a compressed record claims more than it holds)");
 		return;
 	}
 	if (!reader->feed) {
@@ -136,11 +138,11 @@ static enum read_result cut_inflated_record(struct record_reader *reader)
 {
 	enum read_result result = cut_record(reader, &reader->inflated);
 	if (result == READ_RECORD && is_compressed(&reader->record))
-		return end_with_flaw(reader, "is damaged (a compressed record holds another)");
+		return end_with_damage(reader, "is damaged (a compressed record holds another)");
 	if (reader->inflated.offset > reader->inflated_limit)
-		return end_with_flaw(reader,
-				     "is damaged (a compressed record expands beyond the limit of %s)",
-				     format_size(MAX_INFLATED_RECORD_BYTES).text);
+		return end_with_damage(reader,
+				       "is damaged (a compressed record expands beyond the limit of %s)",
+				       format_size(MAX_INFLATED_RECORD_BYTES).text);
 	return result;
 }
 

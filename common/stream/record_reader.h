@@ -1,5 +1,5 @@
 // Cuts one run of untrusted bytes into records, and unwraps the compressed ones.
-// A stream is one reader; a directory has one for each of its files.
+// A stream needs one such reader, and a directory one for each of its files.
 #pragma once
 
 #include "common/stream/window.h"
@@ -8,10 +8,10 @@
 struct record_reader {
 	struct window window;
 	struct record record;   // The newest. It lasts until the reader moves on.
-	uint64_t record_offset; // Where it begins, or the compressed record that holds it; or where the flaw
-				// is.
+	uint64_t record_offset; // Where it begins, or the compressed record that holds it, or the damage.
 	bool has_ended;
-	char flaw[256]; // Completes "NAME ...", as in "is cut short". Empty unless that ended the reader.
+	bool is_cut_short; // It ended within a record.
+	char damage[256];  // Completes "NAME ...", as in "is cut short"; else empty.
 
 	// Compressed records feed one zstd stream, which holds further records.
 	struct byte_source *feed; // Owned by `inflated`.

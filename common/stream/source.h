@@ -3,7 +3,7 @@
 
 #include "common/stream/reader.h"
 
-#define FLAW_CUT_SHORT "is cut short"
+#define DAMAGE_CUT_SHORT "is cut short"
 
 enum source_result {
 	SOURCE_BYTES,
@@ -19,6 +19,7 @@ struct byte_source {
 	int fd;               // To poll after SOURCE_WAIT. Borrowed.
 	bool is_contiguous;   // Each piece follows the last in memory, and all of them last.
 	uint64_t bytes_given; // So far.
+	bool is_cut_short;    // That is the failure, as opposed to damage.
 	char failure[160];    // Completes "NAME ...", as in "is cut short".
 };
 

@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "common/base/units.h"
 #include "common/ipc/queue.h"
+#include "common/perf/preamble.h"
 
 // What follows the unwind stage is small, and a short queue stays in the caches.
 #define QUEUE_BYTES_BETWEEN_HEADS (4 * MIB)
@@ -37,6 +38,13 @@ void stream_writer_write(struct stream_writer *writer, const void *bytes, size_t
 		output_file_write(&writer->file, bytes, size);
 	else if (!writer->reader_has_gone)
 		writer->reader_has_gone = !queue_write(writer->queue, bytes, size);
+}
+
+void stream_writer_begin(struct stream_writer *writer, const struct recording *recording)
+{
+	SCOPED_BUFFER struct buffer preamble = { 0 };
+	preamble_encode(recording, writer->queue && recording->is_live, &preamble);
+	stream_writer_write(writer, preamble.bytes, preamble.size);
 }
 
 bool stream_writer_flush(struct stream_writer *writer, struct error *err)

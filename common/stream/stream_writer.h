@@ -9,6 +9,7 @@
 #include "common/stream/endpoint.h"
 
 struct queue_writer;
+struct recording;
 
 struct stream_writer {
 	struct queue_writer *queue; // NULL when writing to `file`.
@@ -20,6 +21,8 @@ struct stream_writer {
 bool stream_writer_open(struct stream_writer *writer, const struct endpoint *output, struct error *err);
 void stream_writer_deinit(struct stream_writer *writer);
 
+// Writes the preamble, and in a queue whether the recording is live.
+void stream_writer_begin(struct stream_writer *writer, const struct recording *recording);
 void stream_writer_write(struct stream_writer *writer, const void *bytes, size_t size);
 
 // If the reader has gone, the error is of kind ERROR_READER_GONE: it, or the driver, has the last word.

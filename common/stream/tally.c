@@ -4,12 +4,12 @@
 
 enum { MISC_DROPPED_BY_FILTER = 1 << 15 };
 
-void tally_add_sample(struct tally *tally, const struct sample *sample)
+static void add_sample(struct tally *tally, const struct sample *sample)
 {
 	tally->samples++;
 	tally->scheduling_samples += sample->event->role == ROLE_SCHED_TRACE;
-	tally->stack_ends[sample->tail.end]++;
-	tally->guessed_stacks += !!(sample->tail.flags & TAIL_GUESSED);
+	tally->stack_ends[sample->stack.end]++;
+	tally->guessed_stacks += sample->stack.is_guessed;
 }
 
 // perf closes a recording with each event's total of losses, which includes what LOST records have told.
@@ -45,7 +45,7 @@ static void add_lost_samples(struct tally *tally, const struct sideband *sideban
 		tally->closing_losses_unmatched += sideband->lost.count;
 }
 
-void tally_add_sideband(struct tally *tally, const struct sideband *sideband)
+static void add_sideband(struct tally *tally, const struct sideband *sideband)
 {
 	if (sideband->type == PERF_RECORD_THROTTLE)
 		tally->throttles++;
@@ -58,11 +58,8 @@ void tally_add_sideband(struct tally *tally, const struct sideband *sideband)
 	match_losses(tally);
 }
 
-void tally_add_note(struct tally *tally, const Note *note)
+static void add_counts(struct tally *tally, const Unspool__Counts *counts)
 {
-	if (note->body_case != UNSPOOL__NOTE__BODY_COUNTS)
-		return;
-	const Unspool__Counts *counts = note->counts;
 	tally->lost_ring += counts->lost_ring;
 	tally->lost_kernel += counts->lost_kernel;
 	tally->lost_queue += counts->lost_queue;
@@ -71,6 +68,16 @@ void tally_add_note(struct tally *tally, const Note *note)
 	tally->filtered += counts->filtered;
 	tally->late += counts->late;
 	tally->skipped_records += counts->skipped_records;
+}
+
+void tally_add(struct tally *tally, const struct item *item)
+{
+	if (item->kind == ITEM_SAMPLE)
+		add_sample(tally, &item->sample);
+	else if (item->kind == ITEM_SIDEBAND)
+		add_sideband(tally, &item->sideband);
+	else if (item_is_note(item, UNSPOOL__NOTE__BODY_COUNTS))
+		add_counts(tally, item->note->counts);
 }
 
 uint64_t tally_lost_samples(const struct tally *tally)

@@ -1,9 +1,7 @@
 // Accounts for every sample of a stream: written, filtered, or lost by cause.
 #pragma once
 
-#include "common/perf/note.h"
-#include "common/perf/sample.h"
-#include "common/perf/sideband.h"
+#include "common/perf/item.h"
 
 // All zeros is an empty tally.
 struct tally {
@@ -25,9 +23,7 @@ struct tally {
 	bool has_stopped_early;            // So more may be missing than is counted.
 };
 
-void tally_add_sample(struct tally *tally, const struct sample *sample);
-void tally_add_sideband(struct tally *tally, const struct sideband *sideband);
-void tally_add_note(struct tally *tally, const Note *note);
+void tally_add(struct tally *tally, const struct item *item);
 
 // Whether the record is one of perf's totals for the whole recording, which repeat what LOST records tell.
 bool sideband_is_closing_total(const struct sideband *sideband);

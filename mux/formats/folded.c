@@ -12,8 +12,8 @@ struct line {
 	const char *prefix; // Interned: what precedes the frames, with its semicolon if there are any.
 	uint64_t weight;
 	uint32_t node;
-	uint32_t rank; // Of the node's frames in bytewise order.
-	bool is_off_cpu_ns;
+	uint32_t rank;   // Of the node's frames in bytewise order.
+	bool is_span_ns; // The weight is written in microseconds.
 };
 
 struct folded {
@@ -44,12 +44,12 @@ static void *folded_open(const struct writer_context *context)
 	return folded;
 }
 
-static uint32_t make_prefix(struct folded *folded, const struct profile_sample *sample, bool has_frames)
+static uint32_t make_prefix(struct folded *folded, const struct sample *sample, bool has_frames)
 {
 	struct buffer *text = &folded->text;
 	text->size = 0;
 	if (folded->names_events) {
-		append_printable(text, sample->fields.event->name, ";");
+		append_printable(text, sample->event->name, ";");
 		buffer_append_u8(text, ';');
 	}
 	append_printable(text, *sample->thread_name ? sample->thread_name : "[unnamed]", ";");
@@ -58,42 +58,41 @@ static uint32_t make_prefix(struct folded *folded, const struct profile_sample *
 	return intern_bytes(&folded->prefixes, text->bytes, text->size);
 }
 
-static uint32_t prefix_of(struct folded *folded, const struct profile_sample *sample, bool has_frames)
+static uint32_t prefix_of(struct folded *folded, const struct sample *sample, bool has_frames)
 {
-	if (folded->last.event == sample->fields.event && folded->last.has_frames == has_frames &&
+	if (folded->last.event == sample->event && folded->last.has_frames == has_frames &&
 	    !strcmp(folded->last.thread_name, sample->thread_name))
 		return folded->last.prefix;
 	free(folded->last.thread_name);
 	folded->last.thread_name = xstrdup(sample->thread_name);
-	folded->last.event = sample->fields.event;
+	folded->last.event = sample->event;
 	folded->last.has_frames = has_frames;
 	return folded->last.prefix = make_prefix(folded, sample, has_frames);
 }
 
-static void add_sample(struct folded *folded, const struct profile_sample *sample)
+static void add_sample(struct folded *folded, const struct sample *sample)
 {
-	const struct sample *fields = &sample->fields;
 	enum weight weight = folded->context->weight;
-	bool is_off_cpu_ns = fields->event->role == ROLE_OFF_CPU && weight != WEIGHT_SAMPLES;
-	uint32_t node = call_tree_add(&folded->tree, TREE_ROOT, &folded->context->profile->tables,
-				      fields->tail.stack, fields->tail.end);
+	bool is_span_ns = event_spans_time(sample->event) && weight != WEIGHT_SAMPLES;
+	uint32_t node =
+		call_tree_add(&folded->tree, TREE_ROOT, &folded->context->profile->tables, &sample->stack);
 	uint32_t prefix = prefix_of(folded, sample, node != TREE_ROOT);
 	struct table_entry *entry = table_put(&folded->line_numbers, key_pair(prefix, node));
 	if (!entry->number) {
-		ARRAY_PUSH(&folded->lines, { intern_at(&folded->prefixes, prefix), .node = node,
-					     .is_off_cpu_ns = is_off_cpu_ns });
+		ARRAY_PUSH(&folded->lines,
+			   { intern_at(&folded->prefixes, prefix), .node = node, .is_span_ns = is_span_ns });
 		entry->number = folded->lines.count;
 	}
 	folded->lines.items[entry->number - 1].weight +=
-		is_off_cpu_ns || weight == WEIGHT_PERIOD ? fields->period : 1;
+		is_span_ns || weight == WEIGHT_PERIOD ? sample->period : 1;
 }
 
-static void folded_write(void *writer, const struct profile_item *item)
+static void folded_write(void *writer, const struct item *item)
 {
 	struct folded *folded = writer;
 	if (item->kind == ITEM_RESTART)
 		call_tree_restart(&folded->tree);
-	else if (item->kind == ITEM_SAMPLE && writer_shows_event(folded->context, item->sample.fields.event))
+	else if (item->kind == ITEM_SAMPLE && writer_shows_event(folded->context, item->sample.event))
 		add_sample(folded, &item->sample);
 }
 
@@ -197,8 +196,7 @@ static void write_lines(struct folded *folded)
 		path_move(&path, &folded->tree, line->node);
 		if (path.text.size)
 			output_file_write(file, path.text.bytes, path.text.size - 1);
-		uint64_t count =
-			line->is_off_cpu_ns ? (line->weight + NS_PER_US / 2) / NS_PER_US : line->weight;
+		uint64_t count = line->is_span_ns ? (line->weight + NS_PER_US / 2) / NS_PER_US : line->weight;
 		folded->text.size = 0;
 		buffer_printf(&folded->text, " %" PRIu64 "\n", count);
 		output_file_write(file, folded->text.bytes, folded->text.size);

@@ -12,7 +12,8 @@ struct perf {
 	struct recording recording;
 	struct perf_file *file;
 	struct table noted_modules; // Those whose build ids are in the recording, by their row.
-	struct buffer chain, waker_chain, record;
+	struct arena frames;
+	struct buffer record;
 	uint64_t round_time;
 	size_t round_records;
 };
@@ -37,24 +38,24 @@ static void note_module(struct perf *perf, uint32_t number)
 			       module->kind == MODULE_KERNEL);
 }
 
-static struct chain rebuild_chain(struct perf *perf, uint32_t stack, struct buffer *entries)
+static void rebuild_frames(struct perf *perf, struct stack *stack)
 {
 	const struct tables *tables = &perf->context->profile->tables;
-	entries->size = 0;
-	int32_t context = 0;
+	stack->depth = 0;
+	for (uint32_t node = stack->node; node; node = tables->nodes.items[node].caller)
+		stack->depth++;
+	struct frame *frame = stack->frames = arena_take(&perf->frames, stack->depth * sizeof(*frame));
 	uint32_t last_mapping = 0;
-	for (const struct node_row *node; stack && entries->size < RECORD_MAX_BYTES; stack = node->caller) {
-		node = &tables->nodes.items[stack];
+	for (const struct node_row *node; stack->node; stack->node = node->caller) {
+		node = &tables->nodes.items[stack->node];
 		const struct mapping_row *mapping = &tables->mappings.items[node->mapping];
 		if (node->mapping != last_mapping)
 			note_module(perf, mapping->module);
 		last_mapping = node->mapping;
-		if (mapping->context && mapping->context != context)
-			buffer_append_u64(entries, (uint64_t)(int64_t)mapping->context);
-		context = mapping->context;
-		buffer_append_u64(entries, tables_chain_address(tables, node));
+		*frame++ = (struct frame){ tables_chain_address(tables, node) - node->is_return_address,
+					   frame_kind_of_context((uint64_t)(int64_t)mapping->context),
+					   node->is_return_address };
 	}
-	return (struct chain){ entries->bytes, entries->size / sizeof(uint64_t) };
 }
 
 static void write_record(struct perf *perf)
@@ -63,17 +64,16 @@ static void write_record(struct perf *perf)
 	perf->record.size = 0;
 }
 
-static void write_sample(struct perf *perf, struct sample sample)
+static void encode_sample(struct perf *perf, struct item item)
 {
-	sample.chain = rebuild_chain(perf, sample.tail.stack, &perf->chain);
-	sample.tail.stack = 0;
-	if (sample.tail.flags & TAIL_OFF_CPU) {
-		sample.waker_chain = rebuild_chain(perf, sample.off_cpu.waker_stack, &perf->waker_chain);
-		sample.off_cpu.waker_stack = 0;
-		sample.off_cpu.waker_depth = sample.waker_chain.depth;
+	struct sample *sample = item_change_sample(&item);
+	arena_reset(&perf->frames);
+	rebuild_frames(perf, &sample->stack);
+	if (sample->wait) {
+		sample->wait = arena_copy(&perf->frames, sample->wait, sizeof(struct wait));
+		rebuild_frames(perf, &sample->wait->waker_stack);
 	}
-	sample_encode(&sample, sample.event->attr.sample_type, &perf->record);
-	write_record(perf);
+	item_encode(&perf->recording, &item, &perf->record);
 }
 
 static void end_round_if_due(struct perf *perf, uint64_t time)
@@ -87,18 +87,18 @@ static void end_round_if_due(struct perf *perf, uint64_t time)
 	perf->round_records = 0;
 }
 
-static void perf_write(void *writer, const struct profile_item *item)
+static void perf_write(void *writer, const struct item *item)
 {
 	struct perf *perf = writer;
 	if (item->kind == ITEM_RESTART)
 		table_deinit(&perf->noted_modules);
-	if (item->kind == ITEM_RESTART || item->kind == ITEM_DEFINITIONS ||
-	    item->record.type == RECORD_FINISHED_ROUND)
+	if (item->kind == ITEM_RESTART || item->kind == ITEM_DEFINITIONS || item->kind == ITEM_ROUND)
 		return;
 	if (item->kind == ITEM_SAMPLE)
-		write_sample(perf, item->sample.fields);
+		encode_sample(perf, *item);
 	else
-		perf_file_write(perf->file, item->record.bytes, item->record.size);
+		item_encode(&perf->recording, item, &perf->record);
+	write_record(perf);
 	if (item->time)
 		end_round_if_due(perf, item->time);
 }
@@ -106,14 +106,12 @@ static void perf_write(void *writer, const struct profile_item *item)
 static void perf_close(void *writer, const struct ending *ending)
 {
 	struct perf *perf = writer;
-	note_encode_end(&perf->recording, ending->outcome, *ending->reason ? ending->reason : NULL,
-			&perf->record);
+	note_encode_end(&perf->recording, ending->outcome, ending->reason, &perf->record);
 	write_record(perf);
 	perf_file_finish(perf->file);
 	recording_deinit(&perf->recording);
 	table_deinit(&perf->noted_modules);
-	buffer_deinit(&perf->chain);
-	buffer_deinit(&perf->waker_chain);
+	arena_deinit(&perf->frames);
 	buffer_deinit(&perf->record);
 	free(perf);
 }

@@ -80,16 +80,16 @@ static void write_text(struct script *script)
 	script->text.size = 0;
 }
 
-static void write_stack(struct script *script, const struct sample_tail *tail)
+static void write_stack(struct script *script, const struct stack *stack)
 {
 	const struct node_row *nodes = script->context->profile->tables.nodes.items;
-	for (uint32_t node = tail->stack; node; node = nodes[node].caller) {
+	for (uint32_t node = stack->node; node; node = nodes[node].caller) {
 		struct text_span span = lines_of(script, &nodes[node]);
 		output_file_write(script->context->file, script->cached_lines.bytes + span.offset, span.size);
 	}
-	if (stack_end_is_incomplete(tail->end))
+	if (stack_end_is_incomplete(stack->end))
 		buffer_printf(&script->text, "\t%16x [incomplete:%s] ([unknown])\n", 0,
-			      stack_end_name(tail->end));
+			      stack_end_name(stack->end));
 	buffer_append_u8(&script->text, '\n');
 	write_text(script);
 }
@@ -105,16 +105,15 @@ static void append_thread_name(struct script *script, const char *name, int colu
 	buffer_printf(&script->text, "%*s ", columns, printable);
 }
 
-static void append_task_and_time(struct script *script, const struct profile_sample *sample, bool has_stack)
+static void append_task_and_time(struct script *script, const struct sample *sample, bool has_stack)
 {
-	const struct sample *fields = &sample->fields;
 	append_thread_name(script, sample->thread_name, has_stack ? 0 : NAME_COLUMNS);
-	buffer_printf(&script->text, "%5" PRId32 " ", (int32_t)fields->tid);
-	if (fields->cpu != UINT32_MAX)
-		buffer_printf(&script->text, "[%03" PRIu32 "] ", fields->cpu);
-	if (fields->event->attr.sample_type & PERF_SAMPLE_TIME)
-		buffer_printf(&script->text, "%5" PRIu64 ".%06" PRIu64 ": ", fields->time / NS_PER_SECOND,
-			      fields->time % NS_PER_SECOND / NS_PER_US);
+	buffer_printf(&script->text, "%5" PRId32 " ", (int32_t)sample->tid);
+	if (sample->cpu != UINT32_MAX)
+		buffer_printf(&script->text, "[%03" PRIu32 "] ", sample->cpu);
+	if (sample->event->attr.sample_type & PERF_SAMPLE_TIME)
+		buffer_printf(&script->text, "%5" PRIu64 ".%06" PRIu64 ": ", sample->time / NS_PER_SECOND,
+			      sample->time % NS_PER_SECOND / NS_PER_US);
 }
 
 static void append_event_name(struct script *script, const struct event *event)
@@ -125,20 +124,19 @@ static void append_event_name(struct script *script, const struct event *event)
 	buffer_append_text(&script->text, ": ");
 }
 
-static void append_off_cpu(struct script *script, const struct off_cpu *off_cpu)
+static void append_wait(struct script *script, const struct wait *wait)
 {
 	const struct tables *tables = &script->context->profile->tables;
 	struct buffer *text = &script->text;
-	buffer_printf(text, "blocked_ns=%" PRIu64 " runnable_ns=%" PRIu64, off_cpu->blocked_ns,
-		      off_cpu->runnable_ns);
-	if (off_cpu->waker_pid == UINT32_MAX)
+	buffer_printf(text, "blocked_ns=%" PRIu64 " runnable_ns=%" PRIu64, wait->blocked_ns,
+		      wait->runnable_ns);
+	if (wait->waker_pid == UINT32_MAX)
 		return;
 	buffer_append_text(text, " waker=");
-	append_printable(text, off_cpu->waker_name, "");
-	buffer_printf(text, " waker_pid=%" PRIu32 " waker_tid=%" PRIu32, off_cpu->waker_pid,
-		      off_cpu->waker_tid);
+	append_printable(text, wait->waker_name, "");
+	buffer_printf(text, " waker_pid=%" PRIu32 " waker_tid=%" PRIu32, wait->waker_pid, wait->waker_tid);
 	const char *separator = " waker_stack=";
-	for (uint32_t node = off_cpu->waker_stack; node; node = tables->nodes.items[node].caller) {
+	for (uint32_t node = wait->waker_stack.node; node; node = tables->nodes.items[node].caller) {
 		const struct location_row *location =
 			&tables->locations.items[tables->nodes.items[node].location];
 		for (uint32_t level = 0; level < location->line_count; level++) {
@@ -154,9 +152,9 @@ static void append_off_cpu(struct script *script, const struct off_cpu *off_cpu)
 
 static void append_payload(struct script *script, const struct sample *sample)
 {
-	if (sample->tail.flags & TAIL_OFF_CPU) {
-		append_off_cpu(script, &sample->off_cpu);
-	} else if (sample->raw_size && sample->event->attr.type == PERF_TYPE_TRACEPOINT) {
+	if (sample->wait) {
+		append_wait(script, sample->wait);
+	} else if (sample->payload.size && sample->event->attr.type == PERF_TYPE_TRACEPOINT) {
 		script->scratch.size = 0;
 		tracepoints_print(script->tracepoints, sample, &script->scratch);
 		append_printable(&script->text, buffer_text(&script->scratch), "");
@@ -166,59 +164,57 @@ static void append_payload(struct script *script, const struct sample *sample)
 static void append_leaf(struct script *script, const struct sample *sample)
 {
 	const struct tables *tables = &script->context->profile->tables;
-	const struct node_row *leaf = &tables->nodes.items[sample->tail.stack];
+	const struct node_row *leaf = &tables->nodes.items[sample->stack.node];
 	buffer_printf(&script->text, " %16" PRIx64, tables_chain_address(tables, leaf));
 	append_symbol(&script->text, tables, leaf, tables->locations.items[leaf->location].line_count - 1);
 }
 
 // Writes the sample under the name of one member of its group, with that member's count.
-static void write_entry(struct script *script, const struct profile_sample *sample,
-			const struct event *member, uint64_t count)
+static void write_entry(struct script *script, const struct sample *sample, const struct event *member,
+			uint64_t count)
 {
-	const struct sample *fields = &sample->fields;
-	bool has_stack = fields->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
-	bool is_tracepoint = member->attr.type == PERF_TYPE_TRACEPOINT && member->role != ROLE_OFF_CPU;
+	bool has_stack = sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	bool is_tracepoint = member->attr.type == PERF_TYPE_TRACEPOINT && !event_spans_time(member);
 	append_task_and_time(script, sample, has_stack);
-	if (!is_tracepoint || fields->counter_count > 1 || member->attr.freq)
+	if (!is_tracepoint || sample->counter_count > 1 || member->attr.freq)
 		buffer_printf(&script->text, "%10" PRIu64 " ", count);
 	append_event_name(script, member);
-	if (member == fields->event)
-		append_payload(script, fields);
-	if (!has_stack && !is_tracepoint && fields->tail.stack)
-		append_leaf(script, fields);
+	if (member == sample->event)
+		append_payload(script, sample);
+	if (!has_stack && !is_tracepoint && sample->stack.node)
+		append_leaf(script, sample);
 	buffer_append_u8(&script->text, '\n');
 	write_text(script);
 	if (has_stack)
-		write_stack(script, &fields->tail);
+		write_stack(script, &sample->stack);
 }
 
 // With --event, what was counted up to the samples that are held back goes to the next one shown.
-static uint64_t count_since_last_shown(struct script *script, const struct profile_sample *sample,
-				       const struct profile_counter *counter)
+static uint64_t count_since_last_shown(struct script *script, const struct sample *sample,
+				       const struct counter *counter)
 {
 	if (!script->context->only_event)
 		return counter->delta;
 	uint64_t *shown =
-		&table_put(&script->totals_shown, key_pair(counter->event->index, sample->fields.cpu))
-			 ->number;
+		&table_put(&script->totals_shown, key_pair(counter->event->index, sample->cpu))->number;
 	uint64_t count = *shown ? counter->total - (*shown - 1) : counter->delta;
 	*shown = counter->total + 1;
 	return count;
 }
 
 // As perf does, a group's sample gives an entry for each member that has moved. The one that fired leads.
-static void write_sample(struct script *script, const struct profile_sample *sample)
+static void write_sample(struct script *script, const struct sample *sample)
 {
-	const struct event *fired = sample->fields.event, *only = script->context->only_event;
+	const struct event *fired = sample->event, *only = script->context->only_event;
 	if (fired->role == ROLE_SCHED_TRACE || (only && fired != only))
 		return;
-	const struct profile_counter *counters = sample->counters;
-	uint64_t own_count = sample->fields.period;
-	for (size_t i = 0; i < sample->fields.counter_count; i++)
+	const struct counter *counters = sample->counters;
+	uint64_t own_count = sample->period;
+	for (size_t i = 0; i < sample->counter_count; i++)
 		if (counters[i].event == fired)
 			own_count = count_since_last_shown(script, sample, &counters[i]);
 	write_entry(script, sample, fired, own_count);
-	for (size_t i = 0; i < sample->fields.counter_count; i++) {
+	for (size_t i = 0; i < sample->counter_count; i++) {
 		bool is_other = counters[i].event && counters[i].event != fired;
 		uint64_t count = is_other ? count_since_last_shown(script, sample, &counters[i]) : 0;
 		if (count)
@@ -226,7 +222,7 @@ static void write_sample(struct script *script, const struct profile_sample *sam
 	}
 }
 
-static void script_write(void *writer, const struct profile_item *item)
+static void script_write(void *writer, const struct item *item)
 {
 	struct script *script = writer;
 	if (item->kind == ITEM_SAMPLE)

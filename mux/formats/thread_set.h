@@ -21,8 +21,7 @@ void thread_set_deinit(struct thread_set *set);
 // Returns the thread's number. The names are copied.
 uint32_t thread_set_add(struct thread_set *set, struct sampled_thread thread);
 
-static inline struct sampled_thread thread_of_sample(const struct profile_sample *sample)
+static inline struct sampled_thread thread_of_sample(const struct sample *sample)
 {
-	return (struct sampled_thread){ sample->fields.pid, sample->fields.tid, sample->thread_name,
-					sample->process_name };
+	return (struct sampled_thread){ sample->pid, sample->tid, sample->thread_name, sample->process_name };
 }

@@ -1,19 +1,11 @@
-// What the formats that add samples up have in common: the events that they show, what one sample counts
-// for, and the time covered.
+// What the formats that add samples up have in common: the events that they show, and the time covered.
 #pragma once
 
-#include "common/profile/weight.h"
 #include "mux/formats/writer.h"
 
 static inline bool writer_shows_event(const struct writer_context *context, const struct event *event)
 {
 	return context->only_event ? event == context->only_event : event_is_profiled(event);
-}
-
-// For the formats that weight by period of their own accord.
-static inline bool writer_weights_by_period(const struct writer_context *context, const struct event *event)
-{
-	return event_is_weighted_by_period(event, context->weight);
 }
 
 // The times that the items of one file cover. All zeros is none yet.

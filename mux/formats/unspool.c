@@ -101,25 +101,21 @@ static void *unspool_open(const struct writer_context *context)
 	return unspool;
 }
 
-static void unspool_write(void *writer, const struct profile_item *item)
+static void unspool_write(void *writer, const struct item *item)
 {
 	struct unspool *unspool = writer;
-	if (item->kind == ITEM_DEFINITIONS || item->record.type == RECORD_FINISHED_ROUND ||
-	    !unspool->compressor)
+	if (item->kind == ITEM_DEFINITIONS || item->kind == ITEM_ROUND || !unspool->compressor)
 		return;
 	if (unspool->frame_time && item->time > unspool->frame_time &&
 	    item->time - unspool->frame_time >= FRAME_NS)
 		end_frame(unspool);
 	if (!unspool->frame_time)
 		unspool->frame_time = item->time;
-	buffer_append(&unspool->records, item->record.bytes, item->record.size);
-	if (item->kind == ITEM_SAMPLE) {
-		const struct sample *sample = &item->sample.fields;
-		uint32_t waker_stack = sample->tail.flags & TAIL_OFF_CPU ? sample->off_cpu.waker_stack : 0;
-		unspool->highest_node = MAX(unspool->highest_node, MAX(sample->tail.stack, waker_stack));
-	}
+	item_encode(unspool->context->profile->recording, item, &unspool->records);
+	if (item->kind == ITEM_SAMPLE)
+		unspool->highest_node = MAX(unspool->highest_node, sample_highest_node(&item->sample));
 	// A clock snapshot may be the last record for a second, so nothing is left waiting behind it.
-	bool is_snapshot = item->kind == ITEM_NOTE && item->note->body_case == UNSPOOL__NOTE__BODY_CLOCKS;
+	bool is_snapshot = item_is_note(item, UNSPOOL__NOTE__BODY_CLOCKS);
 	if (is_snapshot || item->kind == ITEM_RESTART || unspool->records.size >= FRAME_BYTES)
 		end_frame(unspool);
 	if (item->kind == ITEM_RESTART) {
@@ -133,8 +129,8 @@ static void unspool_close(void *writer, const struct ending *ending)
 	struct unspool *unspool = writer;
 	if (unspool->compressor) {
 		end_frame(unspool);
-		note_encode_end(unspool->context->profile->recording, ending->outcome,
-				*ending->reason ? ending->reason : NULL, &unspool->records);
+		note_encode_end(unspool->context->profile->recording, ending->outcome, ending->reason,
+				&unspool->records);
 		end_frame(unspool);
 	}
 	ZSTD_freeCCtx(unspool->compressor);

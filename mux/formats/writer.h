@@ -21,7 +21,7 @@ struct format {
 	const char *extension;
 	bool is_binary;
 	void *(*open)(const struct writer_context *context);
-	void (*write)(void *writer, const struct profile_item *item);
+	void (*write)(void *writer, const struct item *item);
 	// Writes the rest and frees the writer. The ending is COMPLETE at a rotation.
 	void (*close)(void *writer, const struct ending *ending);
 };

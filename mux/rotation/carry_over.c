@@ -15,6 +15,7 @@ struct carry_over {
 	const struct profile *profile;
 	struct outputs *outputs;
 	struct buffer scratch;
+	struct arena arena;
 
 	struct spaces *spaces;
 	struct intern mapped_files; // A mapping's module is its number here plus one.
@@ -55,6 +56,7 @@ void carry_over_destroy(struct carry_over *carry)
 	if (!carry)
 		return;
 	buffer_deinit(&carry->scratch);
+	arena_deinit(&carry->arena);
 	spaces_destroy(carry->spaces);
 	intern_deinit(&carry->mapped_files);
 	free_records(&carry->kernel_records);
@@ -78,8 +80,7 @@ static struct buffer *new_record(struct table *records, uint64_t key)
 }
 
 // The copy has no time, or a later file would seem to start when the recording did.
-static void remember_kernel_record(struct carry_over *carry, const struct profile_item *item,
-				   uint64_t address)
+static void remember_kernel_record(struct carry_over *carry, const struct item *item, uint64_t address)
 {
 	struct buffer *copy = new_record(&carry->kernel_records, address);
 	buffer_append(copy, item->record.bytes, item->record.size);
@@ -108,7 +109,7 @@ static uint32_t number_of_file(struct carry_over *carry, const struct sideband *
 	return intern_bytes(&carry->mapped_files, carry->scratch.bytes, carry->scratch.size) + 1;
 }
 
-static void remember_sideband(struct carry_over *carry, const struct profile_item *item)
+static void remember_sideband(struct carry_over *carry, const struct item *item)
 {
 	const struct sideband *record = &item->sideband;
 	bool is_mmap = record->type == PERF_RECORD_MMAP;
@@ -139,24 +140,17 @@ static void write_record(struct carry_over *carry, const struct buffer *record)
 {
 	if (!record || !record->size)
 		return;
-	struct profile_item item = { ITEM_SIDEBAND, record_view(record->bytes, record->size) };
-	SCOPED_NOTE Note *note = record_is_note(&item.record) ? note_parse(&item.record) : NULL;
+	const struct record view = record_view(record->bytes, record->size);
+	struct item item;
 	struct error unused;
-	if (note) {
-		item.kind = ITEM_NOTE;
-		item.note = note;
-	} else if (!sideband_parse(carry->profile->recording, &item.record, &item.sideband, &unused)) {
-		return;
-	}
-	item.time = note ? note->time : item.sideband.time;
-	outputs_write(carry->outputs, &item);
+	arena_reset(&carry->arena);
+	if (item_decode(carry->profile->recording, &view, &carry->arena, &item, &unused))
+		outputs_write(carry->outputs, &item);
 }
 
 static void write_sideband(struct carry_over *carry, const struct sideband *record)
 {
-	carry->scratch.size = 0;
-	sideband_encode(record, &carry->scratch);
-	write_record(carry, &carry->scratch);
+	outputs_write(carry->outputs, &(struct item){ ITEM_SIDEBAND, record->time, .sideband = *record });
 }
 
 static void write_clocks(struct carry_over *carry, uint64_t time)
@@ -173,14 +167,8 @@ static void write_clocks(struct carry_over *carry, uint64_t time)
 	SHIFT_CLOCK(monotonic_raw);
 	SHIFT_CLOCK(boottime);
 #undef SHIFT_CLOCK
-	Note note = UNSPOOL__NOTE__INIT;
-	note.has_time = true;
-	note.time = time;
-	note.body_case = UNSPOOL__NOTE__BODY_CLOCKS;
-	note.clocks = &clocks;
-	carry->scratch.size = 0;
-	note_encode(profile->recording, &note, &carry->scratch);
-	write_record(carry, &carry->scratch);
+	const Note note = NOTE_OF(CLOCKS, .has_time = true, .time = time, .clocks = &clocks);
+	outputs_write(carry->outputs, &(struct item){ ITEM_NOTE, time, .note = &note });
 }
 
 void carry_over_begin_file(struct carry_over *carry, uint64_t start_time)
@@ -237,28 +225,26 @@ static void tell_task(struct carry_over *carry, uint32_t pid, uint32_t tid, uint
 }
 
 // Otherwise a reader of this file alone would put all that was counted before it down to its first sample.
-static void write_rebased_sample(struct carry_over *carry, struct profile_item item)
+static void write_rebased_sample(struct carry_over *carry, struct item item)
 {
-	struct sample *sample = &item.sample.fields;
-	carry->scratch.size = 0;
-	buffer_append(&carry->scratch, item.record.bytes, item.record.size);
+	struct sample *sample = item_change_sample(&item);
+	arena_reset(&carry->arena);
+	sample->counters =
+		arena_copy(&carry->arena, sample->counters, sample->counter_count * sizeof(struct counter));
 	for (size_t i = 0; i < sample->counter_count; i++) {
-		struct counter counter = sample_counter(sample, i);
-		uint64_t key = counter.id ? counter.id : ~key_pair(sample->event->leader + i, sample->cpu);
+		struct counter *counter = &sample->counters[i];
+		uint64_t key = counter->id ?: ~key_pair(sample->event->leader + i, sample->cpu);
 		if (!table_find(&carry->counter_bases, key))
-			table_put(&carry->counter_bases, key)->number =
-				counter.value - item.sample.counters[i].delta;
-		uint64_t value = counter.value - table_find(&carry->counter_bases, key)->number;
-		memcpy(carry->scratch.bytes + counter.value_offset, &value, sizeof(value));
+			table_put(&carry->counter_bases, key)->number = counter->value - counter->delta;
+		counter->value -= table_find(&carry->counter_bases, key)->number;
 	}
-	item.record.bytes = sample->record.bytes = carry->scratch.bytes;
 	outputs_write(carry->outputs, &item);
 }
 
-static void tell_tasks_of(struct carry_over *carry, const struct profile_item *item)
+static void tell_tasks_of(struct carry_over *carry, const struct item *item)
 {
 	if (item->kind == ITEM_SAMPLE)
-		tell_task(carry, item->sample.fields.pid, item->sample.fields.tid, item->time);
+		tell_task(carry, item->sample.pid, item->sample.tid, item->time);
 	if (item->kind != ITEM_SIDEBAND)
 		return;
 	if (item->sideband.type == PERF_RECORD_FORK)
@@ -266,11 +252,11 @@ static void tell_tasks_of(struct carry_over *carry, const struct profile_item *i
 	tell_task(carry, item->sideband.pid, item->sideband.tid, item->time);
 }
 
-void carry_over_write(struct carry_over *carry, const struct profile_item *item)
+void carry_over_write(struct carry_over *carry, const struct item *item)
 {
 	if (carry->is_later_file)
 		tell_tasks_of(carry, item);
-	if (carry->is_later_file && item->kind == ITEM_SAMPLE && item->sample.fields.counter_count)
+	if (carry->is_later_file && item->kind == ITEM_SAMPLE && item->sample.counter_count)
 		write_rebased_sample(carry, *item);
 	else
 		outputs_write(carry->outputs, item);

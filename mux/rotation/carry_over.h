@@ -16,4 +16,4 @@ void carry_over_destroy(struct carry_over *carry);
 void carry_over_begin_file(struct carry_over *carry, uint64_t start_time);
 
 // Writes what the file still lacks for this item, and then the item.
-void carry_over_write(struct carry_over *carry, const struct profile_item *item);
+void carry_over_write(struct carry_over *carry, const struct item *item);

@@ -28,10 +28,6 @@ static bool head_open(struct symbolize_head *head, const struct stage_options *s
 	if (head->recording->kind != STREAM_UNWOUND && head->recording->kind != STREAM_SYMBOLIZED)
 		return fail_misuse(err, "%s has not been unwound; pass it through unspool-unwind first",
 				   stream_reader_name(head->reader));
-	uint64_t bytes_read, file_bytes;
-	stream_reader_progress(head->reader, &bytes_read, &file_bytes);
-	if (!stage_is_driven(stage))
-		run_stats()->is_live = !file_bytes; // For all we know.
 	return true;
 }
 
@@ -39,9 +35,7 @@ static void write_preamble(struct symbolize_head *head)
 {
 	struct recording symbolized = *head->recording; // Shares its contents.
 	symbolized.kind = STREAM_SYMBOLIZED;
-	SCOPED_BUFFER struct buffer encoded = { 0 };
-	recording_encode(&symbolized, &encoded);
-	stream_writer_write(&head->writer, encoded.bytes, encoded.size);
+	stream_writer_begin(&head->writer, &symbolized);
 }
 
 // If the output fails, these two end early, and closing it tells why.
@@ -52,13 +46,12 @@ static struct ending symbolize_stream(struct symbolize_head *head, const struct 
 	symbolizer_init(&symbolizer, head->recording, pool, argv, &head->writer);
 	enum read_result result = READ_WAIT;
 	while (result != READ_END && !segments_must_stop(&symbolizer.segments)) {
-		struct record record;
-		struct error damage;
-		result = stream_reader_next(head->reader, &record);
+		struct item item;
+		result = stream_reader_next_item(head->reader, &item);
 		if (result == READ_WAIT)
 			segments_wait(&symbolizer.segments, stream_reader_fd(head->reader));
-		else if (result == READ_RECORD && !symbolizer_take(&symbolizer, &record, &damage))
-			stream_reader_reject(head->reader, &damage);
+		else if (result == READ_RECORD)
+			symbolizer_take(&symbolizer, &item);
 	}
 	const struct ending *failure = symbolizer_finish(&symbolizer);
 	if (failure)
@@ -89,13 +82,7 @@ static struct ending copy_stream(struct symbolize_head *head)
 static bool close_output(struct symbolize_head *head, const struct ending *ending, struct error *err)
 {
 	SCOPED_BUFFER struct buffer encoded = { 0 };
-	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
-	counts.skipped_records = stream_reader_skipped(head->reader);
-	counts.has_skipped_records = true;
-	if (counts.skipped_records)
-		note_encode_counts(head->recording, &counts, &encoded);
-	note_encode_end(head->recording, ending->outcome, ending->reason[0] ? ending->reason : NULL,
-			&encoded);
+	stream_reader_encode_end(head->reader, ending, &encoded);
 	run_stats_post(true);
 	stream_writer_write(&head->writer, encoded.bytes, encoded.size);
 	if (ending_is_failure(ending) && !head->writer.queue)

@@ -1,8 +1,8 @@
 #include "symbolize/head/segments.h"
 
 #include "common/base/units.h"
-#include "common/cli/stage.h"
 #include "common/perf/sideband.h"
+#include "common/stream/interrupt.h"
 
 enum { SEGMENT_RECORDS = 4096, SEGMENT_LOCATIONS = 4096 };
 #define SEGMENT_BYTES MIB

@@ -2,7 +2,7 @@
 
 #include "common/base/units.h"
 
-enum { RECENT_STACKS = 128, RECENT_PLACES = 512 };
+enum { RECENT_STACKS = 128, RECENT_RANGES = 512 };
 
 // A module is split among one more worker for each so many bytes of code. Splitting a small one would
 // cost more in loading it twice than it saves.
@@ -10,19 +10,11 @@ enum { RECENT_STACKS = 128, RECENT_PLACES = 512 };
 #define STRIPE_BYTES (256 * KIB)
 enum { MAX_WORKERS_PER_MODULE = 8 };
 
-struct frame_key {
-	uint64_t address; // Inside the call, for a caller.
-	int32_t context;
-	uint32_t is_return_address;
-};
-
 struct path_step {
-	struct frame_key frame;
+	struct frame frame;
 	uint64_t path_hash; // Of the frames down to this one.
 	uint32_t node;
 };
-
-typedef ARRAY(struct frame_key) frame_list;
 
 // What a frame's node depends on, besides the frames from the root down to it.
 struct epoch {
@@ -38,7 +30,7 @@ struct recent_stack {
 // A stretch of addresses in one module, with its rows.
 struct mapped_range {
 	struct epoch epoch;
-	int32_t context;
+	enum frame_kind kind;
 	struct mapping mapping;
 	const struct module *module;
 	uint32_t module_row, mapping_row; // Not for JIT memory, whose rows depend on the code in it.
@@ -48,21 +40,20 @@ struct stack_interner {
 	struct catalog *catalog;
 	struct address_sources sources;
 	struct recent_stack recent_stacks[RECENT_STACKS];
-	struct mapped_range recent_places[RECENT_PLACES];
-	frame_list frames;        // Of the chain in hand, leaf first.
+	struct mapped_range recent_ranges[RECENT_RANGES];
 	struct table first_shard; // By attachment.
 	uint32_t shard_count;
 	uint64_t next_code_offset;
 };
 
-// One chain being interned.
+// One stack being interned.
 struct chain_walk {
 	struct stack_interner *stacks;
 	const struct stack_query *query;
 	struct lookups *lookups;
 	struct space space;
 	struct epoch epoch;
-	const struct mapped_range *place; // The previous frame's.
+	const struct mapped_range *range; // The previous frame's.
 	bool met_jit_code;
 };
 
@@ -79,91 +70,64 @@ void stacks_destroy(struct stack_interner *stacks)
 {
 	for (size_t i = 0; i < RECENT_STACKS; i++)
 		ARRAY_DEINIT(&stacks->recent_stacks[i].steps);
-	ARRAY_DEINIT(&stacks->frames);
 	table_deinit(&stacks->first_shard);
 	free(stacks);
 }
 
-static bool holds_return_addresses(int32_t context, enum chain_style style)
-{
-	return style == CHAINS_RETURN_ADDRESSES ||
-	       (style == CHAINS_USER_REDUCED && context != (int32_t)PERF_CONTEXT_USER);
-}
-
-static void list_frames(const struct stack_query *query, frame_list *out)
-{
-	ARRAY_RESERVE(out, query->chain.depth);
-	size_t count = 0;
-	int32_t context = query->context;
-	bool is_return = false;
-	for (size_t i = 0; i < query->chain.depth; i++) {
-		uint64_t entry = chain_at(query->chain, i);
-		if (is_context_marker(entry)) {
-			context = (int32_t)entry;
-			is_return = false;
-			i += entry == CONTEXT_USER_DEFERRED;
-		} else {
-			out->items[count++] = (struct frame_key){ entry - is_return, context, is_return };
-			is_return = holds_return_addresses(context, query->style);
-		}
-	}
-	out->count = count;
-}
-
 // Rows for addresses that stand for themselves.
-static uint32_t whole_range_row(struct catalog *catalog, uint32_t module_row, int32_t context)
+static uint32_t whole_range_row(struct catalog *catalog, uint32_t module_row, enum frame_kind kind)
 {
-	return catalog_mapping(catalog, (struct mapping_row){ 0, UINT64_MAX, 0, module_row, context });
+	return catalog_mapping(catalog, (struct mapping_row){ 0, UINT64_MAX, 0, module_row,
+							      (int32_t)context_of_frame_kind(kind) });
 }
 
-static void fill_place(struct chain_walk *walk, struct mapped_range *place, const struct mapping *mapping,
-		       int32_t context)
+static void fill_range(struct chain_walk *walk, struct mapped_range *range, const struct mapping *mapping,
+		       enum frame_kind kind)
 {
 	const struct address_sources *sources = &walk->stacks->sources;
 	struct catalog *catalog = walk->stacks->catalog;
-	*place = (struct mapped_range){ walk->epoch, context, *mapping };
-	place->module = context == (int32_t)PERF_CONTEXT_KERNEL
-				? kernel_space_module(sources->kernel, mapping->module)
-				: module_table_at(sources->modules, mapping->module);
-	if (place->module->kind == MODULE_JIT)
+	*range = (struct mapped_range){ walk->epoch, kind, *mapping };
+	range->module = kind == FRAME_KERNEL ? kernel_space_module(sources->kernel, mapping->module)
+					     : module_table_at(sources->modules, mapping->module);
+	if (range->module->kind == MODULE_JIT)
 		return;
-	place->module_row = catalog_module(catalog, place->module);
-	if (place->module->kind == MODULE_KERNEL || place->module->kind == MODULE_UNKNOWN) {
-		place->mapping.file_offset = mapping->start;
-		place->mapping_row = whole_range_row(catalog, place->module_row, context);
+	range->module_row = catalog_module(catalog, range->module);
+	if (range->module->kind == MODULE_KERNEL || range->module->kind == MODULE_UNKNOWN) {
+		range->mapping.file_offset = mapping->start;
+		range->mapping_row = whole_range_row(catalog, range->module_row, kind);
 	} else {
-		place->mapping_row = catalog_mapping(
-			catalog, (struct mapping_row){ mapping->start, mapping->end, mapping->file_offset,
-						       place->module_row, context });
+		range->mapping_row = catalog_mapping(
+			catalog,
+			(struct mapping_row){ mapping->start, mapping->end, mapping->file_offset,
+					      range->module_row, (int32_t)context_of_frame_kind(kind) });
 	}
 }
 
-static const struct mapped_range *search_place(struct chain_walk *walk, const struct frame_key *frame)
+static const struct mapped_range *search_range(struct chain_walk *walk, const struct frame *frame)
 {
 	static const struct mapping nowhere;
 	struct space space = { 0 };
-	if (frame->context == (int32_t)PERF_CONTEXT_USER)
+	if (frame->kind == FRAME_NATIVE)
 		space = walk->space;
-	else if (frame->context == (int32_t)PERF_CONTEXT_KERNEL)
+	else if (frame->kind == FRAME_KERNEL)
 		space = kernel_space_view(walk->stacks->sources.kernel);
 	const struct mapping *mapping = space_mapping_at(&space, frame->address) ?: &nowhere;
-	size_t slot = hash_u64(mapping->start + walk->epoch.space_version + (uint32_t)frame->context);
-	struct mapped_range *place = &walk->stacks->recent_places[slot % RECENT_PLACES];
-	if (memcmp(&place->epoch, &walk->epoch, sizeof(walk->epoch)) != 0 ||
-	    place->context != frame->context || place->mapping.start != mapping->start ||
-	    place->mapping.end != mapping->end)
-		fill_place(walk, place, mapping, frame->context);
-	return place;
+	size_t slot = hash_u64(mapping->start + walk->epoch.space_version + (uint32_t)frame->kind);
+	struct mapped_range *range = &walk->stacks->recent_ranges[slot % RECENT_RANGES];
+	if (memcmp(&range->epoch, &walk->epoch, sizeof(walk->epoch)) != 0 || range->kind != frame->kind ||
+	    range->mapping.start != mapping->start || range->mapping.end != mapping->end)
+		fill_range(walk, range, mapping, frame->kind);
+	return range;
 }
 
 // Most frames lie in the same mapping as the one before.
-static inline const struct mapped_range *find_place(struct chain_walk *walk, const struct frame_key *frame)
+static inline const struct mapped_range *find_range(struct chain_walk *walk, const struct frame *frame)
 {
-	const struct mapped_range *place = walk->place;
-	if (!place || place->context != frame->context || frame->address < place->mapping.start ||
-	    frame->address >= place->mapping.end)
-		walk->place = search_place(walk, frame);
-	return walk->place;
+	const struct mapped_range *range = walk->range;
+	if (!range || range->kind != frame->kind || frame->address < range->mapping.start ||
+	    frame->address >= range->mapping.end)
+		walk->range = search_range(walk, frame);
+	return walk->range;
 }
 
 // Modules take the workers in turn, as each is first met.
@@ -176,9 +140,9 @@ static uint32_t shard_of(struct stack_interner *stacks, struct question question
 	return (uint32_t)(first->number - 1 + question.file_offset / STRIPE_BYTES % spread);
 }
 
-static void look_up(struct chain_walk *walk, const struct mapped_range *place, uint64_t file_offset)
+static void look_up(struct chain_walk *walk, const struct mapped_range *range, uint64_t file_offset)
 {
-	const struct module *module = place->module;
+	const struct module *module = range->module;
 	struct question question = { file_offset, module->number };
 	if (module->kind == MODULE_KERNEL) {
 		question.attachment = KERNEL_ATTACHMENT;
@@ -189,14 +153,14 @@ static void look_up(struct chain_walk *walk, const struct mapped_range *place, u
 		struct resolved answer = answer_unnamed(file_offset, NULL); // The module's state says why.
 		lookups_answer(walk->lookups, &answer);
 	} else {
-		uint64_t code_bytes = place->mapping.end - place->mapping.start;
+		uint64_t code_bytes = range->mapping.end - range->mapping.start;
 		lookups_ask(walk->lookups, shard_of(walk->stacks, question, code_bytes), question);
 	}
 }
 
 // Each piece of code gets file offsets of its own, so that new code at an old address is a new location.
-static void locate_in_code(struct chain_walk *walk, const struct frame_key *frame,
-			   const struct code_match *match, struct node_row *node)
+static void locate_in_code(struct chain_walk *walk, const struct frame *frame, const struct code_match *match,
+			   struct node_row *node)
 {
 	struct catalog *catalog = walk->stacks->catalog;
 	struct code *code = match->code;
@@ -209,7 +173,8 @@ static void locate_in_code(struct chain_walk *walk, const struct frame_key *fram
 		code->mapping_row = catalog_mapping(
 			catalog,
 			(struct mapping_row){ code->start, code->start + code->size, code->file_offset,
-					      catalog_module(catalog, match->module), frame->context });
+					      catalog_module(catalog, match->module),
+					      (int32_t)context_of_frame_kind(frame->kind) });
 	}
 	uint64_t offset = frame->address - code->start;
 	bool is_new;
@@ -223,8 +188,7 @@ static void locate_in_code(struct chain_walk *walk, const struct frame_key *fram
 	}
 }
 
-static void locate_in_jit_memory(struct chain_walk *walk, const struct frame_key *frame,
-				 struct node_row *node)
+static void locate_in_jit_memory(struct chain_walk *walk, const struct frame *frame, struct node_row *node)
 {
 	walk->met_jit_code = true;
 	struct code_match match =
@@ -236,7 +200,7 @@ static void locate_in_jit_memory(struct chain_walk *walk, const struct frame_key
 	struct catalog *catalog = walk->stacks->catalog;
 	uint32_t module_row = catalog_module(catalog, match.module);
 	bool is_new;
-	node->mapping = whole_range_row(catalog, module_row, frame->context);
+	node->mapping = whole_range_row(catalog, module_row, frame->kind);
 	node->location = catalog_location(catalog, module_row, frame->address, &is_new);
 	if (is_new) {
 		struct resolved answer = answer_unnamed(frame->address, match.problem);
@@ -244,58 +208,58 @@ static void locate_in_jit_memory(struct chain_walk *walk, const struct frame_key
 	}
 }
 
-static uint64_t offset_in(const struct mapped_range *place, uint64_t address)
+static uint64_t offset_in(const struct mapped_range *range, uint64_t address)
 {
-	return address - place->mapping.start + place->mapping.file_offset;
+	return address - range->mapping.start + range->mapping.file_offset;
 }
 
 // Fills in the node's location and mapping.
-static void locate(struct chain_walk *walk, const struct frame_key *frame, struct node_row *node)
+static void locate(struct chain_walk *walk, const struct frame *frame, struct node_row *node)
 {
-	if (frame->context == (int32_t)PERF_CONTEXT_KERNEL) {
+	if (frame->kind == FRAME_KERNEL) {
 		struct code_match match = kernel_space_code(walk->stacks->sources.kernel, frame->address);
 		if (match.code) {
 			locate_in_code(walk, frame, &match, node);
 			return;
 		}
 	}
-	const struct mapped_range *place = find_place(walk, frame);
-	if (place->module->kind == MODULE_JIT) {
+	const struct mapped_range *range = find_range(walk, frame);
+	if (range->module->kind == MODULE_JIT) {
 		locate_in_jit_memory(walk, frame, node);
 		return;
 	}
-	uint64_t file_offset = offset_in(place, frame->address);
+	uint64_t file_offset = offset_in(range, frame->address);
 	bool is_new;
-	node->mapping = place->mapping_row;
-	node->location = catalog_location(walk->stacks->catalog, place->module_row, file_offset, &is_new);
+	node->mapping = range->mapping_row;
+	node->location = catalog_location(walk->stacks->catalog, range->module_row, file_offset, &is_new);
 	if (is_new)
-		look_up(walk, place, file_offset);
+		look_up(walk, range, file_offset);
 }
 
-static size_t count_shared_steps(const struct recent_stack *recent, const frame_list *frames,
+static size_t count_shared_steps(const struct recent_stack *recent, const struct stack_query *query,
 				 const struct epoch *epoch)
 {
 	if (memcmp(&recent->epoch, epoch, sizeof(*epoch)) != 0)
 		return 0;
-	size_t shared = 0, most = MIN(recent->steps.count, frames->count);
+	size_t shared = 0, most = MIN(recent->steps.count, query->depth);
 	while (shared < most && !memcmp(&recent->steps.items[shared].frame,
-					&frames->items[frames->count - 1 - shared], sizeof(struct frame_key)))
+					&query->frames[query->depth - 1 - shared], sizeof(struct frame)))
 		shared++;
 	return shared;
 }
 
 // Nearly every frame costs two cache misses. Hashing them all first lets those of one stack overlap.
-static void begin_steps(struct chain_walk *walk, const frame_list *frames, struct path_step *steps,
-			size_t shared)
+static void begin_steps(struct chain_walk *walk, struct path_step *steps, size_t shared)
 {
+	const struct stack_query *query = walk->query;
 	uint64_t hash = shared ? steps[shared - 1].path_hash : 0;
-	for (size_t i = shared; i < frames->count; i++) {
-		const struct frame_key *frame = &frames->items[frames->count - 1 - i];
-		const struct mapped_range *place = find_place(walk, frame);
-		hash = hash_u64(hash_u64(hash + key_pair(place->mapping_row, frame->is_return_address)) ^
+	for (size_t i = shared; i < query->depth; i++) {
+		const struct frame *frame = &query->frames[query->depth - 1 - i];
+		const struct mapped_range *range = find_range(walk, frame);
+		hash = hash_u64(hash_u64(hash + key_pair(range->mapping_row, frame->is_return_address)) ^
 				frame->address);
 		steps[i] = (struct path_step){ *frame, hash };
-		catalog_prefetch(walk->stacks->catalog, place->module_row, offset_in(place, frame->address),
+		catalog_prefetch(walk->stacks->catalog, range->module_row, offset_in(range, frame->address),
 				 hash);
 	}
 }
@@ -306,14 +270,12 @@ uint32_t stacks_intern(struct stack_interner *stacks, const struct stack_query *
 	struct chain_walk walk = { stacks, query, lookups, spaces_find(stacks->sources.spaces, query->pid) };
 	walk.epoch = (struct epoch){ stacks->catalog->generation, walk.space.version,
 				     kernel_space_version(stacks->sources.kernel) };
-	list_frames(query, &stacks->frames);
 	struct recent_stack *recent = &stacks->recent_stacks[query->tid % RECENT_STACKS];
-	size_t depth = stacks->frames.count,
-	       shared = count_shared_steps(recent, &stacks->frames, &walk.epoch);
+	size_t depth = query->depth, shared = count_shared_steps(recent, query, &walk.epoch);
 	recent->epoch = walk.epoch;
 	recent->steps.count = shared;
 	struct path_step *steps = ARRAY_RESERVE(&recent->steps, depth);
-	begin_steps(&walk, &stacks->frames, steps, shared);
+	begin_steps(&walk, steps, shared);
 
 	uint32_t leaf = shared ? steps[shared - 1].node : 0;
 	for (struct path_step *step = steps + shared; step < steps + depth; step++) {

@@ -1,7 +1,7 @@
-// Turns call chains into nodes of the catalog's tree, and asks for the name of each location that is new.
+// Turns stacks into nodes of the catalog's tree, and asks for the name of each location that is new.
 #pragma once
 
-#include "common/perf/sample.h"
+#include "common/perf/callchain.h"
 #include "common/process/module_table.h"
 #include "symbolize/head/catalog.h"
 #include "symbolize/head/jit/jit.h"
@@ -16,9 +16,8 @@ struct address_sources {
 };
 
 struct stack_query {
-	struct chain chain;
-	int32_t context; // The PERF_CONTEXT_* of entries that no marker precedes.
-	enum chain_style style;
+	const struct frame *frames; // The innermost first.
+	size_t depth;
 	uint32_t pid, tid;
 	uint64_t time; // Must not go back from one query to the next, for the sake of JIT code.
 };
@@ -28,6 +27,6 @@ struct stack_interner;
 struct stack_interner *stacks_create(struct catalog *catalog, const struct address_sources *sources);
 void stacks_destroy(struct stack_interner *stacks);
 
-// Returns the leaf's node, or 0 for a chain without addresses.
+// Returns the leaf's node, or 0 for a stack without frames.
 uint32_t stacks_intern(struct stack_interner *stacks, const struct stack_query *query,
 		       struct lookups *lookups);

@@ -1,7 +1,6 @@
 #include "symbolize/head/symbolizer.h"
 
 #include "common/base/units.h"
-#include "common/ipc/run_stats.h"
 
 // Beyond this, or an eighth of the memory cap, the oldest samples go on without their JIT names.
 #define MAX_BACKLOG_BYTES (32 * MIB)
@@ -9,15 +8,6 @@
 // The tables restart at a sixteenth of the memory cap, since mux and its writers hold several times as much.
 #define LEAST_TABLE_BYTES MIB
 #define MOST_TABLE_BYTES (24 * MIB)
-
-// A record with its contents decoded, whichever kind it is.
-struct parsed {
-	struct record record;
-	struct sample sample;
-	struct sideband sideband;
-	Note *note;      // NULL for other records.
-	uint32_t module; // Of an MMAP.
-};
 
 static int describe_attachment(void *context, uint32_t attachment, struct buffer *description)
 {
@@ -35,7 +25,7 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 		     const struct pool_options *options, char **argv, struct stream_writer *writer)
 {
 	const struct limits limits = limits_resolve(&options->limits, &recording->limits);
-	bool is_live = run_stats()->is_live;
+	bool is_live = recording->is_live;
 	*symbolizer =
 		(struct symbolizer){ .recording = recording,
 				     .modules = module_table_create(recording, &options->search, is_live),
@@ -70,72 +60,49 @@ void symbolizer_deinit(struct symbolizer *symbolizer)
 	module_table_destroy(symbolizer->modules);
 }
 
-static int32_t context_of(const struct record *record)
-{
-	switch (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
-	case PERF_RECORD_MISC_KERNEL:
-		return (int32_t)PERF_CONTEXT_KERNEL;
-	case PERF_RECORD_MISC_HYPERVISOR:
-		return (int32_t)PERF_CONTEXT_HV;
-	case PERF_RECORD_MISC_GUEST_KERNEL:
-		return (int32_t)PERF_CONTEXT_GUEST_KERNEL;
-	case PERF_RECORD_MISC_GUEST_USER:
-		return (int32_t)PERF_CONTEXT_GUEST_USER;
-	default:
-		return (int32_t)PERF_CONTEXT_USER;
-	}
-}
-
 // Inside an exec the old stack is gone, so the kernel's walk yields one user address, which is the old
 // image's.
 static void drop_address_of_old_image(const struct symbolizer *symbolizer, struct sample *sample)
 {
-	size_t depth = sample->chain.depth;
-	if (sample->tail.end != END_KERNEL_WALKED || depth < 2 ||
-	    chain_at(sample->chain, depth - 2) != PERF_CONTEXT_USER ||
-	    !spaces_address_predates_exec(symbolizer->spaces, sample->pid,
-					  chain_at(sample->chain, depth - 1)))
+	struct stack *stack = &sample->stack;
+	if (stack->end != END_KERNEL_WALKED || !stack->depth)
 		return;
-	sample->chain.depth -= 2;
-	sample->tail.end = END_NO_USER_STACK;
-}
-
-// Replaces the sample's chains with the numbers of their nodes.
-static void intern_chains(struct symbolizer *symbolizer, struct sample *sample)
-{
-	struct lookups *lookups = &segments_open(&symbolizer->segments)->lookups;
-	struct stack_query query = { sample->chain,
-				     context_of(&sample->record),
-				     symbolizer->recording->chain_style,
-				     sample->pid,
-				     sample->tid,
-				     sample->time };
-	if (query.style == CHAINS_RETURN_ADDRESSES && (sample->tail.flags & TAIL_USER_REDUCED))
-		query.style = CHAINS_USER_REDUCED;
-	sample->tail.stack = stacks_intern(symbolizer->stacks, &query, lookups);
-	if (!sample->tail.stack && sample->ip && sample->event->role != ROLE_POLLED) {
-		query.chain = (struct chain){ (const uint8_t *)&sample->ip, 1 };
-		sample->tail.stack = stacks_intern(symbolizer->stacks, &query, lookups);
+	const struct frame *outermost = &stack->frames[stack->depth - 1];
+	if (outermost->kind == FRAME_NATIVE && (stack->depth == 1 || outermost[-1].kind != FRAME_NATIVE) &&
+	    spaces_address_predates_exec(symbolizer->spaces, sample->pid, outermost->address)) {
+		stack->depth--;
+		stack->end = END_NO_USER_STACK;
 	}
-	if (sample->tail.flags & TAIL_OFF_CPU) {
-		query.chain = sample->waker_chain;
-		query.pid = sample->off_cpu.waker_pid;
-		query.tid = sample->off_cpu.waker_tid;
-		sample->off_cpu.waker_stack = stacks_intern(symbolizer->stacks, &query, lookups);
-		sample->off_cpu.waker_depth = 0;
+}
+
+// Replaces the stack's frames with the number of their node.
+static void intern_stack(struct symbolizer *symbolizer, struct stack *stack, uint32_t pid, uint32_t tid,
+			 uint64_t time)
+{
+	const struct stack_query query = { stack->frames, stack->depth, pid, tid, time };
+	stack->node =
+		stacks_intern(symbolizer->stacks, &query, &segments_open(&symbolizer->segments)->lookups);
+	stack->frames = NULL;
+	stack->depth = 0;
+}
+
+static void symbolize_sample(struct symbolizer *symbolizer, struct sample *sample)
+{
+	if (sample->ip_kind == FRAME_NATIVE)
+		spaces_note_running(symbolizer->spaces, sample->pid);
+	else
+		drop_address_of_old_image(symbolizer, sample);
+	struct frame only = { sample->ip, sample->ip_kind == FRAME_UNKNOWN ? FRAME_NATIVE : sample->ip_kind };
+	if (!sample->stack.depth && sample->ip && sample->event->role != ROLE_POLLED) {
+		sample->stack.frames = &only;
+		sample->stack.depth = 1;
 	}
-	sample->chain = sample->waker_chain = (struct chain){ 0 };
-	sample->has_tail = true;
-}
-
-static bool is_sideband(const struct record *record)
-{
-	return record->type != PERF_RECORD_SAMPLE && record->type < RECORD_FIRST_USER_TYPE;
-}
-
-static bool is_note_of(const struct parsed *parsed, Unspool__Note__BodyCase body)
-{
-	return parsed->note && parsed->note->body_case == body;
+	intern_stack(symbolizer, &sample->stack, sample->pid, sample->tid, sample->time);
+	struct wait *wait = sample->wait;
+	if (wait)
+		intern_stack(symbolizer, &wait->waker_stack, wait->waker_pid, wait->waker_tid, sample->time);
+	sample->deferred_cookie = 0;
+	segments_note_time(&symbolizer->segments, sample->time);
 }
 
 static void follow_sideband(struct symbolizer *symbolizer, const struct sideband *sideband, uint32_t module)
@@ -155,96 +122,59 @@ static void follow_note(struct symbolizer *symbolizer, const Note *note)
 		segments_note_time(&symbolizer->segments, note->time);
 }
 
-static void pass_on(struct symbolizer *symbolizer, struct parsed *parsed)
+static void pass_on(struct symbolizer *symbolizer, struct item *item, uint32_t module)
 {
 	struct segments *segments = &symbolizer->segments;
-	const struct record *record = &parsed->record;
-	struct buffer *out = &segments_open(segments)->records;
-	if (record->type == PERF_RECORD_SAMPLE) {
-		struct sample *sample = &parsed->sample;
-		if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
-			spaces_note_running(symbolizer->spaces, sample->pid);
-		else
-			drop_address_of_old_image(symbolizer, sample);
-		intern_chains(symbolizer, sample);
-		sample_encode(sample, sample->event->attr.sample_type, out);
-		segments_note_time(segments, sample->time);
-	} else {
-		if (is_sideband(record))
-			follow_sideband(symbolizer, &parsed->sideband, parsed->module);
-		else if (parsed->note)
-			follow_note(symbolizer, parsed->note);
-		buffer_append(out, record->bytes, record->size);
-	}
+	if (item->kind == ITEM_SAMPLE)
+		symbolize_sample(symbolizer, item_change_sample(item));
+	else if (item->kind == ITEM_SIDEBAND)
+		follow_sideband(symbolizer, &item->sideband, module);
+	else if (item->kind == ITEM_NOTE)
+		follow_note(symbolizer, item->note);
+	item_encode(symbolizer->recording, item, &segments_open(segments)->records);
 	segments_end_record(segments);
-	if (record->type == RECORD_FINISHED_ROUND)
+	if (item->kind == ITEM_ROUND)
 		segments_cut(segments);
-	else if (is_note_of(parsed, UNSPOOL__NOTE__BODY_BOUNDARY))
+	else if (item_is_note(item, UNSPOOL__NOTE__BODY_BOUNDARY))
 		segments_restart(segments);
 }
 
-// The note is the caller's to release.
-static bool parse(const struct recording *recording, const struct record *record, struct parsed *out,
-		  struct error *err)
+static bool awaits_names(struct symbolizer *symbolizer, const struct item *item)
 {
-	out->record = *record;
-	out->note = NULL;
-	out->module = 0;
-	if (record->type == PERF_RECORD_SAMPLE)
-		return sample_parse(recording, record, &out->sample, err);
-	if (is_sideband(record))
-		return sideband_parse(recording, record, &out->sideband, err);
-	if (record_is_note(record) && !(out->note = note_parse(record)))
-		return fail(err, "a note is damaged");
-	return true;
+	return item->kind == ITEM_SAMPLE && jit_names_are_due(symbolizer->jit, item->sample.pid, item->time);
 }
 
-static bool awaits_names(struct symbolizer *symbolizer, const struct parsed *parsed)
-{
-	return parsed->record.type == PERF_RECORD_SAMPLE &&
-	       jit_names_are_due(symbolizer->jit, parsed->sample.pid, parsed->sample.time);
-}
-
-// Passes on held records until one must wait, but holds no more than `max_bytes` of them.
+// Passes on held items until one must wait, but holds no more than `max_bytes` of them.
 static void release_backlog(struct symbolizer *symbolizer, size_t max_bytes)
 {
-	for (struct backlog *backlog = &symbolizer->backlog; backlog->oldest; backlog_drop_oldest(backlog)) {
-		struct parsed parsed;
-		struct error unused; // It parsed when it arrived.
-		parse(symbolizer->recording, &backlog->oldest->record, &parsed, &unused);
-		parsed.module = backlog->oldest->module;
-		if (backlog->bytes <= max_bytes && awaits_names(symbolizer, &parsed))
-			return; // Only samples wait, so there is no note to release.
-		pass_on(symbolizer, &parsed);
-		note_release(&parsed.note);
+	struct held_items *backlog = &symbolizer->backlog;
+	for (struct held_item *held; (held = backlog->oldest); held_items_drop_oldest(backlog)) {
+		if (backlog->bytes <= max_bytes && awaits_names(symbolizer, &held->item))
+			return;
+		pass_on(symbolizer, &held->item, (uint32_t)held->tag);
 	}
 }
 
-bool symbolizer_take(struct symbolizer *symbolizer, const struct record *record, struct error *err)
+void symbolizer_take(struct symbolizer *symbolizer, struct item *item)
 {
-	struct parsed parsed;
-	if (!parse(symbolizer->recording, record, &parsed, err))
-		return false;
-	SCOPED_NOTE Note *note = parsed.note;
-	// Files are opened at once, while they exist, even if the record then waits.
-	if (note)
-		module_table_apply_note(symbolizer->modules, note);
-	else if (is_sideband(record) && parsed.sideband.type == PERF_RECORD_MMAP)
-		parsed.module = module_table_add(symbolizer->modules, &parsed.sideband);
-	if (is_note_of(&parsed, UNSPOOL__NOTE__BODY_MODULE_HINT))
-		return true;
+	// Files are opened at once, while they exist, even if the item then waits.
+	uint32_t module = 0;
+	if (item->kind == ITEM_NOTE)
+		module_table_apply_note(symbolizer->modules, item->note);
+	else if (item_is_sideband(item, PERF_RECORD_MMAP))
+		module = module_table_add(symbolizer->modules, &item->sideband);
+	if (item_is_note(item, UNSPOOL__NOTE__BODY_MODULE_HINT))
+		return;
 
-	if (!symbolizer->backlog.oldest && !awaits_names(symbolizer, &parsed)) {
-		pass_on(symbolizer, &parsed);
-		return true;
+	if (!symbolizer->backlog.oldest && !awaits_names(symbolizer, item)) {
+		pass_on(symbolizer, item, module);
+		return;
 	}
-	backlog_push(&symbolizer->backlog, record, parsed.module);
-	if (is_note_of(&parsed, UNSPOOL__NOTE__BODY_BOUNDARY))
+	held_items_push(&symbolizer->backlog, symbolizer->recording, item)->tag = module;
+	if (item_is_note(item, UNSPOOL__NOTE__BODY_BOUNDARY))
 		release_backlog(symbolizer, 0);
-	else if (record->type == RECORD_FINISHED_ROUND ||
-		 symbolizer->backlog.bytes > symbolizer->max_backlog_bytes)
+	else if (item->kind == ITEM_ROUND || symbolizer->backlog.bytes > symbolizer->max_backlog_bytes)
 		release_backlog(symbolizer, symbolizer->max_backlog_bytes);
-	return true;
 }
 
 const struct ending *symbolizer_finish(struct symbolizer *symbolizer)

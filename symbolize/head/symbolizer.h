@@ -1,8 +1,8 @@
-// Turns the records of an unwound stream into those of a symbolized one, and writes them to a stream writer.
+// Turns the items of an unwound stream into those of a symbolized one, and writes them.
 #pragma once
 
 #include "common/cli/pool_options.h"
-#include "symbolize/head/backlog.h"
+#include "common/perf/held_items.h"
 #include "symbolize/head/segments.h"
 #include "symbolize/head/stacks.h"
 
@@ -15,7 +15,8 @@ struct symbolizer {
 	struct catalog catalog;
 	struct stack_interner *stacks;
 	struct segments segments;
-	struct backlog backlog;
+	struct held_items
+		backlog; // Waits for a JIT to write the names of its code. An MMAP's tag is its module.
 	size_t max_backlog_bytes;
 };
 
@@ -24,8 +25,8 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 		     const struct pool_options *options, char **argv, struct stream_writer *writer);
 void symbolizer_deinit(struct symbolizer *symbolizer);
 
-// Fails if the record is damaged.
-bool symbolizer_take(struct symbolizer *symbolizer, const struct record *record, struct error *err);
+// May change the item.
+void symbolizer_take(struct symbolizer *symbolizer, struct item *item);
 
 // Writes out all that was taken and ends the workers. Returns the pool's failure, or NULL.
 const struct ending *symbolizer_finish(struct symbolizer *symbolizer);

@@ -14,14 +14,15 @@ struct replay {
 	const struct recording *recording;
 	ARRAY(struct sideband) mappings;
 	ARRAY(struct sample) samples;
-	struct stream_writer sink;
+	struct arena arena;
+	struct stream_writer writer;
 	struct buffer record;
 	uint64_t cpus, processes, sample_count;
 };
 
 static void write_record(struct replay *replay)
 {
-	sink_write(&replay->sink, replay->record.bytes, replay->record.size);
+	stream_writer_write(&replay->writer, replay->record.bytes, replay->record.size);
 	replay->record.size = 0;
 }
 
@@ -29,15 +30,13 @@ static void write_record(struct replay *replay)
 static void load(struct replay *replay, struct stream_reader *reader)
 {
 	struct error unused;
-	struct sample sample;
-	struct sideband mapping;
-	for (struct record record; stream_reader_next(reader, &record) == READ_RECORD;) {
-		if (record.type == PERF_RECORD_SAMPLE &&
-		    sample_parse(replay->recording, &record, &sample, &unused))
-			ARRAY_PUSH(&replay->samples, sample);
-		if (record.type == PERF_RECORD_MMAP2 &&
-		    sideband_parse(replay->recording, &record, &mapping, &unused))
-			ARRAY_PUSH(&replay->mappings, mapping);
+	struct item item;
+	for (struct record record; stream_reader_next(reader, &record) == READ_RECORD &&
+				   item_decode(replay->recording, &record, &replay->arena, &item, &unused);) {
+		if (item.kind == ITEM_SAMPLE)
+			ARRAY_PUSH(&replay->samples, item.sample);
+		if (item_is_sideband(&item, PERF_RECORD_MMAP))
+			ARRAY_PUSH(&replay->mappings, item.sideband);
 	}
 }
 
@@ -70,7 +69,7 @@ static void write_round(struct replay *replay, uint64_t first_tick)
 				FIRST_PID + (uint32_t)(hash_u64(number) % replay->processes);
 			sample.cpu = cpu;
 			sample.time = NS_PER_SECOND + tick * NS_PER_MS + cpu;
-			sample_encode(&sample, sample.event->attr.sample_type, &replay->record);
+			sample_encode(&sample, &replay->record);
 			write_record(replay);
 		}
 	}
@@ -84,7 +83,7 @@ static bool run(struct replay *replay, char **argv, struct error *err)
 	    !parse_count(argv[4], &replay->sample_count) || !replay->cpus || !replay->processes)
 		return fail_misuse(err, "CPUS, PROCESSES and SAMPLES are counts");
 	struct stream_reader *reader = stream_reader_open(&(struct endpoint){ argv[1], -1 }, err);
-	if (!reader || !sink_open(&replay->sink, &(struct endpoint){ "-", -1 }, err))
+	if (!reader || !stream_writer_open(&replay->writer, &(struct endpoint){ "-", -1 }, err))
 		return false;
 	replay->recording = stream_reader_recording(reader);
 	load(replay, reader);
@@ -96,7 +95,7 @@ static bool run(struct replay *replay, char **argv, struct error *err)
 		write_round(replay, tick);
 	note_encode_end(replay->recording, UNSPOOL__END__OUTCOME__COMPLETE, NULL, &replay->record);
 	write_record(replay);
-	return sink_commit(&replay->sink, err);
+	return stream_writer_commit(&replay->writer, err);
 }
 
 int main(int argc, char **argv)

@@ -11,23 +11,14 @@ static void absorb(struct captured *captured, struct record record)
 {
 	record.bytes = xmemdup(record.bytes, record.size);
 	ARRAY_PUSH(&captured->records, (void *)record.bytes);
-	struct error err;
-	if (record.type == PERF_RECORD_SAMPLE) {
-		struct sample sample;
-		cr_assert(sample_parse(&captured->recording, &record, &sample, &err), "%s", err.message);
-		tally_add_sample(&captured->tally, &sample);
-		ARRAY_PUSH(&captured->samples, sample);
-	} else if (record.type < RECORD_FIRST_USER_TYPE) {
-		struct sideband sideband;
-		cr_assert(sideband_parse(&captured->recording, &record, &sideband, &err), "%s", err.message);
-		tally_add_sideband(&captured->tally, &sideband);
-		ARRAY_PUSH(&captured->sidebands, sideband);
-	} else if (record_is_note(&record)) {
-		Note *note = note_parse(&record);
-		cr_assert_not_null(note);
-		tally_add_note(&captured->tally, note);
-		ARRAY_PUSH(&captured->notes, note);
-	}
+	const struct item item = decoded(&captured->recording, record);
+	tally_add(&captured->tally, &item);
+	if (item.kind == ITEM_SAMPLE)
+		ARRAY_PUSH(&captured->samples, item.sample);
+	else if (item.kind == ITEM_SIDEBAND)
+		ARRAY_PUSH(&captured->sidebands, item.sideband);
+	else if (item.kind == ITEM_NOTE)
+		ARRAY_PUSH(&captured->notes, item.note);
 }
 
 const struct captured *capture_by(const char *script)

@@ -3,6 +3,7 @@
 
 #include "common/stream/tally.h"
 #include "tests/support/shell.h"
+#include "tests/support/synth.h"
 
 // The fixture makes these calls on request, and at no other time.
 #define CALLS "syscalls:sys_enter_getppid"
@@ -12,7 +13,7 @@ struct captured {
 	struct recording recording;
 	ARRAY(struct sample) samples;
 	ARRAY(struct sideband) sidebands;
-	ARRAY(Note *) notes;
+	ARRAY(const Note *) notes;
 	ARRAY(void *) records;
 	struct tally tally;
 };

@@ -16,7 +16,8 @@ Test(command, the_stream_is_private_and_has_dumps_without_stale_bytes)
 	cr_expect_eq(c->recording.kind, STREAM_RAW);
 	cr_expect_geq(c->samples.count, 20);
 	ARRAY_EACH (sample, &c->samples)
-		cr_assert_eq(sample->dump_room, MAX(ALIGN_UP(sample->dump_size, 8), 8));
+		cr_assert_eq(load_u64(sample->user.ranges->bytes - 8),
+			     MAX(ALIGN_UP(sample->user.ranges->size, 8), 8), "the size field");
 	cr_expect_not_null(mapping_of(c, "/acts"));
 }
 
@@ -58,7 +59,7 @@ Test(command, a_fixed_period_does_not_sample_every_fault)
 	const struct captured *c = capture("-e page-faults -c 100 --call-graph none -- ./acts faults=2000");
 	cr_expect(c->samples.count >= 10 && c->samples.count <= 30, "%zu samples", c->samples.count);
 	ARRAY_EACH (sample, &c->samples)
-		cr_assert(sample->period == 100 && !sample->chain.depth && !sample->dump_room);
+		cr_assert(sample->period == 100 && !sample->stack.depth && !sample->user.range_count);
 }
 
 Test(command, it_inherits_nothing_of_captures_own_state)

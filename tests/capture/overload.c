@@ -45,7 +45,7 @@ Test(overload, lost_switch_records_and_wake_ups_are_not_lost_samples)
 	uint64_t switches = 0;
 	ARRAY_EACH (sample, &c->samples)
 		if (sample->event->role == ROLE_POLLED)
-			switches += sample_counter(sample, 0).value;
+			switches += sample->counters[0].value;
 	cr_expect(switches >= 150 && c->tally.lost_ring > 0 && c->tally.lost_sideband > 0);
 	cr_expect_eq(samples_of(c, "off-cpu") + c->tally.filtered + tally_lost_samples(&c->tally), switches);
 }
@@ -57,11 +57,12 @@ Test(overload, a_stalled_reader_costs_first_dumps_then_samples_and_no_mapping)
 		"./acts calls=8000 map=late naps=5 touch=done | { await done; cat >raw; }");
 	expect_accounted_for(c, 8000);
 	cr_expect(c->tally.lost_queue > 0 && c->tally.lost_sideband == 0);
-	cr_expect_gt(c->samples.items[0].dump_size, 0);
+	cr_expect_gt(c->samples.items[0].user.ranges->size, 0);
 	size_t shed = 0;
 	ARRAY_EACH (sample, &c->samples) {
-		if (sample->has_tail) {
-			cr_assert(sample->tail.end == END_SHED && !sample->dump_room && sample->registers);
+		if (stack_end_is_incomplete(sample->stack.end)) {
+			cr_assert(sample->stack.end == END_SHED && !sample->user.range_count &&
+				  sample->user.registers.size);
 			shed++;
 		}
 	}

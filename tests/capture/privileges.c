@@ -12,7 +12,7 @@ Test(privileges, an_ordinary_user_records_user_mode_within_the_budget_and_is_tol
 	expect_contains(c->outcome.err, "to fit the locked-memory budget");
 	cr_expect_gt(c->samples.count, 0);
 	ARRAY_EACH (sample, &c->samples)
-		cr_assert(!sample->chain.depth && sample->registers);
+		cr_assert(!sample->stack.depth && sample->user.registers.size);
 
 	static const char *const cases[][2] = {
 		{ "-a", "perf_event_paranoid=0" },
@@ -46,7 +46,8 @@ Test(privileges, refused_deferral_is_switched_off_and_chains_come_whole)
 	cr_expect_eq(records_of(c, RECORD_CALLCHAIN_DEFERRED), 0);
 	cr_assert_gt(c->samples.count, 0);
 	ARRAY_EACH (sample, &c->samples)
-		cr_assert_eq(chain_at(sample->chain, 0), (uint64_t)PERF_CONTEXT_USER);
+		cr_assert(sample->stack.depth && sample->stack.frames->kind == FRAME_NATIVE &&
+			  !sample->deferred_cookie);
 	if (kernel_accepts_deferral()) // Then it has the older features too.
 		cr_expect(attr_flag(&event_named(c, "dummy")->attr, ATTR_BUILD_ID) &&
 			  c->samples.items->event->attr.read_format & READ_FORMAT_LOST);

@@ -17,8 +17,7 @@ static uint64_t total_count(const struct captured *c, size_t member)
 {
 	struct table last = { 0 };
 	ARRAY_EACH (sample, &c->samples)
-		table_put(&last, key_pair(sample->tid, sample->cpu))->number =
-			sample_counter(sample, member).value;
+		table_put(&last, key_pair(sample->tid, sample->cpu))->number = sample->counters[member].value;
 	uint64_t total = 0;
 	TABLE_EACH (entry, &last)
 		total += entry->number;
@@ -116,9 +115,8 @@ static size_t deferred_chains_of_command(const char *options)
 				"sh -c './acts calls=25 & echo $! >pid; wait'",
 				options));
 	const struct sample *first = c->samples.items;
-	cr_assert(first && first->chain.depth >= 2);
-	if (attr_flag(&first->event->attr, ATTR_DEFER_CALLCHAIN) &&
-	    !memmem(first->chain.entries, first->chain.depth * 8, &(uint64_t){ CONTEXT_USER_DEFERRED }, 8))
+	cr_assert(first && (first->stack.depth || first->deferred_cookie));
+	if (attr_flag(&first->event->attr, ATTR_DEFER_CALLCHAIN) && !first->deferred_cookie)
 		skip_test("this kernel accepts deferral, but cannot do it (CONFIG_UNWIND_USER)");
 	size_t count = 0;
 	uint32_t pid = number_in("pid");

@@ -3,29 +3,14 @@
 #include "common/stream/tally.h"
 #include "tests/fuzz/fuzz.h"
 
-static void check_trimming(const struct sample *sample)
+static void check_trimming(const struct recording *recording, const struct record *record)
 {
-	size_t size = sample_trimmed_size(sample);
+	struct sample_layout layout;
+	struct error err;
+	REQUIRE(sample_scan(recording, record, &layout, &err));
+	size_t size = sample_trimmed_size(&layout);
 	SCOPED_FREE uint8_t *copy = xcalloc(size, 1);
-	REQUIRE(size <= sample->record.size && sample_copy_trimmed(sample, copy) == size);
-}
-
-static bool copy_sample(const struct recording *recording, const struct record *record, struct tally *tally,
-			struct buffer *out, struct error *err)
-{
-	struct sample sample;
-	if (!sample_parse(recording, record, &sample, err))
-		return false;
-	tally_add_sample(tally, &sample);
-	for (size_t i = 0; i < sample.counter_count; i++)
-		REQUIRE(sample_counter(&sample, i).value_offset < sample.chain_offset);
-	check_trimming(&sample);
-
-	sample.has_tail = true;
-	size_t start = out->size;
-	sample_encode(&sample, sample.event->attr.sample_type, out);
-	REQUIRE((out->size - start) % 8 == 0 && out->size - start <= RECORD_MAX_BYTES);
-	return true;
+	REQUIRE(size <= record->size && sample_copy_trimmed(&layout, copy) == size);
 }
 
 // Each record is copied to the heap, where ASan can see a read beyond it.
@@ -34,14 +19,19 @@ static bool copy_record(const struct recording *recording, const struct record *
 {
 	SCOPED_FREE uint8_t *bytes = xmemdup(mapped->bytes, mapped->size);
 	struct record record = record_view(bytes, mapped->size);
-	if (record.type == PERF_RECORD_SAMPLE)
-		return copy_sample(recording, &record, tally, out, err);
-	struct sideband sideband;
-	if (!sideband_parse(recording, &record, &sideband, err))
+	SCOPED(arena_deinit) struct arena arena = { 0 };
+	struct item item;
+	if (!item_decode(recording, &record, &arena, &item, err))
 		return false;
-	tally_add_sideband(tally, &sideband);
-	if (record.type != RECORD_DEFINITIONS && record.type != RECORD_RESTART)
-		buffer_append(out, record.bytes, record.size);
+	tally_add(tally, &item);
+	size_t start = out->size;
+	if (item.kind == ITEM_SAMPLE) {
+		check_trimming(recording, &record);
+		sample_encode(&item.sample, out);
+		REQUIRE((out->size - start) % 8 == 0 && out->size - start <= RECORD_MAX_BYTES);
+	} else if (item.kind != ITEM_DEFINITIONS && item.kind != ITEM_RESTART) {
+		item_encode(recording, &item, out);
+	}
 	return true;
 }
 

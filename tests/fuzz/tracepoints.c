@@ -21,11 +21,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct recording *recording = stream_reader_recording(reader);
 	struct tracepoints *tracepoints = tracepoints_create(recording);
 	SCOPED_BUFFER struct buffer text = { 0 };
-	struct record record;
-	struct sample sample;
-	while (stream_reader_next(reader, &record) == READ_RECORD) {
-		if (record.type != PERF_RECORD_SAMPLE || !sample_parse(recording, &record, &sample, &err))
+	for (struct item item; stream_reader_next_item(reader, &item) == READ_RECORD;) {
+		if (item.kind != ITEM_SAMPLE)
 			continue;
+		const struct sample sample = item.sample;
 		char name[16];
 		struct tracepoint_field field = tracepoints_field(tracepoints, sample.event, "path");
 		tracepoint_number(&sample, field);

@@ -22,11 +22,11 @@ static void check_stack(const struct tables *tables, uint32_t number)
 	}
 }
 
-static void check_sample(const struct profile *profile, const struct profile_sample *sample)
+static void check_sample(const struct profile *profile, const struct sample *sample)
 {
 	REQUIRE(sample->thread_name && sample->process_name);
-	check_stack(&profile->tables, sample->fields.tail.stack);
-	check_stack(&profile->tables, sample->fields.off_cpu.waker_stack);
+	check_stack(&profile->tables, sample->stack.node);
+	check_stack(&profile->tables, sample_highest_node(sample));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err;
 	if (!profile_open(&profile, &input, &err))
 		return 0;
-	struct profile_item item;
+	struct item item;
 	for (size_t i = 0; i < MAX_ITEMS && profile_next(&profile, &item) == READ_RECORD; i++)
 		if (item.kind == ITEM_SAMPLE)
 			check_sample(&profile, &item.sample);

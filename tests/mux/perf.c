@@ -15,21 +15,20 @@ static struct stream_reader *open_as_perf_data(void)
 
 static struct sample next_sample(struct stream_reader *reader)
 {
-	struct record record;
+	struct item item;
 	do
-		cr_assert_eq(stream_reader_next(reader, &record), READ_RECORD);
-	while (record.type != PERF_RECORD_SAMPLE);
-	struct sample sample;
-	struct error err;
-	cr_assert(sample_parse(stream_reader_recording(reader), &record, &sample, &err), "%s", err.message);
-	return sample;
+		cr_assert_eq(stream_reader_next_item(reader, &item), READ_RECORD);
+	while (item.kind != ITEM_SAMPLE);
+	return item.sample;
 }
 
-#define EXPECT_CHAIN(chain, ...)                                               \
-	do {                                                                   \
-		const uint64_t expected[] = { __VA_ARGS__ };                   \
-		cr_assert_eq((chain).depth, COUNT_OF(expected));               \
-		cr_expect_arr_eq((chain).entries, expected, sizeof(expected)); \
+#define EXPECT_CHAIN(stack, ...)                                                            \
+	do {                                                                                \
+		const uint64_t expected[] = { __VA_ARGS__ };                                \
+		uint64_t entries[16];                                                       \
+		cr_assert_eq(chain_encode(&(stack), COUNT_OF(entries), (uint8_t *)entries), \
+			     COUNT_OF(expected));                                           \
+		cr_expect_arr_eq(entries, expected, sizeof(expected));                      \
 	} while (0)
 
 Test(perf, chains_are_rebuilt_with_their_markers_and_tails)
@@ -38,15 +37,15 @@ Test(perf, chains_are_rebuilt_with_their_markers_and_tails)
 	struct stream_reader *reader = open_as_perf_data();
 	cr_expect_eq(stream_reader_recording(reader)->kind, STREAM_UNWOUND);
 	struct sample first = next_sample(reader);
-	EXPECT_CHAIN(first.chain, PERF_CONTEXT_USER, 0x10000210, 0x10000110);
-	cr_expect_eq(next_sample(reader).tail.end, END_BAD_FRAME);
+	EXPECT_CHAIN(first.stack, PERF_CONTEXT_USER, 0x10000210, 0x10000110);
+	cr_expect_eq(next_sample(reader).stack.end, END_BAD_FRAME);
 	struct sample off_cpu = next_sample(reader);
-	EXPECT_CHAIN(off_cpu.chain, PERF_CONTEXT_KERNEL, 0xffffffff81000310, PERF_CONTEXT_USER, 0x20000210,
+	EXPECT_CHAIN(off_cpu.stack, PERF_CONTEXT_KERNEL, 0xffffffff81000310, PERF_CONTEXT_USER, 0x20000210,
 		     0x10000110);
-	EXPECT_CHAIN(off_cpu.waker_chain, PERF_CONTEXT_KERNEL, 0xffffffff81000410, PERF_CONTEXT_USER,
+	EXPECT_CHAIN(off_cpu.wait->waker_stack, PERF_CONTEXT_KERNEL, 0xffffffff81000410, PERF_CONTEXT_USER,
 		     0x10000110);
-	cr_expect_eq(off_cpu.tail.flags, TAIL_GUESSED | TAIL_OFF_CPU);
-	cr_expect_eq(off_cpu.off_cpu.blocked_ns, 4000);
+	cr_expect(off_cpu.stack.is_guessed && !off_cpu.stack.is_unwound);
+	cr_expect_eq(off_cpu.wait->blocked_ns, 4000);
 	stream_reader_close(reader);
 }
 

@@ -43,7 +43,7 @@ static const char *tasks_in(const char *name)
 	cr_assert(profile_open(&profile, &(struct endpoint){ scratch_path(name), -1 }, &err), "%s",
 		  err.message);
 	const char *list = "";
-	for (struct profile_item item; profile_next(&profile, &item) == READ_RECORD;) {
+	for (struct item item; profile_next(&profile, &item) == READ_RECORD;) {
 		const struct sideband *record = &item.sideband;
 		if (item.kind == ITEM_SIDEBAND)
 			list = text_of("%s%d:%s ", list, (int)record->tid,
@@ -173,4 +173,41 @@ Test(rotation, the_totals_with_which_perf_closes_count_no_loss_of_an_earlier_fil
 		       "unspool-mux -i $f -o /dev/null --stats - | jq -c '[.lost.ring, .lost.kernel]'; done"),
 		"[7,2]\n[7,0]\n[0,2]\n");
 	expect_contains(scratch_read("p_0001.html", NULL), "1 sample, 2 lost in the kernel");
+}
+
+// The waits are told after a restart of the tables, so the files before it have never seen their stacks.
+static void save_stream_with_long_waits(void)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add_event(stacks, "off-cpu", PERF_COUNT_SW_CONTEXT_SWITCHES)->role = ROLE_OFF_CPU;
+	for (uint64_t second = 1; second <= 4; second++) {
+		stacks_add(stacks,
+			   (struct stack_sample){ FRAMES("work"), .tid = 1, .time = second * NS_PER_SECOND });
+		stacks_restart(stacks);
+	}
+	const struct wait_tail woken = { 1500 * NS_PER_MS, 1200 * NS_PER_MS, 1, 1, "waker" },
+			       brief = { NS_PER_MS, 0, UINT32_MAX };
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "inline:nap"), 1, .tid = 2,
+						  .time = 4200 * NS_PER_MS, .period = 2700 * NS_PER_MS,
+						  .off_cpu = &woken, .waker_frames = FRAMES("kernel:wake") });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("blink"), 1, .tid = 3, .time = 4300 * NS_PER_MS,
+						  .period = NS_PER_MS, .off_cpu = &brief });
+	stacks_save(stacks, "in");
+}
+
+Test(rotation, each_file_of_a_saved_profile_gets_its_own_part_of_a_long_wait)
+{
+	save_stream_with_long_waits();
+	const char *const commands[] = { "unspool-mux -i ../in", "unspool convert -i ../in",
+					 "unspool-mux -i ../in -f unspool | unspool convert -i -" };
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		run_ok("rm -rf out; mkdir out; cd out; %s --rotate 1s -o p.folded -o p.unspool", commands[i]);
+		expect_text(
+			run_ok("cd out; grep off-cpu p.folded p_*.folded"),
+			"p.folded:off-cpu;:2;main;nap 500000\np_0001.folded:off-cpu;:2;main;nap 1000000\n"
+			"p_0002.folded:off-cpu;:2;main;nap 1000000\np_0003.folded:off-cpu;:2;main;nap 200000\np_0003.folded:off-cpu;:3;blink 1000\n");
+		expect_text(
+			run_ok("cd out; for f in p.unspool p_*.unspool; do unspool-mux -i $f -f script; done | sed -n 's/.*blocked_ns=//p' | sed 's/ waker_pid.*waker_stack//'"),
+			"500000000 runnable_ns=0\n1000000000 runnable_ns=0\n0 runnable_ns=1000000000 waker=waker=wake\n0 runnable_ns=200000000 waker=waker=wake\n1000000 runnable_ns=0\n");
+	}
 }

@@ -22,7 +22,7 @@ static void draw_on(int fd, bool is_live)
 					.stack_ends = { [END_ROOT] = 3, [END_SHED] = 1 } };
 	profile.first_time = NS_PER_SECOND;
 	profile.last_time = 3 * NS_PER_SECOND;
-	run_stats()->is_live = is_live;
+	((struct recording *)profile.recording)->is_live = is_live;
 	run_stats()->input_done = MIB;
 	run_stats()->input_total = 2 * MIB;
 

@@ -57,7 +57,7 @@ void save_varied_stream(void)
 	stacks_add(stacks, (struct stack_sample){ FRAMES("jit:hot"), .tid = 10, .end = END_BAD_FRAME });
 	stacks_sideband(stacks, (struct sideband){ PERF_RECORD_LOST, .pid = 10, .tid = 10, .lost.count = 7 });
 	stacks_restart(stacks);
-	const struct off_cpu off_cpu = { 4000, 1000, 20, 21, "wa\nker" };
+	const struct wait_tail off_cpu = { 4000, 1000, 20, 21, "wa\nker" };
 	stacks_add(stacks,
 		   (struct stack_sample){ FRAMES("main", "lib:nap", "kernel:schedule"), .event = 1, .tid = 10,
 					  .period = 5000, .is_guessed = true, .off_cpu = &off_cpu,

@@ -130,7 +130,7 @@ Test(writer, off_cpu_time_adds_up_with_its_blocked_and_runnable_parts)
 	struct stacks *stacks = stacks_create();
 	stacks_add_event(stacks, "off-cpu", PERF_COUNT_SW_CONTEXT_SWITCHES)->role = ROLE_OFF_CPU;
 	ADD(stacks, FRAMES("nap"), .pid = 7, .event = 1, .period = 30, .repeat = 2,
-	    .off_cpu = &(struct off_cpu){ .blocked_ns = 20, .runnable_ns = 10 });
+	    .off_cpu = &(struct wait_tail){ .blocked_ns = 20, .runnable_ns = 10 });
 	expect_text(
 		convert(stacks, "").samples,
 		"off-cpu=30 blocked=20 runnable=10 cpu0 7/7 nap\noff-cpu=60 blocked=40 runnable=20 cpu0 7/7 nap\n");

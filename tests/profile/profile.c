@@ -11,9 +11,9 @@ static void open_saved(struct profile *profile, struct stacks *stacks)
 		  err.message);
 }
 
-static struct profile_item next_of_kind(struct profile *profile, enum item_kind kind)
+static struct item next_of_kind(struct profile *profile, enum item_kind kind)
 {
-	struct profile_item item;
+	struct item item;
 	do
 		cr_assert_eq(profile_next(profile, &item), READ_RECORD);
 	while (item.kind != kind);
@@ -22,7 +22,7 @@ static struct profile_item next_of_kind(struct profile *profile, enum item_kind 
 
 static const char *next_names(struct profile *profile)
 {
-	struct profile_sample sample = next_of_kind(profile, ITEM_SAMPLE).sample;
+	struct sample sample = next_of_kind(profile, ITEM_SAMPLE).sample;
 	return text_of("%s/%s", sample.process_name, sample.thread_name);
 }
 
@@ -51,7 +51,7 @@ Test(profile, the_old_tables_stand_at_a_restart_and_are_gone_after_it)
 	open_saved(&profile, stacks);
 	next_of_kind(&profile, ITEM_RESTART);
 	cr_expect_eq(profile.tables.nodes.count, 4);
-	cr_expect_eq(next_of_kind(&profile, ITEM_SAMPLE).sample.fields.tail.stack, 1);
+	cr_expect_eq(next_of_kind(&profile, ITEM_SAMPLE).sample.stack.node, 1);
 	cr_expect_eq(profile.tables.nodes.count, 2);
 }
 
@@ -63,7 +63,7 @@ Test(profile, a_sample_that_names_an_undefined_stack_ends_the_stream_as_damaged)
 	stacks_add(stacks, (struct stack_sample){ FRAMES("a"), .tid = 1 });
 	SCOPED(profile_deinit) struct profile profile;
 	open_saved(&profile, stacks);
-	struct profile_item item = next_of_kind(&profile, ITEM_RESTART);
+	struct item item = next_of_kind(&profile, ITEM_RESTART);
 	cr_expect_eq(profile_next(&profile, &item), READ_END);
 	cr_expect_eq(profile.tally.samples, 1);
 	const struct ending *ending = stream_reader_ending(profile.reader);
@@ -81,7 +81,7 @@ Test(profile, counter_totals_become_deltas_whichever_member_fires)
 	SCOPED(profile_deinit) struct profile profile;
 	open_saved(&profile, stacks);
 	next_of_kind(&profile, ITEM_SAMPLE);
-	const struct profile_counter *counters = next_of_kind(&profile, ITEM_SAMPLE).sample.counters;
+	const struct counter *counters = next_of_kind(&profile, ITEM_SAMPLE).sample.counters;
 	cr_expect_str_eq(counters[1].event->name, "page-faults");
 	cr_expect(counters[0].delta == 30 && counters[0].total == 130);
 	cr_expect(counters[1].delta == 4 && counters[1].total == 9);

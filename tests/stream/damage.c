@@ -269,8 +269,5 @@ Test(damage, a_sample_with_two_ids_stays_with_the_event_that_the_first_names)
 	synth_sample(&synth, .event = 1, .pid = 1);
 	synth.records.bytes[5 * sizeof(uint64_t)] = 7; // After the header, IDENTIFIER, IP, TID and TIME.
 	struct record record = record_view(synth.records.bytes, synth.records.size);
-	struct sample sample;
-	struct error err;
-	cr_assert(sample_parse(&synth.recording, &record, &sample, &err));
-	cr_expect_eq(sample.id, 101);
+	cr_expect_eq(decoded(&synth.recording, record).sample.opaque.id, 101);
 }

@@ -17,17 +17,11 @@ static bool is_in_region(const struct stream_reader *reader, const struct record
 
 static bool count_record(struct drained *drained, const struct record *record, struct error *err)
 {
-	struct sample sample;
-	struct sideband sideband;
-	if (record->type == PERF_RECORD_SAMPLE) {
-		if (!sample_parse(&drained->recording, record, &sample, err))
-			return false;
-		tally_add_sample(&drained->tally, &sample);
-	} else {
-		if (!sideband_parse(&drained->recording, record, &sideband, err))
-			return false;
-		tally_add_sideband(&drained->tally, &sideband);
-	}
+	SCOPED(arena_deinit) struct arena arena = { 0 };
+	struct item item;
+	if (!item_decode(&drained->recording, record, &arena, &item, err))
+		return false;
+	tally_add(&drained->tally, &item);
 	drained->record_count++;
 	buffer_append(&drained->records, record->bytes, record->size);
 	return true;

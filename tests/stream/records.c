@@ -5,11 +5,7 @@
 
 static struct sample parse_sample(const struct recording *recording, const struct buffer *bytes)
 {
-	struct record record = record_view(bytes->bytes, bytes->size);
-	struct sample sample;
-	struct error err;
-	cr_assert(sample_parse(recording, &record, &sample, &err), "%s", err.message);
-	return sample;
+	return decoded(recording, record_view(bytes->bytes, bytes->size)).sample;
 }
 
 static void encode_words(struct buffer *out, struct chain words)
@@ -42,17 +38,18 @@ Test(sample, every_field_is_found_and_written_back)
 					   2, 0x7ff0, 0x401000, 8, 0x5a, 8, LATE));
 	struct sample sample = parse_sample(&synth.recording, &synth.records);
 	cr_expect(sample.ip == 0x401000 && sample.pid == 10 && sample.tid == 11 && sample.time == 5000);
-	cr_expect(sample.address == 0xadd && sample.stream_id == 777 && sample.cpu == 3 &&
+	cr_expect(sample.address == 0xadd && sample.opaque.stream_id == 777 && sample.cpu == 3 &&
 		  sample.period == 250);
-	cr_expect(sample.counter_count == 2 && sample_counter(&sample, 1).value == 42 &&
-		  sample_counter(&sample, 1).id == 101);
-	cr_expect(sample.chain.depth == 2 && sample.tail.end == END_KERNEL_WALKED && !sample.has_tail);
-	cr_expect(sample.raw_size == 4 && load_u32(sample.raw) == 0xabcd);
-	cr_expect(load_u64(sample.registers) == 0x7ff0 && sample.dump_size == 8 && sample.dump[0] == 0x5a);
-	cr_expect_eq(sample.spare_offset, synth.records.size);
+	cr_expect(sample.counter_count == 2 && sample.counters[1].value == 42 &&
+		  sample.counters[1].id == 101);
+	cr_expect_str_eq(listed_frames(&sample.stack), " U 1000");
+	cr_expect_eq(sample.stack.end, END_KERNEL_WALKED);
+	cr_expect(sample.payload.size == 4 && load_u32(sample.payload.start) == 0xabcd);
+	cr_expect(load_u64(sample.user.registers.start) == 0x7ff0 && sample.user.range_count == 1);
+	cr_expect(sample.user.ranges->size == 8 && sample.user.ranges->bytes[0] == 0x5a);
 
 	SCOPED_BUFFER struct buffer again = { 0 };
-	sample_encode(&sample, EVERY_FIELD, &again);
+	sample_encode(&sample, &again);
 	cr_expect(buffers_equal(&again, &synth.records));
 }
 
@@ -63,9 +60,11 @@ Test(sample, unwinding_replaces_the_dump_and_passes_the_other_fields_on)
 	encode_words(&synth.records,
 		     CHAIN(LEADING, READ_BLOCK, 0, RAW, BRANCHES, 2, 1, 2, 8, 0x5a, 8, LATE, 0xbad));
 	struct sample sample = parse_sample(&synth.recording, &synth.records);
-	sample.chain = CHAIN(PERF_CONTEXT_USER, 5, 6);
+	sample.stack = (struct stack){ (struct frame[]){ { 5 }, { 6 } }, 2, .end = END_KERNEL_WALKED };
+	synth.recording.events.items[0].attr.sample_type &=
+		~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
 	SCOPED_BUFFER struct buffer out = { 0 }, expected = { 0 };
-	sample_encode(&sample, EVERY_FIELD & ~(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER), &out);
+	sample_encode(&sample, &out);
 	encode_words(&expected, CHAIN(LEADING, READ_BLOCK, 3, PERF_CONTEXT_USER, 5, 6, RAW, BRANCHES, LATE));
 	cr_expect(buffers_equal(&out, &expected));
 }
@@ -79,9 +78,9 @@ Test(sample, one_that_is_too_short_for_any_field_is_refused)
 	for (size_t size = RECORD_HEADER_BYTES; size < synth.records.size; size++) {
 		SCOPED_FREE uint8_t *exact = xmemdup(synth.records.bytes, size);
 		struct record record = record_view(exact, size);
-		struct sample sample;
+		struct sample_layout sample;
 		struct error err;
-		cr_assert_not(sample_parse(&synth.recording, &record, &sample, &err), "accepted %zu bytes",
+		cr_assert_not(sample_scan(&synth.recording, &record, &sample, &err), "accepted %zu bytes",
 			      size);
 	}
 }
@@ -97,7 +96,10 @@ Test(sample, stale_bytes_past_dyn_size_are_not_copied)
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		SCOPED_BUFFER struct buffer in = { 0 }, out = { 0 }, expected = { 0 };
 		encode_words(&in, CHAIN(24, stale, stale, stale, cases[i].filled, 99));
-		struct sample sample = parse_sample(&synth.recording, &in);
+		const struct record record = record_view(in.bytes, in.size);
+		struct sample_layout sample;
+		struct error err;
+		cr_assert(sample_scan(&synth.recording, &record, &sample, &err));
 		size_t size = sample_trimmed_size(&sample);
 		cr_expect_eq(sample_copy_trimmed(&sample, buffer_extend(&out, size)), size);
 		encode_words(&expected, CHAIN(8, cases[i].kept, cases[i].filled, 99));
@@ -109,31 +111,45 @@ Test(sample, a_tail_and_its_off_cpu_parts_are_read_only_in_our_streams)
 {
 	SCOPED_SYNTH struct synth synth = synth_start(STREAM_UNWOUND);
 	const struct event *event = synth_event(&synth, "off-cpu", PERF_SAMPLE_CALLCHAIN);
-	struct sample made = { .event = event,
-			       .has_tail = true,
-			       .tail = { .end = END_BAD_FRAME, .flags = TAIL_OFF_CPU },
-			       .off_cpu = { .blocked_ns = 7, .waker_name = "waker" },
-			       .waker_chain = CHAIN(1, 2, 3) };
-	sample_encode(&made, event->attr.sample_type, &synth.records);
+	struct wait wait = { .blocked_ns = 7,
+			     .waker_name = "waker",
+			     .waker_stack = { (struct frame[]){ { 1, FRAME_KERNEL }, { 2 }, { 3 } }, 3 } };
+	sample_encode(&(struct sample){ event, .stack.end = END_BAD_FRAME, .wait = &wait }, &synth.records);
 	struct sample ours = parse_sample(&synth.recording, &synth.records);
-	cr_expect(ours.has_tail && ours.tail.end == END_BAD_FRAME && ours.off_cpu.blocked_ns == 7);
-	cr_expect(ours.waker_chain.depth == 3 && chain_at(ours.waker_chain, 2) == 3);
-	cr_expect_str_eq(ours.off_cpu.waker_name, "waker");
+	cr_assert(ours.stack.end == END_BAD_FRAME && ours.wait && ours.wait->blocked_ns == 7);
+	cr_expect_str_eq(listed_frames(&ours.wait->waker_stack), " K 1 U 2 3");
+	cr_expect_str_eq(ours.wait->waker_name, "waker");
 
 	synth.recording.kind = STREAM_FOREIGN;
 	struct sample foreign = parse_sample(&synth.recording, &synth.records);
-	cr_expect(!foreign.has_tail && foreign.tail.end == END_NO_USER_STACK);
+	cr_expect(!foreign.wait && foreign.stack.end == END_NO_USER_STACK);
 }
 
-Test(sample, a_chain_too_long_for_a_record_loses_its_outer_end_and_says_so)
+Test(sample, a_record_alone_says_that_it_lacks_the_outer_end_of_a_long_stack)
+{
+	SCOPED_SYNTH struct synth synth = synth_start(STREAM_UNWOUND);
+	const struct event *event = synth_event(&synth, "e", PERF_SAMPLE_CALLCHAIN);
+	static struct frame frames[10000] = { { 42 } };
+	sample_encode(&(struct sample){ event, .stack = { frames, COUNT_OF(frames) } }, &synth.records);
+	struct sample sample = parse_sample(&synth.recording, &synth.records);
+	cr_expect(synth.records.size <= RECORD_MAX_BYTES && sample.stack.depth > 8150);
+	cr_expect(sample.stack.frames->address == 42 && sample.stack.end == END_DEPTH_LIMIT);
+}
+
+Test(sample, a_stack_of_any_length_passes_through_every_stream_whole)
 {
 	SCOPED_SYNTH struct synth synth = synth_start(STREAM_UNWOUND);
 	synth_event(&synth, "e", PERF_SAMPLE_CALLCHAIN);
-	static uint64_t entries[10000] = { 42 };
-	synth_sample(&synth, .chain = { (const uint8_t *)entries, COUNT_OF(entries) });
-	struct sample sample = parse_sample(&synth.recording, &synth.records);
-	cr_expect(synth.records.size <= RECORD_MAX_BYTES && sample.chain.depth > 8150);
-	cr_expect(chain_at(sample.chain, 0) == 42 && sample.tail.end == END_DEPTH_LIMIT);
+	static uint64_t entries[30000];
+	for (size_t i = 0; i < COUNT_OF(entries); i++)
+		entries[i] = 0x1000 + i;
+	synth_sample(&synth, .pid = 1, .chain = { (const uint8_t *)entries, COUNT_OF(entries) });
+	synth_sample(&synth, .pid = 1, .chain = CHAIN(0x1000));
+	synth_save_pipe(&synth, "in");
+	run_ok("unspool convert -i in -o a.unspool && unspool convert -i a.unspool -o a.data && unspool convert -i a.data -o a.txt");
+	expect_text(
+		run_ok("awk '/^\t/ { frames++; last = $1 } /^$/ { print frames, last; frames = 0 }' a.txt"),
+		"30000 852f\n1 1000\n");
 }
 
 Test(sample, events_are_told_apart_by_id_without_identifier)
@@ -193,8 +209,8 @@ Test(sideband, each_kind_reads_back_with_its_trailer)
 static void add_loss(struct tally *tally, uint32_t type, const struct event *event, uint64_t time,
 		     uint64_t count)
 {
-	tally_add_sideband(tally,
-			   &(struct sideband){ type, .event = event, .time = time, .lost = { count } });
+	tally_add(tally, &(struct item){ ITEM_SIDEBAND, .sideband = { type, .event = event, .time = time,
+								      .lost = { count } } });
 }
 
 Test(tally, the_closing_totals_of_perf_are_not_counted_twice_in_either_order)

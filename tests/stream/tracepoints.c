@@ -37,8 +37,7 @@ static struct traced trace(const char *print_format, const struct payload *paylo
 	struct traced traced = { synth_start(STREAM_FOREIGN) };
 	traced.sample = (struct sample){ .event = synth_tracepoint(&traced.synth, "demo:hit", 7, fields,
 								   print_format),
-					 .raw = (const uint8_t *)payload,
-					 .raw_size = sizeof(*payload) };
+					 .payload = { (const uint8_t *)payload, sizeof(*payload) } };
 	traced.tracepoints = tracepoints_create(&traced.synth.recording);
 	return traced;
 }
@@ -66,10 +65,10 @@ Test(tracepoints, fields_are_read_by_name_and_only_inside_the_payload)
 	tracepoint_text(sample, path, text, sizeof(text));
 	cr_expect_str_eq(text, "/tmp");
 
-	sample->raw_size = offsetof(struct payload, path) + 4;
+	sample->payload.size = offsetof(struct payload, path) + 4;
 	tracepoint_text(sample, path, text, sizeof(text));
 	cr_expect_str_eq(text, "");
-	sample->raw_size = offsetof(struct payload, delta) + 3;
+	sample->payload.size = offsetof(struct payload, delta) + 3;
 	cr_expect_eq(tracepoint_number(sample, delta), 0);
 }
 

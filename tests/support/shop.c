@@ -20,8 +20,8 @@ static void add_cpu_samples(struct stacks *stacks)
 
 static void add_other_samples(struct stacks *stacks)
 {
-	const struct off_cpu woken = { 20 * NS_PER_MS, 10 * NS_PER_MS, 10, 11, "packer" };
-	const struct off_cpu preempted = { 0, 10 * NS_PER_MS, UINT32_MAX, UINT32_MAX };
+	const struct wait_tail woken = { 20 * NS_PER_MS, 10 * NS_PER_MS, 10, 11, "packer" };
+	const struct wait_tail preempted = { 0, 10 * NS_PER_MS, UINT32_MAX, UINT32_MAX };
 	const struct stack_sample samples[] = {
 		{ FRAMES("work", "pack"), FAULTS, 10, 11, .period = 100, .repeat = 2 },
 		{ FRAMES("main", "serve", "inline:parse"), FAULTS, 10, .period = 600 },

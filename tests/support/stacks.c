@@ -170,8 +170,8 @@ static void add_one(struct stacks *stacks, const struct stack_sample *sample)
 {
 	struct sample_tail tail = { intern_stack(stacks, sample->frames), sample->end,
 				    (sample->is_guessed ? TAIL_GUESSED : 0) |
-					    (sample->off_cpu ? TAIL_OFF_CPU : 0) };
-	const struct node_row *leaf = &stacks->tables.nodes.items[tail.stack];
+					    (sample->off_cpu ? TAIL_WAIT : 0) };
+	const struct node_row *leaf = &stacks->tables.nodes.items[tail.node];
 	uint64_t ip = tables_chain_address(&stacks->tables, leaf);
 	uint64_t own_period = stacks->recording.events.items[sample->event].attr.sample_period;
 	const uint64_t fields[] = {
@@ -187,8 +187,8 @@ static void add_one(struct stacks *stacks, const struct stack_sample *sample)
 	buffer_append(&record, fields, sizeof(fields));
 	append_variable_fields(stacks, sample, &record);
 	if (sample->off_cpu) {
-		struct off_cpu off_cpu = *sample->off_cpu;
-		off_cpu.waker_stack = intern_stack(stacks, sample->waker_frames);
+		struct wait_tail off_cpu = *sample->off_cpu;
+		off_cpu.waker_node = intern_stack(stacks, sample->waker_frames);
 		buffer_append(&record, &off_cpu, sizeof(off_cpu));
 	}
 	buffer_append(&record, &tail, sizeof(tail));

@@ -30,7 +30,7 @@ struct stack_sample {
 	const uint64_t *counters; // Running totals for the event's group, if it has PERF_SAMPLE_READ.
 	const void *raw;          // If the event has PERF_SAMPLE_RAW.
 	uint32_t raw_size;
-	const struct off_cpu *off_cpu;
+	const struct wait_tail *off_cpu;
 	const char *const *waker_frames;
 };
 

@@ -171,8 +171,8 @@ static struct unwind_result unwind(struct tracee *tracee, size_t dump_limit, uin
 		.arch = word_size(tracee) == 4 ? ARCH_I386 : ARCH_X86_64,
 		.register_mask = 0xff01ff,
 		.registers = (const uint8_t *)registers,
-		.dump = dump,
-		.dump_size = MAX(size, 0),
+		.ranges = &(struct stack_range){ 0, dump, MAX(size, 0) },
+		.range_count = 1,
 		.space = space_of(tracee),
 	};
 	return unwinder_walk(tracee->unwinder, &request, addresses, MOST_FRAMES);

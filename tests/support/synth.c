@@ -58,9 +58,12 @@ struct event *synth_tracepoint(struct synth *synth, const char *name, uint16_t i
 			"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
 			"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n%s\nprint fmt: %s\n",
 			name + system_length + 1, id, fields, print_format);
-	tracing_data_add_format(
-		&synth->recording,
-		&(struct tracepoint_format){ text_of("%.*s", system_length, name), { text, strlen(text) } });
+	SCOPED_TRACING_DATA struct tracing_data data;
+	tracing_data_init(&data, &synth->recording);
+	ARRAY_PUSH(&data.formats, { text_of("%.*s", system_length, name), { text, strlen(text) } });
+	SCOPED_BUFFER struct buffer container = { 0 };
+	tracing_data_encode(&data, &container);
+	recording_set_feature(&synth->recording, FEATURE_TRACING_DATA, container.bytes, container.size);
 	return event;
 }
 
@@ -201,7 +204,7 @@ void synth_add_sample(struct synth *synth, const struct synth_sample *wanted)
 	const struct event *event = &synth->recording.events.items[wanted->event];
 	struct sample sample = {
 		.event = event,
-		.id = event_first_id(event),
+		.opaque.id = event_first_id(event),
 		.ip = wanted->ip ?: first_address(wanted->chain),
 		.time = wanted->time ?: take_time(synth),
 		.address = wanted->address,
@@ -209,27 +212,50 @@ void synth_add_sample(struct synth *synth, const struct synth_sample *wanted)
 		.pid = wanted->pid,
 		.tid = wanted->tid ?: wanted->pid,
 		.cpu = synth->cpu,
-		.chain = wanted->chain,
-		.raw = wanted->raw,
-		.raw_size = wanted->raw_size,
-		.dump = wanted->dump,
-		.dump_size = wanted->dump_size,
-		.dump_room = wanted->registers || wanted->dump ? DUMP_BYTES : 0,
-		.has_tail = wanted->tail != NULL,
-		.tail = wanted->tail ? *wanted->tail : (struct sample_tail){ 0 },
+		.payload = { wanted->raw, wanted->raw_size },
+		.user = { .is_32_bit = wanted->is_32_bit,
+			  .range_count = wanted->registers || wanted->dump,
+			  .ranges = &(struct stack_range){ 0, wanted->dump, wanted->dump_size } },
+		.wait = wanted->wait,
 	};
-	if (wanted->registers) {
-		sample.register_abi = wanted->is_32_bit ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
-		sample.registers = (const uint8_t *)wanted->registers;
-		sample.register_count = (size_t)__builtin_popcountll(event->attr.sample_regs_user);
-	}
+	if (wanted->registers)
+		sample.user.registers =
+			(struct bytes){ (const uint8_t *)wanted->registers,
+					sizeof(uint64_t) *
+						(size_t)__builtin_popcountll(event->attr.sample_regs_user) };
 	SCOPED_BUFFER struct buffer read_block = { 0 };
 	if (event->attr.sample_type & PERF_SAMPLE_READ)
 		append_read_block(&synth->recording, &sample, wanted->counters, &read_block);
-	sample.record.bytes = read_block.bytes;
-	sample.record.misc = sample.ip >> 63 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-	sample.chain_offset = (uint16_t)read_block.size;
-	sample_encode(&sample, event->attr.sample_type, &synth->records);
+	sample.opaque.read_block = (struct bytes){ read_block.bytes, read_block.size };
+	sample.opaque.misc = sample.ip >> 63 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	SCOPED(arena_deinit) struct arena arena = { 0 };
+	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		sample.deferred_cookie =
+			chain_decode(wanted->chain, frame_kind_of_cpumode(sample.opaque.misc),
+				     CHAINS_ALL_REDUCED, &arena, &sample.stack);
+	sample.stack.end = wanted->tail ? wanted->tail->end : stack_implied_end(&sample.stack);
+	sample.stack.is_unwound = wanted->tail && wanted->tail->flags & TAIL_UNWOUND;
+	item_encode(&synth->recording, &(struct item){ ITEM_SAMPLE, .sample = sample }, &synth->records);
+}
+
+struct item decoded(const struct recording *recording, struct record record)
+{
+	static struct arena arena;
+	struct item item;
+	struct error err;
+	cr_assert(item_decode(recording, &record, &arena, &item, &err), "%s", err.message);
+	return item;
+}
+
+const char *listed_frames(const struct stack *stack)
+{
+	const char *list = "";
+	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+		if (frame == stack->frames || frame->kind != frame[-1].kind)
+			list = text_of("%s %c", list, frame->kind == FRAME_KERNEL ? 'K' : 'U');
+		list = text_of("%s %x", list, (uint16_t)(frame->address + frame->is_return_address));
+	}
+	return list;
 }
 
 static void append_records(const struct synth *synth, struct buffer *out)

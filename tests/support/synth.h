@@ -8,9 +8,7 @@
 //	synth_save_file(&s, "app.data");
 #pragma once
 
-#include "common/perf/note.h"
-#include "common/perf/sample.h"
-#include "common/perf/sideband.h"
+#include "common/perf/item.h"
 
 #define SYNTH_START_NS UINT64_C(1000000000)
 #define SYNTH_PERIOD UINT64_C(1000000)
@@ -83,10 +81,18 @@ struct synth_sample {
 	const void *dump;
 	size_t dump_size;
 	const struct sample_tail *tail;
+	struct wait *wait;
 };
 
 #define synth_sample(synth, ...) synth_add_sample(synth, &(const struct synth_sample){ __VA_ARGS__ })
 void synth_add_sample(struct synth *synth, const struct synth_sample *wanted);
+
+// Decodes a record, which must be sound. What the item borrows, apart from the record, lasts until the test
+// ends.
+struct item decoded(const struct recording *recording, struct record record);
+
+// Lists frames as "K 310 U 210 110": their kinds, and the last 16 bits of what a chain would hold for them.
+const char *listed_frames(const struct stack *stack);
 
 // Each gives the whole stream, closed by an End if it is ours. The names are in the scratch folder.
 void synth_encode(const struct synth *synth, struct buffer *out);

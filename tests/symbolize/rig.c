@@ -44,15 +44,15 @@ static void list_leaf(const struct tables *tables, uint32_t leaf, struct listing
 
 static void list_sample(const struct tables *tables, const struct sample *sample, struct listing *out)
 {
-	if (sample->tail.stack)
-		list_stack(tables, sample->tail.stack, out);
-	if (sample->off_cpu.waker_stack) {
+	if (sample->stack.node)
+		list_stack(tables, sample->stack.node, out);
+	if (sample->wait && sample->wait->waker_stack.node) {
 		buffer_append_text(&out->stacks, " <- ");
-		list_stack(tables, sample->off_cpu.waker_stack, out);
+		list_stack(tables, sample->wait->waker_stack.node, out);
 	}
 	buffer_append_u8(&out->stacks, '\n');
 	buffer_append_u8(&out->addresses, '\n');
-	list_leaf(tables, sample->tail.stack, out);
+	list_leaf(tables, sample->stack.node, out);
 }
 
 static const char *keep(struct buffer *buffer)
@@ -70,10 +70,10 @@ struct symbolized read_symbolized(const char *name)
 		  err.message);
 	struct listing listing = { 0 };
 	size_t restarts = 0;
-	for (struct profile_item item; profile_next(&profile, &item) == READ_RECORD;) {
+	for (struct item item; profile_next(&profile, &item) == READ_RECORD;) {
 		restarts += item.kind == ITEM_RESTART;
 		if (item.kind == ITEM_SAMPLE)
-			list_sample(&profile.tables, &item.sample.fields, &listing);
+			list_sample(&profile.tables, &item.sample, &listing);
 	}
 	profile_deinit(&profile);
 	return (struct symbolized){ keep(&listing.stacks), keep(&listing.leaves), keep(&listing.addresses),

@@ -13,7 +13,7 @@ Test(stream, a_return_address_is_named_for_its_call_and_can_be_recovered)
 	synth_mmap(&s, 10, scratch_path("a.so"), BASE);
 	synth_sample(&s, .pid = 10, .chain = CHAIN(USER, second, second));
 	synth_sample(&s, .pid = 10, .chain = CHAIN(USER, second, second),
-		     .tail = &(struct sample_tail){ .flags = TAIL_USER_REDUCED });
+		     .tail = &(struct sample_tail){ .flags = TAIL_UNWOUND });
 	struct symbolized out = symbolize(&s, "");
 	expect_text(out.stacks, "a_first;a_second\na_second;a_second\n");
 	const char *chain = text_of("%" PRIx64 " %" PRIx64 "\n", second, second);
@@ -65,17 +65,10 @@ Test(stream, a_waker_is_named_in_its_own_process)
 	SCOPED_SYNTH struct synth s = unwound_stream();
 	synth_mmap(&s, 10, scratch_path("a.so"), BASE);
 	synth_mmap(&s, 20, scratch_path("b.so"), BASE);
-	SCOPED_SYNTH struct synth plain = unwound_stream();
-	synth_sample(&plain, .pid = 10, .chain = CHAIN(USER, first), .time = s.time);
-	struct record record = record_view(plain.records.bytes, plain.records.size);
-	struct sample sample;
-	struct error err;
-	cr_assert(sample_parse(&s.recording, &record, &sample, &err));
-	sample.has_tail = true;
-	sample.tail.flags = TAIL_OFF_CPU;
-	sample.waker_chain = CHAIN(USER, first + 16);
-	sample.off_cpu = (struct off_cpu){ .waker_pid = 20, .waker_tid = 20, .waker_depth = 2 };
-	sample_encode(&sample, sample.event->attr.sample_type, &s.records);
+	struct wait wait = { .waker_pid = 20,
+			     .waker_tid = 20,
+			     .waker_stack = { &(struct frame){ first + 16 }, 1 } };
+	synth_sample(&s, .pid = 10, .chain = CHAIN(USER, first), .wait = &wait);
 	expect_text(symbolize(&s, "").stacks, "a_first <- b_second\n");
 }
 

@@ -131,7 +131,7 @@ Test(report, a_wake_up_by_an_interrupt_is_not_put_down_to_the_task_that_was_runn
 	struct stacks *stacks = stacks_create();
 	stacks->recording.events.items[0].role = ROLE_OFF_CPU;
 	stacks_thread(stacks, 1, 1, "app");
-	const struct off_cpu wait = { NS_PER_MS, 0, 7, 7, "bystander" };
+	const struct wait_tail wait = { NS_PER_MS, 0, 7, 7, "bystander" };
 	stacks_add(stacks, (struct stack_sample){ FRAMES("nap"), .tid = 1, .off_cpu = &wait, .repeat = 2,
 						  .waker_frames = FRAMES("busy", "kernel:hrtimer_interrupt",
 									 "kernel:run_timers",
@@ -144,7 +144,7 @@ Test(report, a_wait_counts_as_the_own_time_of_the_user_code_that_waited)
 {
 	struct stacks *stacks = stacks_create();
 	stacks->recording.events.items[0].role = ROLE_OFF_CPU;
-	const struct off_cpu wait = { NS_PER_MS, 0, UINT32_MAX, UINT32_MAX };
+	const struct wait_tail wait = { NS_PER_MS, 0, UINT32_MAX, UINT32_MAX };
 	stacks_add(stacks,
 		   (struct stack_sample){ FRAMES("nap", "kernel:schedule"), .tid = 1, .off_cpu = &wait });
 	stacks_save(stacks, "in");

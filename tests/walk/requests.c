@@ -13,24 +13,27 @@ struct walked {
 };
 
 // Starts in a module without a file, with the frame pointer at the top of the stack.
-static struct walked walk_in(enum module_kind kind, bool kills_workers, uint64_t pc, const uint64_t *stack,
-			     size_t words)
+static struct walked walk_ranges(enum module_kind kind, bool kills_workers, uint64_t pc,
+				 const struct stack_range *ranges, size_t range_count)
 {
 	const struct pool_options options = { 0 };
 	struct unwinder *unwinder = unwinder_create(&options);
 	unwinder_add_module(unwinder, &(struct module){ .number = 1, .kind = kind }, -1, kills_workers);
 	const uint64_t registers[] = { STACK, STACK, pc };
 	const struct mapping mapping = { CODE, CODE + 0x1000, .module = 1 };
-	const struct unwind_request request = { ARCH_X86_64,
-						FP_SP_AND_IP,
-						(const uint8_t *)registers,
-						(const uint8_t *)stack,
-						words * sizeof(*stack),
-						{ &mapping, 1 } };
+	const struct unwind_request request = { ARCH_X86_64, FP_SP_AND_IP, (const uint8_t *)registers,
+						ranges,      range_count,  { &mapping, 1 } };
 	struct walked walked;
 	walked.result = unwinder_walk(unwinder, &request, walked.addresses, COUNT_OF(walked.addresses));
 	unwinder_destroy(unwinder);
 	return walked;
+}
+
+static struct walked walk_in(enum module_kind kind, bool kills_workers, uint64_t pc, const uint64_t *stack,
+			     size_t words)
+{
+	return walk_ranges(kind, kills_workers, pc,
+			   &(struct stack_range){ 0, (const uint8_t *)stack, words * sizeof(*stack) }, 1);
 }
 
 static void expect_end(struct walked walked, size_t depth, enum stack_end end)
@@ -58,6 +61,22 @@ Test(requests, a_chain_of_frame_pointers_must_rise_and_return_into_code)
 		   END_NO_UNWIND_INFO);
 	expect_end(walk_in(MODULE_JIT, false, CODE, (uint64_t[]){ STACK + 16, 0x1234 }, 2), 1,
 		   END_NO_UNWIND_INFO);
+}
+
+Test(requests, a_stack_in_several_ranges_is_walked_across_their_seams_and_up_to_a_hole)
+{
+	enum { FAR = STACK + 0x100000 };
+	const uint64_t near[] = { STACK + 16, CODE + 0x11, FAR, CODE + 0x21 },
+		       far[] = { FAR + 64, CODE + 0x31 };
+	const uint8_t *bytes = (const uint8_t *)near;
+	const struct stack_range ranges[] = { { 0, bytes, 11 },
+					      { STACK + 11, bytes + 11, 21 },
+					      { FAR, (const uint8_t *)far, 16 },
+					      { FAR + 128, (const uint8_t *)far, 16 } };
+	struct walked walked = walk_ranges(MODULE_JIT, false, CODE, ranges, COUNT_OF(ranges));
+	expect_end(walked, 4, END_DUMP_EXHAUSTED);
+	cr_expect_arr_eq(walked.addresses, ((uint64_t[]){ CODE, CODE + 0x10, CODE + 0x20, CODE + 0x30 }),
+			 4 * sizeof(uint64_t));
 }
 
 #ifdef __x86_64__
@@ -100,12 +119,14 @@ Test(requests, garbage_ends_with_a_reason_and_the_same_one_each_time)
 			for (size_t i = 0; i < COUNT_OF(stack); i++)
 				stack[i] = plausible_word(&seed, mapping.end - CODE);
 			const uint64_t registers[] = { stack[63], STACK, CODE + seed % (mapping.end - CODE) };
-			const struct unwind_request request = { ARCH_X86_64,
-								FP_SP_AND_IP,
-								(const uint8_t *)registers,
-								(const uint8_t *)stack,
-								sizeof(stack),
-								{ &mapping, 1 } };
+			const struct unwind_request request = {
+				ARCH_X86_64,
+				FP_SP_AND_IP,
+				(const uint8_t *)registers,
+				&(struct stack_range){ 0, (const uint8_t *)stack, sizeof(stack) },
+				1,
+				{ &mapping, 1 }
+			};
 			struct unwind_result one = unwinder_walk(unwinder, &request, first, COUNT_OF(first));
 			struct unwind_result two =
 				unwinder_walk(unwinder, &request, second, COUNT_OF(second));
@@ -132,8 +153,10 @@ static enum stack_end end_after_clone(uint64_t result)
 			    open_regular(scratch_path("threads")), false);
 	const struct mapping mapping = { CODE, 2 * CODE, .module = 1 };
 	const uint64_t registers[] = { result, 0, STACK, pc };
-	const struct unwind_request request = { ARCH_X86_64, FP_SP_AND_IP | 1, (const uint8_t *)registers,
-						.space = { &mapping, 1 } };
+	const struct unwind_request request = {
+		ARCH_X86_64, FP_SP_AND_IP | 1,        (const uint8_t *)registers, &(struct stack_range){ 0 },
+		1,           .space = { &mapping, 1 }
+	};
 	enum stack_end end = unwinder_walk(unwinder, &request, &pc, 1).end;
 	unwinder_destroy(unwinder);
 	return end;

@@ -3,26 +3,21 @@
 // and runnable, and names the waker.
 #include <stdio.h>
 
-#include "common/base/error.h"
 #include "common/base/units.h"
-#include "common/perf/note.h"
 #include "common/perf/tracepoints.h"
-#include "common/process/spaces.h"
 #include "unwind/filters/filter.h"
 
 struct sleeper {
-	struct buffer sample;
+	struct item item; // The sample at switch-out, whose wait is filled in as more is known.
+	struct arena arena;
 	uint64_t since;          // When it left the CPU, or when its interval was last cut.
 	uint64_t runnable_since; // 0 while it is blocked.
-	struct off_cpu waker;    // Only the fields that name the waker.
-	struct buffer waker_chain;
 };
 
 struct off_cpu_filter {
 	struct filter filter;
 	const struct recording *recording;
 	struct tracepoint_field woken_tid;
-	struct spaces *names;
 	struct table sleepers; // By tid.
 	// A thread that has exited leaves the CPU for good. Tids move from the first table to the second
 	// and out again, a second at a time.
@@ -30,38 +25,20 @@ struct off_cpu_filter {
 	uint64_t exited_since;
 	uint64_t now;
 	uint64_t filtered;
-	struct buffer encoded;
 };
 
 static void write_interval(struct off_cpu_filter *self, const struct sleeper *sleeper, uint64_t until,
 			   uint64_t time)
 {
-	const struct record record = record_view(sleeper->sample.bytes, sleeper->sample.size);
-	struct sample sample;
-	struct error unused;
-	sample_parse(self->recording, &record, &sample, &unused); // It parsed when it was kept.
-	until = MAX(until, sleeper->since);
-	uint64_t woken =
-		sleeper->runnable_since ? MIN(MAX(sleeper->runnable_since, sleeper->since), until) : until;
-	sample.time = time;
-	sample.period = until - sleeper->since;
-	sample.has_tail = true;
-	sample.tail.flags |= TAIL_OFF_CPU;
-	sample.off_cpu = sleeper->waker;
-	sample.off_cpu.blocked_ns = woken - sleeper->since;
-	sample.off_cpu.runnable_ns = until - woken;
-	sample.waker_chain =
-		(struct chain){ sleeper->waker_chain.bytes, sleeper->waker_chain.size / sizeof(uint64_t) };
-	sample.off_cpu.waker_depth = (uint32_t)sample.waker_chain.depth;
-	self->encoded.size = 0;
-	sample_encode(&sample, sample.event->attr.sample_type, &self->encoded);
-	filter_pass_buffer(&self->filter, &self->encoded, time);
+	struct item item = sleeper->item;
+	item.time = item.sample.time = time;
+	sample_set_wait(&item.sample, sleeper->since, sleeper->runnable_since ?: until, until);
+	filter_pass(&self->filter, &item);
 }
 
 static void sleeper_destroy(struct sleeper *sleeper)
 {
-	buffer_deinit(&sleeper->sample);
-	buffer_deinit(&sleeper->waker_chain);
+	arena_deinit(&sleeper->arena);
 	free(sleeper);
 }
 
@@ -76,8 +53,9 @@ static void end_sleep(struct off_cpu_filter *self, uint32_t tid, bool saw_switch
 	table_remove(&self->sleepers, tid);
 }
 
-static void begin_sleep(struct off_cpu_filter *self, const struct sample *sample)
+static void begin_sleep(struct off_cpu_filter *self, const struct item *item)
 {
+	const struct sample *sample = &item->sample;
 	bool is_idle_or_gone = !sample->tid || sample->tid == UINT32_MAX ||
 			       table_find(&self->exited[0], sample->tid) ||
 			       table_find(&self->exited[1], sample->tid);
@@ -87,9 +65,10 @@ static void begin_sleep(struct off_cpu_filter *self, const struct sample *sample
 	}
 	end_sleep(self, sample->tid, false);
 	struct sleeper *sleeper = xcalloc(1, sizeof(*sleeper));
-	buffer_append(&sleeper->sample, sample->record.bytes, sample->record.size);
+	sleeper->item = *item;
+	sleeper->item.sample.wait = &(struct wait){ .waker_pid = UINT32_MAX, .waker_tid = UINT32_MAX };
+	item_keep(self->recording, &sleeper->item, &sleeper->arena);
 	sleeper->since = sample->time;
-	sleeper->waker.waker_pid = sleeper->waker.waker_tid = UINT32_MAX;
 	table_put(&self->sleepers, sample->tid)->pointer = sleeper;
 }
 
@@ -100,15 +79,13 @@ static void note_waking(struct off_cpu_filter *self, const struct sample *waking
 	if (!sleeper || sleeper->runnable_since)
 		return;
 	sleeper->runnable_since = waking->time;
-	sleeper->waker.waker_pid = waking->pid;
-	sleeper->waker.waker_tid = waking->tid;
-	const char *name = waking->tid ? spaces_thread_name(self->names, waking->tid) : "swapper";
-	if (name)
-		snprintf(sleeper->waker.waker_name, sizeof(sleeper->waker.waker_name), "%s", name);
-	else
-		snprintf(sleeper->waker.waker_name, sizeof(sleeper->waker.waker_name), ":%d",
-			 (int)waking->tid);
-	buffer_append(&sleeper->waker_chain, waking->chain.entries, waking->chain.depth * sizeof(uint64_t));
+	struct wait *wait = sleeper->item.sample.wait;
+	wait->waker_pid = waking->pid;
+	wait->waker_tid = waking->tid;
+	snprintf(wait->waker_name, sizeof(wait->waker_name), "%s", waking->thread_name);
+	wait->waker_stack = waking->stack;
+	wait->waker_stack.frames =
+		arena_copy(&sleeper->arena, waking->stack.frames, waking->stack.depth * sizeof(struct frame));
 }
 
 static void note_switch(struct off_cpu_filter *self, const struct sideband *change)
@@ -122,7 +99,6 @@ static void note_switch(struct off_cpu_filter *self, const struct sideband *chan
 
 static void note_task(struct off_cpu_filter *self, const struct sideband *task)
 {
-	spaces_apply(self->names, task, 0);
 	// A thread that execs takes over the id of the main one, which has exited.
 	if (task->type == PERF_RECORD_FORK || (task->type == PERF_RECORD_COMM && task->comm.is_exec)) {
 		table_remove(&self->exited[0], task->tid);
@@ -152,54 +128,34 @@ static void cut_all(struct off_cpu_filter *self, uint64_t until, uint64_t time)
 	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
 	counts.has_filtered = true;
 	counts.filtered = self->filtered;
-	self->filtered = self->encoded.size = 0;
-	note_encode_counts(self->recording, &counts, &self->encoded);
-	filter_pass_buffer(&self->filter, &self->encoded, 0);
+	self->filtered = 0;
+	filter_pass(&self->filter, &(struct item){ ITEM_NOTE, .note = &NOTE_OF(COUNTS, .counts = &counts) });
 }
 
-// Returns whether the record is used up.
-static bool consume(struct off_cpu_filter *self, const struct record *record)
+static bool is_switch_for_waits(const struct item *item)
 {
-	struct error unused;
-	struct sample sample;
-	struct sideband sideband;
-	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		if (!sample_parse(self->recording, record, &sample, &unused))
-			return false;
-		if (sample.event->role == ROLE_OFF_CPU)
-			begin_sleep(self, &sample);
-		else if (sample.event->role == ROLE_WAKING)
-			note_waking(self, &sample);
-		return sample.event->role == ROLE_OFF_CPU || sample.event->role == ROLE_WAKING;
-	case PERF_RECORD_SWITCH:
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (!sideband_parse(self->recording, record, &sideband, &unused))
-			return true;
-		if (sideband.event && sideband.event->role == ROLE_SCHED_TRACE)
-			return false;
-		note_switch(self, &sideband);
-		return true;
-	case PERF_RECORD_COMM:
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_EXIT:
-		if (sideband_parse(self->recording, record, &sideband, &unused))
-			note_task(self, &sideband);
-		return false;
-	default:
-		return false;
-	}
+	return (item_is_sideband(item, PERF_RECORD_SWITCH) ||
+		item_is_sideband(item, PERF_RECORD_SWITCH_CPU_WIDE)) &&
+	       !(item->sideband.event && item->sideband.event->role == ROLE_SCHED_TRACE);
 }
 
-static void off_cpu_write(struct filter *filter, const struct record *record, uint64_t time)
+static void off_cpu_write(struct filter *filter, struct item *item)
 {
 	struct off_cpu_filter *self = (struct off_cpu_filter *)filter;
-	self->now = MAX(self->now, time);
-	SCOPED_NOTE Note *note = record_is_note(record) ? note_parse(record) : NULL;
-	if (note && note->body_case == UNSPOOL__NOTE__BODY_BOUNDARY)
-		cut_all(self, time, time - 1);
-	if (!consume(self, record))
-		filter_pass(filter, record, time);
+	self->now = MAX(self->now, item->time);
+	if (item_is_note(item, UNSPOOL__NOTE__BODY_BOUNDARY))
+		cut_all(self, item->time, item->time - 1);
+	else if (item->kind == ITEM_SIDEBAND)
+		note_task(self, &item->sideband);
+
+	if (item->kind == ITEM_SAMPLE && item->sample.event->role == ROLE_OFF_CPU)
+		begin_sleep(self, item);
+	else if (item->kind == ITEM_SAMPLE && item->sample.event->role == ROLE_WAKING)
+		note_waking(self, &item->sample);
+	else if (is_switch_for_waits(item))
+		note_switch(self, &item->sideband);
+	else
+		filter_pass(filter, item);
 }
 
 static void off_cpu_finish(struct filter *filter)
@@ -211,8 +167,6 @@ static void off_cpu_finish(struct filter *filter)
 	table_deinit(&self->sleepers);
 	table_deinit(&self->exited[0]);
 	table_deinit(&self->exited[1]);
-	spaces_destroy(self->names);
-	buffer_deinit(&self->encoded);
 	free(self);
 }
 
@@ -229,9 +183,7 @@ struct filter *off_cpu_filter_create(const struct recording *recording, struct f
 	if (!event_with_role(recording, ROLE_OFF_CPU))
 		return next;
 	struct off_cpu_filter *self = xcalloc(1, sizeof(*self));
-	*self = (struct off_cpu_filter){ { off_cpu_write, off_cpu_finish, next },
-					 recording,
-					 .names = spaces_create() };
+	*self = (struct off_cpu_filter){ { off_cpu_write, off_cpu_finish, next }, recording };
 	const struct event *waking = event_with_role(recording, ROLE_WAKING);
 	if (waking) {
 		struct tracepoints *tracepoints = tracepoints_create(recording);

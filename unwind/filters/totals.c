@@ -1,16 +1,11 @@
 // An inherited counter starts at 0 for each thread on each CPU, under the id of the counter that it was
 // inherited from. perf and Perfetto take differences by id alone, so they need totals that never go back.
-#include "common/base/error.h"
-#include "common/perf/sample.h"
-#include "common/perf/sideband.h"
 #include "unwind/filters/filter.h"
 
 struct totals_filter {
 	struct filter filter;
-	const struct recording *recording;
 	struct table totals;  // By id.
 	struct table threads; // By tid: a table of the last value by id.
-	struct buffer rewritten;
 };
 
 static bool counts_per_thread(const struct event *event)
@@ -26,42 +21,32 @@ static void free_values(struct table *values)
 	free(values);
 }
 
-static void rewrite(struct totals_filter *self, const struct sample *sample)
+static void rewrite(struct totals_filter *self, struct sample *sample)
 {
 	struct table_entry *thread = table_put(&self->threads, sample->tid);
 	if (!thread->pointer)
 		thread->pointer = xcalloc(1, sizeof(struct table));
-	self->rewritten.size = 0;
-	buffer_append(&self->rewritten, sample->record.bytes, sample->record.size);
 	for (size_t i = 0; i < sample->counter_count; i++) {
-		const struct counter counter = sample_counter(sample, i);
-		uint64_t *last = &table_put(thread->pointer, counter.id)->number;
-		uint64_t *total = &table_put(&self->totals, counter.id)->number;
+		struct counter *counter = &sample->counters[i];
+		uint64_t *last = &table_put(thread->pointer, counter->id)->number;
+		uint64_t *total = &table_put(&self->totals, counter->id)->number;
 		// A value that went back belongs to a new thread with the same tid, whose birth was lost.
-		*total += counter.value - (counter.value >= *last ? *last : 0);
-		*last = counter.value;
-		memcpy(self->rewritten.bytes + counter.value_offset, total, sizeof(*total));
+		*total += counter->value - (counter->value >= *last ? *last : 0);
+		*last = counter->value;
+		counter->value = *total;
 	}
 }
 
-static void totals_write(struct filter *filter, const struct record *record, uint64_t time)
+static void totals_write(struct filter *filter, struct item *item)
 {
 	struct totals_filter *self = (struct totals_filter *)filter;
-	struct error unused;
-	struct sample sample;
-	struct sideband task;
-	if (record->type == PERF_RECORD_SAMPLE && sample_parse(self->recording, record, &sample, &unused) &&
-	    counts_per_thread(sample.event)) {
-		rewrite(self, &sample);
-		filter_pass_buffer(filter, &self->rewritten, time);
-		return;
+	if (item->kind == ITEM_SAMPLE && counts_per_thread(item->sample.event)) {
+		rewrite(self, item_change_sample(item));
+	} else if (item_is_sideband(item, PERF_RECORD_FORK) || item_is_sideband(item, PERF_RECORD_EXIT)) {
+		free_values(table_pointer(&self->threads, item->sideband.tid));
+		table_remove(&self->threads, item->sideband.tid);
 	}
-	if ((record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) &&
-	    sideband_parse(self->recording, record, &task, &unused)) {
-		free_values(table_pointer(&self->threads, task.tid));
-		table_remove(&self->threads, task.tid);
-	}
-	filter_pass(filter, record, time);
+	filter_pass(filter, item);
 }
 
 static void totals_finish(struct filter *filter)
@@ -71,7 +56,6 @@ static void totals_finish(struct filter *filter)
 		free_values(thread->pointer);
 	table_deinit(&self->threads);
 	table_deinit(&self->totals);
-	buffer_deinit(&self->rewritten);
 	free(self);
 }
 
@@ -81,7 +65,7 @@ struct filter *totals_filter_create(const struct recording *recording, struct fi
 		if (!counts_per_thread(event))
 			continue;
 		struct totals_filter *self = xcalloc(1, sizeof(*self));
-		*self = (struct totals_filter){ { totals_write, totals_finish, next }, recording };
+		*self = (struct totals_filter){ { totals_write, totals_finish, next } };
 		return &self->filter;
 	}
 	return next;

@@ -4,15 +4,17 @@
 #include "common/base/units.h"
 
 // Enough to hide the cost of a hand-over, and little enough that workers finish close together.
-enum { MAX_ITEMS = 256, MAX_ENTRIES = 4096, MAX_MAPPINGS = 16384 };
+enum { MAX_ITEMS = 256, MAX_ENTRIES = 1024, MAX_MAPPINGS = 16384 };
 #define MAX_DUMP_BYTES (4 * MIB)
 
-enum { PREFETCH_LEAD = 3 }; // In records.
+enum { PREFETCH_LEAD = 3 }; // In entries. Of a record, encoding reads only what follows the dump.
 
 void batch_deinit(struct batch *batch)
 {
 	ARRAY_DEINIT(&batch->entries);
+	arena_deinit(&batch->arena);
 	ARRAY_DEINIT(&batch->items);
+	ARRAY_DEINIT(&batch->ranges);
 	ARRAY_DEINIT(&batch->mappings);
 	table_deinit(&batch->first_mapping_by_version);
 	job_deinit(&batch->job);
@@ -24,9 +26,36 @@ bool batch_is_full(const struct batch *batch)
 	       batch->mappings.count >= MAX_MAPPINGS || batch->dump_bytes >= MAX_DUMP_BYTES;
 }
 
-void batch_add(struct batch *batch, struct batch_entry entry)
+size_t batch_bytes(const struct batch *batch)
 {
-	ARRAY_PUSH(&batch->entries, entry);
+	return batch->entries.count * sizeof(struct batch_entry) + batch->arena.capacity +
+	       2 * batch->job.request.size;
+}
+
+static struct batch_entry *add_entry(struct batch *batch, struct kept_record record)
+{
+	struct batch_entry *entry =
+		ARRAY_RESERVE(&batch->entries, batch->entries.count + 1) + batch->entries.count;
+	batch->entries.count++;
+	entry->record = record;
+	entry->is_in_job = false;
+	return entry;
+}
+
+struct batch_entry *batch_add_record(struct batch *batch, const struct recording *recording,
+				     const struct kept_record *record)
+{
+	struct batch_entry *entry = add_entry(batch, *record);
+	const struct record view = record_view(record->bytes, record->size);
+	struct error cannot_fail;
+	item_decode(recording, &view, &batch->arena, &entry->item, &cannot_fail);
+	return entry;
+}
+
+void batch_add_own(struct batch *batch, const struct recording *recording, struct item item)
+{
+	item_keep(recording, &item, &batch->arena);
+	add_entry(batch, (struct kept_record){ 0 })->item = item;
 }
 
 static void attach(struct batch *batch, uint32_t attachment)
@@ -51,25 +80,30 @@ static uint32_t copy_space(struct batch *batch, const struct space *space)
 	return first;
 }
 
-void batch_add_walk(struct batch *batch, const struct store *store, const struct kept_record *record,
-		    const struct sample *sample, enum arch arch, const struct space *space)
+void batch_add_to_job(struct batch *batch, const struct store *store, struct batch_entry *entry,
+		      enum arch arch, const struct space *space)
 {
-	const struct job_item item = {
-		.register_mask = sample->event->attr.sample_regs_user,
-		.record_offset = (uint64_t)(record->bytes - store->regions.items[record->region].base),
-		.space_version = space->version,
-		.first_mapping = copy_space(batch, space),
-		.mapping_count = (uint32_t)space->count,
-		.registers_offset = (uint16_t)(sample->registers - record->bytes),
-		.dump_offset = (uint16_t)(sample->dump - record->bytes),
-		.dump_size = (uint16_t)sample->dump_size,
-		.region = record->region,
-		.arch = arch,
-	};
-	attach(batch, FIRST_REGION_ATTACHMENT + record->region);
-	ARRAY_PUSH(&batch->items, item);
-	batch->dump_bytes += sample->dump_size;
-	batch_add(batch, (struct batch_entry){ *record, sample->time, TREAT_WALK });
+	const struct user_state *user = &entry->item.sample.user;
+	ARRAY_PUSH(&batch->items,
+		   {
+			   .register_mask = entry->item.sample.event->attr.sample_regs_user,
+			   .registers = store_locate(store, user->registers.start, user->registers.size),
+			   .space_version = space->version,
+			   .first_mapping = copy_space(batch, space),
+			   .mapping_count = (uint32_t)space->count,
+			   .first_range = (uint32_t)batch->ranges.count,
+			   .range_count = user->range_count,
+			   .arch = arch,
+		   });
+	attach(batch, FIRST_REGION_ATTACHMENT + entry->record.region);
+	for (const struct stack_range *range = user->ranges; range < user->ranges + user->range_count;
+	     range++) {
+		const struct job_bytes bytes = store_locate(store, range->bytes, range->size);
+		ARRAY_PUSH(&batch->ranges, { range->address, bytes });
+		attach(batch, FIRST_REGION_ATTACHMENT + bytes.region);
+		batch->dump_bytes += range->size;
+	}
+	entry->is_in_job = true;
 }
 
 void batch_submit(struct batch *batch, struct pool *pool)
@@ -78,89 +112,67 @@ void batch_submit(struct batch *batch, struct pool *pool)
 	job->done = !batch->items.count;
 	if (job->done)
 		return;
-	const struct job_header header = { batch->items.count };
+	const struct job_header header = { (uint32_t)batch->items.count, (uint32_t)batch->ranges.count };
 	buffer_append(&job->request, &header, sizeof(header));
 	buffer_append(&job->request, batch->items.items, batch->items.count * sizeof(struct job_item));
+	buffer_append(&job->request, batch->ranges.items, batch->ranges.count * sizeof(struct job_range));
 	buffer_append(&job->request, batch->mappings.items, batch->mappings.count * sizeof(struct mapping));
 	job->worker = ANY_WORKER;
 	pool_submit(pool, job);
 }
 
-struct user_stack {
-	struct chain chain;
-	enum stack_end end;
-	bool is_guessed;
-};
-
 // A worker has read untrusted files, so its reply is checked like any other input.
-static struct user_stack next_result(struct cursor *reply)
+static struct chain take_result(struct cursor *reply, struct stack *stack)
 {
 	struct job_result result = { 0 };
 	const uint8_t *bytes = cursor_take(reply, 1, sizeof(result));
 	if (bytes)
 		memcpy(&result, bytes, sizeof(result));
 	const uint8_t *addresses = cursor_take(reply, result.depth, sizeof(uint64_t));
-	if (reply->overrun || result.end >= STACK_END_COUNT)
-		return (struct user_stack){ .end = END_WORKER_FAILED };
-	return (struct user_stack){ { addresses, result.depth }, result.end, result.is_guessed };
+	bool is_sound = !reply->overrun && result.end < STACK_END_COUNT;
+	stack->end = is_sound ? result.end : END_WORKER_FAILED;
+	stack->is_guessed = is_sound && result.is_guessed;
+	return (struct chain){ addresses, is_sound ? result.depth : 0 };
 }
 
-static void append_kernel_frames(const struct sample *sample, struct buffer *chain)
+// Keeps the frames that the kernel gave for its own code, and puts the unwound ones after them.
+static void set_user_frames(struct sample *sample, struct chain user, struct arena *arena)
 {
-	size_t depth = 0;
-	while (depth < sample->chain.depth && chain_at(sample->chain, depth) != PERF_CONTEXT_USER &&
-	       chain_at(sample->chain, depth) != CONTEXT_USER_DEFERRED)
-		depth++;
-	buffer_append(chain, sample->chain.entries, depth * sizeof(uint64_t));
-	if (!(sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) && sample->ip &&
-	    (sample->record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
-		buffer_append_u64(chain, PERF_CONTEXT_KERNEL);
-		buffer_append_u64(chain, sample->ip);
-	}
+	struct stack *stack = &sample->stack;
+	struct frame *frames = arena_take(arena, (stack->depth + user.depth + 1) * sizeof(*frames));
+	uint32_t depth = 0;
+	for (; depth < stack->depth && !frame_kind_is_user(stack->frames[depth].kind); depth++)
+		frames[depth] = stack->frames[depth];
+	// Without a chain or a walk, the sample still tells its innermost frame.
+	bool has_chain = sample->ip_kind == FRAME_NATIVE
+				 ? user.depth
+				 : sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	if (sample->ip && !has_chain && (sample->ip_kind == FRAME_NATIVE || sample->ip_kind == FRAME_KERNEL))
+		frames[depth++] = (struct frame){ sample->ip, sample->ip_kind };
+	for (size_t i = 0; i < user.depth; i++)
+		frames[depth++] = (struct frame){ chain_at(user, i), FRAME_NATIVE };
+	*stack = (struct stack){ frames, depth, .end = stack->end, .is_guessed = stack->is_guessed,
+				 .is_unwound = true };
+	sample->deferred_cookie = 0;
 }
 
-// The sample's new chain lives in `chain`.
-static void set_user_stack(struct sample *sample, struct user_stack user, struct buffer *chain)
-{
-	// Without a walk, a sample taken in user mode still tells its innermost frame.
-	if (!user.chain.depth && sample->ip &&
-	    (sample->record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
-		user.chain = (struct chain){ (const uint8_t *)&sample->ip, 1 };
-	chain->size = 0;
-	append_kernel_frames(sample, chain);
-	if (user.chain.depth)
-		buffer_append_u64(chain, PERF_CONTEXT_USER);
-	buffer_append(chain, user.chain.entries, user.chain.depth * sizeof(uint64_t));
-	sample->chain = (struct chain){ chain->bytes, chain->size / sizeof(uint64_t) };
-	sample->has_tail = true;
-	sample->tail =
-		(struct sample_tail){ .end = (uint8_t)user.end,
-				      .flags = TAIL_USER_REDUCED | (user.is_guessed ? TAIL_GUESSED : 0) };
-}
-
-void batch_write(const struct batch *batch, const struct recording *input, struct unwind_output *output)
+void batch_write(struct batch *batch, struct unwind_output *output)
 {
 	struct cursor reply = cursor_over(batch->job.reply.bytes, batch->job.reply.size);
-	SCOPED_BUFFER struct buffer chain = { 0 };
-	SCOPED_BUFFER struct buffer encoded = { 0 };
+	SCOPED(arena_deinit) struct arena frames = { 0 };
 	ARRAY_EACH (entry, &batch->entries) {
-		if (batch->entries.items + batch->entries.count - entry > PREFETCH_LEAD)
-			sample_prefetch(entry[PREFETCH_LEAD].record.bytes, entry[PREFETCH_LEAD].record.size);
-		struct record record = record_view(entry->record.bytes, entry->record.size);
-		struct sample sample;
-		struct error unused;
-		if (entry->treatment != TREAT_COPY && sample_parse(input, &record, &sample, &unused)) {
-			if (entry->treatment == TREAT_WALK)
-				set_user_stack(&sample, next_result(&reply), &chain);
-			else if (entry->treatment == TREAT_NO_WALK)
-				set_user_stack(&sample, (struct user_stack){ .end = entry->end }, &chain);
-			encoded.size = 0;
-			sample_encode(&sample,
-				      output->recording.events.items[sample.event->index].attr.sample_type,
-				      &encoded);
-			record = record_view(encoded.bytes, encoded.size);
+		if (batch->entries.items + batch->entries.count - entry > PREFETCH_LEAD &&
+		    entry[PREFETCH_LEAD].is_in_job)
+			prefetch(entry[PREFETCH_LEAD].item.sample.opaque.late_fields.start);
+		if (entry->item.kind == ITEM_SAMPLE && event_has_dumps(entry->item.sample.event)) {
+			struct sample *sample = item_change_sample(&entry->item);
+			arena_reset(&frames);
+			set_user_frames(sample,
+					entry->is_in_job ? take_result(&reply, &sample->stack)
+							 : (struct chain){ 0 },
+					&frames);
 		}
-		output_write(output, &record, entry->time);
+		output_write(output, &entry->item);
 	}
 }
 
@@ -168,7 +180,9 @@ void batch_clear(struct batch *batch, struct store *store)
 {
 	ARRAY_EACH (entry, &batch->entries)
 		store_drop(store, &entry->record);
-	batch->entries.count = batch->items.count = batch->mappings.count = batch->dump_bytes = 0;
+	arena_reset(&batch->arena);
+	batch->entries.count = batch->items.count = batch->ranges.count = batch->mappings.count =
+		batch->dump_bytes = 0;
 	table_deinit(&batch->first_mapping_by_version);
 	job_reset(&batch->job);
 }

@@ -12,9 +12,10 @@
 enum {
 	STEPS_PER_TURN = 1024,
 	// A file can wait, so only enough is read ahead to keep the workers busy. A producer may lose what
-	// we do not take, so from one we take whatever the store can hold.
+	// we do not take, so from one we take whatever the store and the batches can hold.
 	BATCHES_PER_WORKER_FROM_A_FILE = 4,
 	BATCHES_FROM_A_PRODUCER = 1024,
+	QUEUED_BYTES_PER_BATCH_BYTE = 4,
 	QUEUED_BYTES_PER_DESCRIPTOR = 256,
 };
 
@@ -33,6 +34,7 @@ struct unwind_head {
 	struct batch *oldest, *newest; // Submitted and not yet written.
 	struct batch *spare;
 	size_t batches_out, max_batches_out;
+	size_t bytes_out, max_bytes_out;
 	size_t max_window;
 	bool round_has_ended, input_has_ended;
 	uint32_t arrivals_before_round;
@@ -64,6 +66,7 @@ static void submit_batch(struct unwind_head *head)
 	head->batches_out++;
 	pool_note_time(head->pool, head->order.last_released);
 	batch_submit(batch, head->pool);
+	head->bytes_out += batch_bytes(batch);
 }
 
 static void recycle_oldest(struct unwind_head *head)
@@ -71,6 +74,7 @@ static void recycle_oldest(struct unwind_head *head)
 	struct batch *batch = head->oldest;
 	head->oldest = batch->next;
 	head->batches_out--;
+	head->bytes_out -= batch_bytes(batch);
 	batch_clear(batch, &head->store);
 	batch->next = head->spare;
 	head->spare = batch;
@@ -81,16 +85,10 @@ static bool write_finished_batches(struct unwind_head *head)
 {
 	size_t before = head->batches_out;
 	while (head->oldest && head->oldest->job.done) {
-		batch_write(head->oldest, head->recording, &head->output);
+		batch_write(head->oldest, &head->output);
 		recycle_oldest(head);
 	}
 	return head->batches_out != before;
-}
-
-static void add_own_record(struct unwind_head *head, const struct buffer *record)
-{
-	batch_add(filling_batch(head),
-		  (struct batch_entry){ store_keep_privately(&head->store, record->bytes, record->size) });
 }
 
 // Whether this round can go out together with the next. It cannot if the producer has fallen silent.
@@ -109,7 +107,6 @@ static void close_round(struct unwind_head *head)
 	if (can_merge_round(head))
 		return;
 	head->time_of_last_marker = head->order.last_released;
-	SCOPED_BUFFER struct buffer record = { 0 };
 	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
 	counts.late = head->order.late - head->late_told;
 	counts.skipped_records = stream_reader_skipped(head->reader) - head->skipped_told;
@@ -117,12 +114,10 @@ static void close_round(struct unwind_head *head)
 	head->skipped_told += counts.skipped_records;
 	if (counts.late || counts.skipped_records) {
 		counts.has_late = counts.has_skipped_records = true;
-		note_encode_counts(head->recording, &counts, &record);
-		add_own_record(head, &record);
+		batch_add_own(filling_batch(head), head->recording,
+			      item_of_note(&NOTE_OF(COUNTS, .counts = &counts)));
 	}
-	record.size = 0;
-	marker_encode(RECORD_FINISHED_ROUND, &record);
-	add_own_record(head, &record);
+	batch_add_own(filling_batch(head), head->recording, (struct item){ ITEM_ROUND });
 	submit_batch(head);
 }
 
@@ -181,7 +176,7 @@ static enum need read_record(struct unwind_head *head)
 static enum need step(struct unwind_head *head)
 {
 	struct pending pending;
-	if (head->batches_out >= head->max_batches_out)
+	if (head->batches_out >= head->max_batches_out || head->bytes_out > head->max_bytes_out)
 		return NEED_WORKERS;
 	if (order_take(&head->order, &pending))
 		tracker_apply(&head->tracker, &pending, filling_batch(head));
@@ -205,11 +200,12 @@ static enum need unwind_turn(struct unwind_head *head)
 // For a stream that is already unwound.
 static enum need copy_turn(struct unwind_head *head)
 {
-	struct record record;
+	struct item item;
 	enum read_result result = READ_RECORD;
 	for (size_t i = 0;
-	     i < STEPS_PER_TURN && (result = stream_reader_next(head->reader, &record)) == READ_RECORD; i++)
-		output_write(&head->output, &record, 0);
+	     i < STEPS_PER_TURN && (result = stream_reader_next_item(head->reader, &item)) == READ_RECORD;
+	     i++)
+		output_write(&head->output, &item);
 	head->input_has_ended = result == READ_END;
 	return result == READ_WAIT ? NEED_INPUT : NEED_NOTHING;
 }
@@ -253,9 +249,14 @@ static struct ending pump(struct unwind_head *head)
 	}
 }
 
-static bool is_sample(const struct kept_record *record)
+// Records that only serve to time waits are no samples of the profile, and capture does not count them
+// either.
+static bool is_counted_sample(const struct unwind_head *head, const uint8_t *bytes, size_t size)
 {
-	return record_view(record->bytes, record->size).type == PERF_RECORD_SAMPLE;
+	const struct record record = bytes ? record_view(bytes, size) : (struct record){ 0 };
+	const struct event *event =
+		record.type == PERF_RECORD_SAMPLE ? recording_event_of(head->recording, &record) : NULL;
+	return event && event_keeps_its_samples(event);
 }
 
 // When the run stops early, the samples that were read or queued but cannot be written count as lost.
@@ -265,21 +266,18 @@ static void abandon_the_rest(struct unwind_head *head)
 	struct pending pending;
 	for (order_finish(&head->order); order_take(&head->order, &pending);
 	     store_drop(&head->store, &pending.record))
-		counts.lost_queue += is_sample(&pending.record);
+		counts.lost_queue += is_counted_sample(head, pending.record.bytes, pending.record.size);
 	for (; head->oldest; recycle_oldest(head))
 		ARRAY_EACH (entry, &head->oldest->entries)
-			counts.lost_queue += is_sample(&entry->record);
+			counts.lost_queue += is_counted_sample(head, entry->record.bytes, entry->record.size);
 	for (struct record unread;
 	     head->store.queue && stream_reader_next(head->reader, &unread) == READ_RECORD;)
-		counts.lost_queue += unread.type == PERF_RECORD_SAMPLE;
+		counts.lost_queue += is_counted_sample(head, unread.bytes, unread.size);
 	if (!counts.lost_queue)
 		return;
 	counts.has_lost_queue = counts.has_abandoned = true;
 	counts.abandoned = counts.lost_queue;
-	SCOPED_BUFFER struct buffer encoded = { 0 };
-	note_encode_counts(head->recording, &counts, &encoded);
-	const struct record record = record_view(encoded.bytes, encoded.size);
-	output_write(&head->output, &record, 0);
+	output_write(&head->output, &(struct item){ ITEM_NOTE, .note = &NOTE_OF(COUNTS, .counts = &counts) });
 }
 
 static bool has_dumps(const struct recording *recording)
@@ -314,12 +312,11 @@ static bool head_open(struct unwind_head *head, struct error *err)
 
 	post_progress(head);
 	bool reads_a_file = run_stats()->input_total != 0;
-	bool gives_hints = run_stats()->is_live && head->writer.queue;
-	if (!stage_is_driven(&options->stage))
-		run_stats()->is_live = !reads_a_file; // A pipe may well be.
+	bool gives_hints = head->recording->is_live && head->writer.queue;
 	size_t workers = pool_size(options->pool.unwinders);
 	head->max_batches_out =
 		reads_a_file ? workers * BATCHES_PER_WORKER_FROM_A_FILE : BATCHES_FROM_A_PRODUCER;
+	head->max_bytes_out = limits.max_queued_bytes / QUEUED_BYTES_PER_BATCH_BYTE;
 	head->max_window =
 		reads_a_file ? SIZE_MAX : limits.max_queued_bytes / QUEUED_BYTES_PER_DESCRIPTOR + 1024;
 	head->pool = pool_create(&(struct pool_config){ "unspool-uw", workers, options->argv, limits,

@@ -8,24 +8,23 @@
 #include "unwind/filters/filter.h"
 
 struct unwind_output {
-	struct filter last; // Writes to the stream writer.
+	struct filter last; // Encodes and writes.
 	struct filter *first;
 	struct recording recording;
 	struct stream_writer *writer;
-	struct perf_file *file; // NULL when the stream writer is a queue.
+	struct perf_file *file; // NULL when writing to a queue.
+	struct buffer encoded;
 	uint32_t records_in_round;
 	uint64_t samples_written;
 	struct tally tally; // Kept only for a file that we name, since no later stage will sum it up.
 };
 
-// Writes the preamble. A recording that is already unwound stays as it is and gets no filters.
+// Writes the preamble. A recording that is already unwound stays as it is and is only marked for rotation.
 void output_begin(struct unwind_output *output, struct stream_writer *writer, const struct recording *input,
 		  uint64_t rotate_ns);
 
-static inline void output_write(struct unwind_output *output, const struct record *record, uint64_t time)
-{
-	output->first->write(output->first, record, time);
-}
+// Takes an item of the input recording, and may change it.
+void output_write(struct unwind_output *output, struct item *item);
 
 // Writes what the filters hold and the End note, and commits the file; or salvages it if a stage failed.
 bool output_end(struct unwind_output *output, const struct ending *ending, struct error *err);

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "common/ipc/blocks.h"
-#include "common/perf/sample.h"
 #include "common/stream/reader.h"
+#include "unwind/job.h"
 
 enum { REGION_PRIVATE = UINT16_MAX };
 
@@ -16,9 +16,9 @@ struct kept_record {
 };
 
 struct store {
-	ARRAY(struct region) regions; // The reader's, then the arena.
+	ARRAY(struct region) regions; // The reader's, then the one for copies.
 	struct queue_reader *queue;   // If not NULL, it is the first region.
-	struct blocks arena;
+	struct blocks copies;
 	uint32_t current_block, filled, blocks_in_use;
 	size_t private_bytes;
 };
@@ -29,10 +29,13 @@ void store_deinit(struct store *store);
 // Whether any record can be kept now. The answer depends only on which records have not been dropped.
 bool store_has_room(const struct store *store);
 
-// `sample` is the record parsed, or NULL if it is no sample.
-struct kept_record store_keep(struct store *store, const struct record *record, const struct sample *sample);
-struct kept_record store_keep_privately(struct store *store, const void *bytes, size_t size);
+// `layout` is NULL unless the record is a sample.
+struct kept_record store_keep(struct store *store, const struct record *record,
+			      const struct sample_layout *layout);
 void store_drop(struct store *store, const struct kept_record *record);
+
+// Tells a worker where to find bytes of a sample that is kept.
+struct job_bytes store_locate(const struct store *store, const uint8_t *bytes, size_t size);
 
 // Whether the region is a file on disk, whose pages a worker should not keep mapped.
 bool store_region_is_file(const struct store *store, size_t region);

@@ -1,6 +1,6 @@
 #include "unwind/head/tracker.h"
 
-#include "common/ipc/run_stats.h"
+#include "common/process/thread_names.h"
 
 void tracker_init(struct module_tracker *tracker, const struct recording *recording, struct store *store,
 		  const struct search_paths *search, bool gives_hints)
@@ -9,7 +9,7 @@ void tracker_init(struct module_tracker *tracker, const struct recording *record
 		.recording = recording,
 		.arch = recording_arch(recording),
 		.store = store,
-		.modules = module_table_create(recording, search, run_stats()->is_live),
+		.modules = module_table_create(recording, search, recording->is_live),
 		.spaces = spaces_create(),
 		.gives_hints = gives_hints,
 	};
@@ -22,92 +22,81 @@ void tracker_deinit(struct module_tracker *tracker)
 	module_table_destroy(tracker->modules);
 	spaces_destroy(tracker->spaces);
 	table_deinit(&tracker->hinted);
+	arena_deinit(&tracker->arena);
 }
 
 bool tracker_admit(struct module_tracker *tracker, const struct record *record, struct pending *out,
 		   struct error *err)
 {
-	struct sample sample;
-	struct sideband sideband;
-	bool is_sample = record->type == PERF_RECORD_SAMPLE,
-	     is_from_kernel = record->type < RECORD_FIRST_USER_TYPE;
+	struct sample_layout layout;
+	struct item item;
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
 	*out = (struct pending){ 0 };
 	if (is_sample) {
-		// Dumps put records pages apart, where the processor does not look ahead. Most are of one
-		// size.
+		// Dumps put records pages apart, where the processor does not look ahead. Most have one size.
 		sample_prefetch(record->bytes + 2 * record->size, record->size);
-		if (!sample_parse(tracker->recording, record, &sample, err))
+		if (!sample_scan(tracker->recording, record, &layout, err))
 			return false;
-		out->time = sample.time;
-	} else if (is_from_kernel) {
-		if (!sideband_parse(tracker->recording, record, &sideband, err))
+		out->time = layout.time;
+	} else {
+		arena_reset(&tracker->arena);
+		if (!item_decode(tracker->recording, record, &tracker->arena, &item, err))
 			return false;
-		out->time = sideband.time;
-		out->module =
-			sideband.type == PERF_RECORD_MMAP ? module_table_add(tracker->modules, &sideband) : 0;
-	} else if (record_is_note(record)) {
-		SCOPED_NOTE Note *note = note_parse(record);
-		if (!note)
-			return fail(err, "a note is damaged");
-		out->time = note->time;
-		module_table_apply_note(tracker->modules, note);
+		out->time = item.time;
+		if (item_is_sideband(&item, PERF_RECORD_MMAP))
+			out->module = module_table_add(tracker->modules, &item.sideband);
+		else if (item.kind == ITEM_NOTE)
+			module_table_apply_note(tracker->modules, item.note);
 	}
 	// A record without a time keeps its place. perf marks some of its own with the largest time instead
 	// of 0.
 	out->is_timed = out->time && out->time != UINT64_MAX;
 	if (!out->is_timed)
 		out->time = tracker->last_time;
-	else if (is_from_kernel)
+	else if (record->type < RECORD_FIRST_USER_TYPE)
 		tracker->last_time = out->time;
-	out->record = store_keep(tracker->store, record, is_sample ? &sample : NULL);
+	out->record = store_keep(tracker->store, record, is_sample ? &layout : NULL);
 	return true;
 }
 
 static enum arch task_arch(const struct module_tracker *tracker, const struct sample *sample)
 {
-	if (sample->register_abi != PERF_SAMPLE_REGS_ABI_32)
+	if (!sample->user.is_32_bit)
 		return tracker->arch;
 	return tracker->arch == ARCH_X86_64 || tracker->arch == ARCH_I386 ? ARCH_I386 : ARCH_OTHER;
 }
 
-// Returns false, with the reason, for a sample that no worker could do anything with.
-static bool can_walk(struct module_tracker *tracker, const struct sample *sample, enum stack_end *end)
+// Returns false, having set the end of its stack, for a sample that no worker could do anything with.
+static bool can_walk(struct module_tracker *tracker, struct sample *sample)
 {
-	bool in_user_mode = (sample->record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
-	if (sample->dump_size || in_user_mode)
+	const struct user_state *user = &sample->user;
+	bool in_user_mode = sample->ip_kind == FRAME_NATIVE,
+	     has_bytes = user->range_count && user->ranges->size;
+	if (has_bytes || in_user_mode)
 		spaces_note_running(tracker->spaces, sample->pid);
-	if (sample->has_tail && sample->tail.end == END_SHED)
-		*end = END_SHED;
-	else if (!sample->registers || !sample->dump_room)
-		*end = in_user_mode ? END_DUMP_EXHAUSTED : END_NO_USER_STACK;
-	else if (!sample->dump_size && spaces_is_in_exec(tracker->spaces, sample->pid))
-		*end = END_NO_USER_STACK;
+	if (sample->stack.end == END_SHED)
+		return false;
+	if (!user->registers.size || !user->range_count)
+		sample->stack.end = in_user_mode ? END_DUMP_EXHAUSTED : END_NO_USER_STACK;
+	else if (!has_bytes && spaces_is_in_exec(tracker->spaces, sample->pid))
+		sample->stack.end = END_NO_USER_STACK;
 	else if (task_arch(tracker, sample) == ARCH_OTHER)
-		*end = END_NO_UNWIND_INFO;
+		sample->stack.end = END_NO_UNWIND_INFO;
 	else
 		return true;
 	return false;
 }
 
-static void apply_sample(struct module_tracker *tracker, const struct record *record,
-			 struct batch_entry entry, struct batch *batch)
+static void apply_sample(struct module_tracker *tracker, struct batch_entry *entry, struct batch *batch)
 {
-	struct sample sample;
-	struct error unused;
-	sample_parse(tracker->recording, record, &sample, &unused); // It parsed when it was admitted.
-	if (!event_has_dumps(sample.event)) {
-		// Spare bytes of another tool would pass for a tail in our stream.
-		bool has_foreign_bytes = !sample.has_tail && sample.spare_offset < record->size;
-		entry.treatment =
-			has_foreign_bytes || sample.event->role == ROLE_OFF_CPU ? TREAT_REENCODE : TREAT_COPY;
-		batch_add(batch, entry);
-	} else if (can_walk(tracker, &sample, &entry.end)) {
-		const struct space space = spaces_find(tracker->spaces, sample.pid);
-		batch_add_walk(batch, tracker->store, &entry.record, &sample, task_arch(tracker, &sample),
-			       &space);
-	} else {
-		entry.treatment = TREAT_NO_WALK;
-		batch_add(batch, entry);
+	struct sample *sample = &entry->item.sample;
+	if (sample->event->role == ROLE_WAKING) {
+		const char *name = thread_display_name(tracker->spaces, sample->tid, &batch->arena);
+		sample->thread_name = arena_copy(&batch->arena, name, strlen(name) + 1);
+	}
+	if (event_has_dumps(sample->event) && can_walk(tracker, sample)) {
+		const struct space space = spaces_find(tracker->spaces, sample->pid);
+		batch_add_to_job(batch, tracker->store, entry, task_arch(tracker, sample), &space);
 	}
 }
 
@@ -125,31 +114,19 @@ static void add_hint(struct module_tracker *tracker, uint32_t module, struct bat
 	hint.has_pid = hint.has_fd = true;
 	hint.pid = (uint32_t)getpid();
 	hint.fd = (uint32_t)fd;
-	Note note = UNSPOOL__NOTE__INIT;
-	note.body_case = UNSPOOL__NOTE__BODY_MODULE_HINT;
-	note.module_hint = &hint;
-	SCOPED_BUFFER struct buffer encoded = { 0 };
-	note_encode(tracker->recording, &note, &encoded);
-	batch_add(batch,
-		  (struct batch_entry){ store_keep_privately(tracker->store, encoded.bytes, encoded.size) });
+	batch_add_own(batch, tracker->recording, item_of_note(&NOTE_OF(MODULE_HINT, .module_hint = &hint)));
 }
 
 void tracker_apply(struct module_tracker *tracker, const struct pending *pending, struct batch *batch)
 {
-	const struct record record = record_view(pending->record.bytes, pending->record.size);
-	const struct batch_entry entry = { pending->record, pending->is_timed ? pending->time : 0 };
-	if (record.type == PERF_RECORD_SAMPLE) {
-		apply_sample(tracker, &record, entry, batch);
-		return;
-	}
-	struct sideband sideband;
-	struct error unused;
-	if (record.type < RECORD_FIRST_USER_TYPE &&
-	    sideband_parse(tracker->recording, &record, &sideband, &unused))
-		spaces_apply(tracker->spaces, &sideband, pending->module);
 	if (tracker->gives_hints && pending->module)
 		add_hint(tracker, pending->module, batch);
-	batch_add(batch, entry);
+	struct batch_entry *entry = batch_add_record(batch, tracker->recording, &pending->record);
+	entry->item.time = pending->is_timed ? pending->time : 0;
+	if (entry->item.kind == ITEM_SAMPLE)
+		apply_sample(tracker, entry, batch);
+	else if (entry->item.kind == ITEM_SIDEBAND)
+		spaces_apply(tracker->spaces, &entry->item.sideband, pending->module);
 }
 
 int tracker_describe_attachment(void *context, uint32_t attachment, struct buffer *description)

@@ -15,17 +15,18 @@ struct module_tracker {
 	uint64_t last_time;  // Of the latest kernel record to arrive.
 	bool gives_hints;    // Tell the next stage where we hold each module open.
 	struct table hinted; // By module.
+	struct arena arena;
 };
 
 void tracker_init(struct module_tracker *tracker, const struct recording *recording, struct store *store,
 		  const struct search_paths *search, bool gives_hints);
 void tracker_deinit(struct module_tracker *tracker);
 
-// Checks and keeps a record that has just arrived. The store must have room.
+// Checks a record that has just arrived, finds its time and keeps it. The store must have room.
 bool tracker_admit(struct module_tracker *tracker, const struct record *record, struct pending *out,
 		   struct error *err);
 
-// Applies a record whose turn has come, and adds it to the batch.
+// Decodes a record whose turn has come into the batch, and applies it.
 void tracker_apply(struct module_tracker *tracker, const struct pending *pending, struct batch *batch);
 
 // As pool_config.describe; the context is the tracker.

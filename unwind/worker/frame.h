@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/cursor.h"
+#include "common/model/sample.h"
 #include "unwind/worker/arch/architecture.h"
 
 // How a step from a frame to its caller went, or a part of one.
@@ -19,12 +20,15 @@ struct register_state {
 	uint64_t registers[MAX_REGISTERS];
 };
 
+// The range at the stack pointer, which most reads fall into, and the others.
 struct dump {
 	const struct architecture *arch;
 	const uint8_t *bytes;
 	uint64_t start; // The address of the first byte.
 	size_t size;
 	uint64_t code_mask; // Clears the signature of a return address.
+	const struct stack_range *others;
+	size_t other_count;
 };
 
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
@@ -40,16 +44,16 @@ static inline bool frame_knows(const struct register_state *frame, uint64_t numb
 	return number < MAX_REGISTERS && frame->known & REGISTER_BIT(number);
 }
 
+// For a read that does not lie wholly in the first range.
+enum step_result dump_read_elsewhere(const struct dump *dump, uint64_t address, size_t size, uint64_t *out);
+
 // Reads 1, 2, 4 or 8 bytes.
 static inline enum step_result dump_read_sized(const struct dump *dump, uint64_t address, size_t size,
 					       uint64_t *out)
 {
-	const uint64_t largest_frame = UINT64_C(1) << 30;
 	uint64_t offset = address - dump->start;
-	if (offset >= largest_frame)
-		return STEP_FAILED;
-	if (offset + size > dump->size)
-		return STEP_PAST_DUMP;
+	if (offset >= dump->size || offset + size > dump->size)
+		return dump_read_elsewhere(dump, address, size, out);
 	const uint8_t *bytes = dump->bytes + offset;
 	*out = size == 8   ? load_u64(bytes)
 	       : size == 4 ? load_u32(bytes)

@@ -20,6 +20,7 @@ struct server {
 	struct unwinder *unwinder;
 	size_t max_stack;
 	ARRAY(struct mapped_region) regions;
+	ARRAY(struct stack_range) ranges; // Of the item in hand.
 };
 
 static void attach_region(struct server *server, const struct attachment *attachment)
@@ -62,9 +63,9 @@ static void unmap_behind(struct mapped_region *region, uint64_t offset)
 	region->unmapped_until = until;
 }
 
-static const uint8_t *record_of(const struct server *server, const struct job_item *item)
+static const uint8_t *bytes_at(const struct server *server, struct job_bytes place)
 {
-	return server->regions.items[item->region].base + item->record_offset;
+	return server->regions.items[place.region].base + place.offset;
 }
 
 // The registers, and the innermost frames, which follow them. The walk fetches the rest as it goes.
@@ -72,19 +73,24 @@ static void prefetch_item(const struct server *server, const struct job_item *it
 {
 	enum { CACHE_LINE = 64, START_BYTES = 768 };
 	for (size_t at = 0; at < START_BYTES; at += CACHE_LINE)
-		prefetch(record_of(server, item) + item->registers_offset + at);
+		prefetch(bytes_at(server, item->registers) + at);
 }
 
 static struct unwind_result walk_item(struct server *server, const struct job_item *item,
-				      const struct mapping *mappings, uint64_t *addresses)
+				      const struct job_range *ranges, const struct mapping *mappings,
+				      uint64_t *addresses)
 {
-	const uint8_t *record = record_of(server, item);
+	server->ranges.count = 0;
+	for (const struct job_range *range = ranges + item->first_range;
+	     server->ranges.count < item->range_count; range++)
+		ARRAY_PUSH(&server->ranges,
+			   { range->address, bytes_at(server, range->bytes), range->bytes.size });
 	const struct unwind_request request = {
 		.arch = (enum arch)item->arch,
 		.register_mask = item->register_mask,
-		.registers = record + item->registers_offset,
-		.dump = record + item->dump_offset,
-		.dump_size = item->dump_size,
+		.registers = bytes_at(server, item->registers),
+		.ranges = server->ranges.items,
+		.range_count = item->range_count,
 		.space = { mappings + item->first_mapping, item->mapping_count, item->space_version },
 	};
 	return unwinder_walk(server->unwinder, &request, addresses, server->max_stack);
@@ -96,8 +102,9 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 	struct server *server = context;
 	const struct job_header *header = (const void *)request;
 	const struct job_item *items = (const void *)(header + 1);
-	const struct mapping *mappings = (const void *)(items + header->item_count);
-	unmap_behind(&server->regions.items[items->region], items->record_offset);
+	const struct job_range *ranges = (const void *)(items + header->item_count);
+	const struct mapping *mappings = (const void *)(ranges + header->range_count);
+	unmap_behind(&server->regions.items[items->registers.region], items->registers.offset);
 
 	for (uint32_t i = 0; i < header->item_count; i++) {
 		if (i + 1 < header->item_count)
@@ -106,7 +113,7 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 		struct job_result *result = (void *)buffer_extend(reply, sizeof(*result));
 		struct unwind_result walked = { .end = END_WORKER_FAILED };
 		if (worker_begin_item(i))
-			walked = walk_item(server, &items[i], mappings, (uint64_t *)(result + 1));
+			walked = walk_item(server, &items[i], ranges, mappings, (uint64_t *)(result + 1));
 		*result = (struct job_result){ (uint32_t)walked.depth, (uint16_t)walked.end,
 					       walked.is_guessed };
 		reply->size += walked.depth * sizeof(uint64_t);
@@ -119,5 +126,6 @@ int serve_unwind_jobs(const struct pool_options *options)
 	int status = worker_run(&(struct worker_handlers){ attach, serve, &server });
 	unwinder_destroy(server.unwinder);
 	ARRAY_DEINIT(&server.regions);
+	ARRAY_DEINIT(&server.ranges);
 	return status;
 }

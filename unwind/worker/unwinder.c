@@ -87,8 +87,9 @@ static struct walk begin_walk(struct unwinder *unwinder, const struct unwind_req
 	return (struct walk){
 		.cache = &unwinder->cache,
 		.libunwind = unwinder->libunwind,
-		.dump = { arch, request->dump, sp, request->dump_size,
-			  code_mask_of(arch, &request->space, sp) },
+		.dump = { arch, request->ranges->bytes, sp, request->ranges->size,
+			  code_mask_of(arch, &request->space, sp), request->ranges + 1,
+			  request->range_count - 1 },
 		.space = request->space,
 		.is_careful = unwinder->libunwind,
 	};

@@ -3,18 +3,18 @@
 #pragma once
 
 #include "common/cli/pool_options.h"
-#include "common/perf/sample.h"
+#include "common/model/mapping.h"
+#include "common/model/sample.h"
 #include "common/process/module.h"
-#include "common/process/spaces.h"
 
 struct unwinder;
 
 struct unwind_request {
 	enum arch arch;           // The task's: a 32-bit task on x86-64 is ARCH_I386.
 	uint64_t register_mask;   // attr.sample_regs_user
-	const uint8_t *registers; // One u64 for each bit of the mask. Unaligned, like the dump.
-	const uint8_t *dump;      // The bytes from the stack pointer up.
-	size_t dump_size;
+	const uint8_t *registers; // One u64 for each bit of the mask. Unaligned, like the stack's bytes.
+	const struct stack_range *ranges; // At least one, as in struct user_state.
+	size_t range_count;
 	struct space space; // Every module in it has been added.
 };
 

@@ -18,30 +18,28 @@ static void *html_open(const struct writer_context *context)
 	return html;
 }
 
-static void add_sample(struct html *html, const struct profile_sample *sample)
+static void add_sample(struct html *html, const struct sample *sample)
 {
-	const struct sample *fields = &sample->fields;
 	struct call_tree *tree = &html->cells.tree;
-	bool is_by_period = writer_weights_by_period(html->context, fields->event);
+	bool is_by_period = event_is_weighted_by_period(sample->event, html->context->weight);
 	uint32_t process = call_tree_label(tree, TREE_ROOT, sample->process_name);
 	const struct cell cell = {
-		.node = call_tree_add(tree, process, &html->context->profile->tables, fields->tail.stack,
-				      fields->tail.end),
+		.node = call_tree_add(tree, process, &html->context->profile->tables, &sample->stack),
 		.thread = thread_set_add(&html->cells.threads, thread_of_sample(sample)),
-		.event = fields->event->index,
-		.weight = is_by_period ? fields->period : 1,
+		.event = sample->event->index,
+		.weight = sample_weight(sample, html->context->weight),
 	};
-	cells_add(&html->cells, cell, MAX(fields->time, html->span.first) - html->span.first,
-		  is_by_period && fields->event->role == ROLE_OFF_CPU);
+	cells_add(&html->cells, cell, MAX(sample->time, html->span.first) - html->span.first,
+		  is_by_period && event_spans_time(sample->event));
 }
 
-static void html_write(void *writer, const struct profile_item *item)
+static void html_write(void *writer, const struct item *item)
 {
 	struct html *html = writer;
 	time_span_add(&html->span, item->time);
 	if (item->kind == ITEM_RESTART)
 		call_tree_restart(&html->cells.tree);
-	else if (item->kind == ITEM_SAMPLE && writer_shows_event(html->context, item->sample.fields.event))
+	else if (item->kind == ITEM_SAMPLE && writer_shows_event(html->context, item->sample.event))
 		add_sample(html, &item->sample);
 }
 

@@ -4,7 +4,6 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/profile/weight.h"
 
 static const unsigned char template[] = {
 #include "mux/formats/html/page.inc"
@@ -80,9 +79,9 @@ static void put_events(struct page *page)
 {
 	put(page, ",\n\"events\":[");
 	ARRAY_EACH (event, &page->context->profile->recording->events) {
-		const char *unit = !writer_weights_by_period(page->context, event) ? "samples"
-				   : event_counts_time(event)                      ? "ns"
-										   : "events";
+		const char *unit = !event_is_weighted_by_period(event, page->context->weight) ? "samples"
+				   : (event_unit(event) == UNIT_NANOSECONDS)                  ? "ns"
+											      : "events";
 		put_string(page, event->index ? ",{\"name\":" : "{\"name\":", event->name);
 		put_string(page, ",\"unit\":", unit);
 		put(page, event_is_charged_to_user_code(event) ? ",\"isChargedToUserCode\":1}" : "}");
@@ -121,7 +120,7 @@ static void put_frames(struct page *page)
 	put(page, "],\n\"frames\":\"");
 	for (uint32_t i = 0; i < tree->frames.entries.count; i++) {
 		const struct tree_frame *frame = call_tree_frame(tree, i);
-		const uint64_t row[] = { frame->name, frame->module, frame->file, frame->line, frame->kind };
+		const uint64_t row[] = { frame->name, frame->module, frame->file, frame->line, frame->role };
 		put_row(page, row, COUNT_OF(row));
 	}
 	put(page, "\"");

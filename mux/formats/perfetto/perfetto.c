@@ -33,14 +33,13 @@ static void write_new_losses(struct perfetto *perfetto, const struct event *even
 		scheduling_write_loss(perfetto->scheduling, cpu);
 }
 
-static void write_sample(struct perfetto *perfetto, const struct profile_sample *sample)
+static void write_sample(struct perfetto *perfetto, const struct sample *sample)
 {
-	const struct sample *fields = &sample->fields;
-	if (fields->event->role == ROLE_SCHED_TRACE) {
-		tasks_describe(&perfetto->tasks, fields->pid, fields->tid);
-		scheduling_write_sample(perfetto->scheduling, fields);
-	} else if (sessions_show_event(perfetto->sessions, fields->event)) {
-		tasks_describe(&perfetto->tasks, fields->pid, fields->tid);
+	if (sample->event->role == ROLE_SCHED_TRACE) {
+		tasks_describe(&perfetto->tasks, sample->pid, sample->tid);
+		scheduling_write_sample(perfetto->scheduling, sample);
+	} else if (sessions_show_event(perfetto->sessions, sample->event)) {
+		tasks_describe(&perfetto->tasks, sample->pid, sample->tid);
 		sessions_write_sample(perfetto->sessions, sample);
 	}
 }
@@ -58,7 +57,7 @@ static void write_note(struct perfetto *perfetto, const Note *note)
 			 counts->has_cpu ? counts->cpu : UINT32_MAX);
 }
 
-static void perfetto_write(void *writer, const struct profile_item *item)
+static void perfetto_write(void *writer, const struct item *item)
 {
 	struct perfetto *perfetto = writer;
 	trace_advance(&perfetto->trace, item);

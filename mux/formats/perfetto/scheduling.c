@@ -158,7 +158,7 @@ void scheduling_follow_sideband(struct scheduling *scheduling, const struct side
 void scheduling_write_sample(struct scheduling *scheduling, const struct sample *sample)
 {
 	const struct ftrace_layout *layout = table_pointer(&scheduling->layouts, sample->event->index);
-	if (!layout || !sample->raw_size || sample->cpu >= CPU_LIMIT)
+	if (!layout || !sample->payload.size || sample->cpu >= CPU_LIMIT)
 		return;
 	Perfetto__FtraceEvent event = PERFETTO__FTRACE_EVENT__INIT;
 	SET(&event, timestamp, scheduling->trace->now);

@@ -3,8 +3,8 @@
 #include "mux/formats/perfetto/interning.h"
 #include "mux/formats/totals.h"
 
-// Off-CPU samples have the two parts of their time as followers.
-enum { OFF_CPU_BLOCKED = 1, OFF_CPU_RUNNABLE, OFF_CPU_COLUMNS };
+// Waits have the two parts of their time as followers.
+enum { WAIT_BLOCKED = 1, WAIT_RUNNABLE, WAIT_COLUMNS };
 
 // One for each event of the recording.
 struct perf_session {
@@ -20,8 +20,8 @@ struct sessions {
 	const struct recording *recording;
 	struct perf_session *by_event;
 	struct call_tree tree;
-	struct table sums[OFF_CPU_COLUMNS]; // By event and CPU, for the totals that samples do not carry.
-	ARRAY(uint64_t) counts;             // The current sample's: the timebase, then the followers.
+	struct table sums[WAIT_COLUMNS]; // By event and CPU, for the totals that samples do not carry.
+	ARRAY(uint64_t) counts;          // The current sample's: the timebase, then the followers.
 };
 
 struct sessions *sessions_create(struct trace *trace)
@@ -76,14 +76,14 @@ bool sessions_show_event(const struct sessions *sessions, const struct event *ev
 
 static bool reads_group(const struct event *event)
 {
-	return event->role != ROLE_OFF_CPU && event->attr.sample_type & PERF_SAMPLE_READ &&
+	return !event_spans_time(event) && event->attr.sample_type & PERF_SAMPLE_READ &&
 	       event->attr.read_format & PERF_FORMAT_GROUP;
 }
 
 static size_t column_count(const struct sessions *sessions, const struct event *event)
 {
-	if (event->role == ROLE_OFF_CPU)
-		return OFF_CPU_COLUMNS;
+	if (event_spans_time(event))
+		return WAIT_COLUMNS;
 	return reads_group(event) ? sessions->by_event[event->leader].members : 1;
 }
 
@@ -116,9 +116,9 @@ static void write_defaults(struct sessions *sessions, const struct event *event)
 	ARRAY_EACH (member, &sessions->recording->events)
 		if (find_column(sessions, event, member, &column))
 			followers[column].name = sessions->by_event[member->index].name;
-	if (event->role == ROLE_OFF_CPU) {
-		followers[OFF_CPU_BLOCKED].name = "blocked";
-		followers[OFF_CPU_RUNNABLE].name = "runnable";
+	if (event_spans_time(event)) {
+		followers[WAIT_BLOCKED].name = "blocked";
+		followers[WAIT_RUNNABLE].name = "runnable";
 	}
 
 	Perfetto__PerfSampleDefaults sample_defaults = PERFETTO__PERF_SAMPLE_DEFAULTS__INIT;
@@ -150,21 +150,19 @@ static void write_message(struct sessions *sessions, const struct event *event, 
 	trace_write(sessions->trace, open_session(sessions, event)->id, &packet);
 }
 
-static void set_counts(struct sessions *sessions, const struct profile_sample *sample,
-		       Perfetto__PerfSample *out)
+static void set_counts(struct sessions *sessions, const struct sample *sample, Perfetto__PerfSample *out)
 {
-	const struct sample *fields = &sample->fields;
-	size_t columns = column_count(sessions, fields->event), column;
+	size_t columns = column_count(sessions, sample->event), column;
 	ARRAY_RESERVE(&sessions->counts, columns);
 	uint64_t *counts = memset(sessions->counts.items, 0, columns * sizeof(*counts));
-	uint64_t place = key_pair(fields->event->index, fields->cpu);
-	const uint64_t parts[OFF_CPU_COLUMNS] = { fields->period, fields->off_cpu.blocked_ns,
-						  fields->off_cpu.runnable_ns };
-	bool is_off_cpu = fields->event->role == ROLE_OFF_CPU;
-	for (size_t i = 0; i < (is_off_cpu ? OFF_CPU_COLUMNS : 1); i++)
+	uint64_t place = key_pair(sample->event->index, sample->cpu);
+	const uint64_t parts[WAIT_COLUMNS] = { sample->period, sample->wait ? sample->wait->blocked_ns : 0,
+					       sample->wait ? sample->wait->runnable_ns : 0 };
+	bool is_wait = event_spans_time(sample->event);
+	for (size_t i = 0; i < (is_wait ? WAIT_COLUMNS : 1); i++)
 		counts[i] = table_put(&sessions->sums[i], place)->number += parts[i];
-	for (size_t i = 0; !is_off_cpu && i < fields->counter_count; i++)
-		if (find_column(sessions, fields->event, sample->counters[i].event, &column))
+	for (size_t i = 0; !is_wait && i < sample->counter_count; i++)
+		if (find_column(sessions, sample->event, sample->counters[i].event, &column))
 			counts[column] = sample->counters[i].total;
 	SET(out, timebase_count, counts[0]);
 	out->follower_counts = counts + 1;
@@ -191,29 +189,27 @@ static Perfetto__UnwindError unwind_error_of(enum stack_end end)
 	}
 }
 
-void sessions_write_sample(struct sessions *sessions, const struct profile_sample *sample)
+void sessions_write_sample(struct sessions *sessions, const struct sample *sample)
 {
-	const struct sample *fields = &sample->fields;
-	struct packet_sequence *sequence = open_session(sessions, fields->event);
+	struct packet_sequence *sequence = open_session(sessions, sample->event);
 	Perfetto__PerfSample message = PERFETTO__PERF_SAMPLE__INIT;
-	if (fields->cpu != UINT32_MAX)
-		SET(&message, cpu, fields->cpu);
-	if (fields->pid != UINT32_MAX) {
-		SET(&message, pid, fields->pid);
-		SET(&message, tid, fields->tid != UINT32_MAX ? fields->tid : fields->pid);
-		SET(&message, cpu_mode, fields->record.misc & PERF_RECORD_MISC_CPUMODE_MASK);
+	if (sample->cpu != UINT32_MAX)
+		SET(&message, cpu, sample->cpu);
+	if (sample->pid != UINT32_MAX) {
+		SET(&message, pid, sample->pid);
+		SET(&message, tid, sample->tid != UINT32_MAX ? sample->tid : sample->pid);
+		SET(&message, cpu_mode, sample->opaque.misc & PERF_RECORD_MISC_CPUMODE_MASK);
 	}
 	const struct tables *tables = &sessions->trace->context->profile->tables;
-	uint32_t node =
-		call_tree_add(&sessions->tree, TREE_ROOT, tables, fields->tail.stack, fields->tail.end);
+	uint32_t node = call_tree_add(&sessions->tree, TREE_ROOT, tables, &sample->stack);
 	// Perfetto 47 drops a sample without a stack, or with an empty one, and counts it as an error.
 	if (node == TREE_ROOT)
 		node = call_tree_label(&sessions->tree, TREE_ROOT, "[no stack]");
 	SET(&message, callstack_iid, intern_callstack(sessions->trace, sequence, &sessions->tree, node));
-	if (stack_end_is_incomplete(fields->tail.end))
-		SET(&message, unwind_error, unwind_error_of(fields->tail.end));
+	if (stack_end_is_incomplete(sample->stack.end))
+		SET(&message, unwind_error, unwind_error_of(sample->stack.end));
 	set_counts(sessions, sample, &message);
-	write_message(sessions, fields->event, &message);
+	write_message(sessions, sample->event, &message);
 }
 
 // What concerns the whole recording still has to be told in some session. NULL if there are no events.

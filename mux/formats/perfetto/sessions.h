@@ -11,7 +11,7 @@ struct sessions *sessions_create(struct trace *trace);
 void sessions_destroy(struct sessions *sessions);
 
 bool sessions_show_event(const struct sessions *sessions, const struct event *event);
-void sessions_write_sample(struct sessions *sessions, const struct profile_sample *sample);
+void sessions_write_sample(struct sessions *sessions, const struct sample *sample);
 
 // `event` may be NULL, and `cpu` UINT32_MAX.
 void sessions_write_loss(struct sessions *sessions, const struct event *event, uint32_t cpu, uint64_t count);

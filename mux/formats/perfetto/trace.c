@@ -83,7 +83,7 @@ static void write_snapshot(struct trace *trace, uint64_t boottime)
 	trace_write(trace, SHARED_SEQUENCE, &packet);
 }
 
-void trace_advance(struct trace *trace, const struct profile_item *item)
+void trace_advance(struct trace *trace, const struct item *item)
 {
 	if (!item->time)
 		return;

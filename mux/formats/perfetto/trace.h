@@ -27,7 +27,7 @@ void trace_init(struct trace *trace, const struct writer_context *context);
 void trace_deinit(struct trace *trace);
 
 // Call it first for each item. It moves `now`, and writes the profile's clock snapshot if that is new.
-void trace_advance(struct trace *trace, const struct profile_item *item);
+void trace_advance(struct trace *trace, const struct item *item);
 
 // Stamps the packet with the sequence and `now`, and writes it.
 void trace_write(struct trace *trace, uint32_t sequence, Perfetto__TracePacket *packet);

@@ -150,7 +150,7 @@ static uint32_t take_location(struct pprof_encoder *encoder, uint32_t *node)
 	encoder->chain.count = 0;
 	for (bool is_inlined = true; is_inlined; *node = tree->nodes.items[*node].parent) {
 		ARRAY_PUSH(&encoder->chain, tree->nodes.items[*node].frame);
-		is_inlined = call_tree_frame_of(tree, *node)->kind == FRAME_INLINED;
+		is_inlined = call_tree_frame_of(tree, *node)->role == FRAME_INLINED;
 	}
 	if (!*id) {
 		size_t known = encoder->locations.entries.count;

@@ -36,8 +36,9 @@ static void *pprof_open(const struct writer_context *context)
 	ARRAY_EACH (event, &recording->events) {
 		if (!writer_shows_event(context, event) && !follows_shown_event(context, event))
 			continue;
-		ARRAY_PUSH(&pprof->types, { event, event->role == ROLE_COUNTED ||
-							   writer_weights_by_period(context, event) });
+		ARRAY_PUSH(&pprof->types,
+			   { event, event->role == ROLE_COUNTED ||
+					    event_is_weighted_by_period(event, context->weight) });
 		pprof->type_of_event[event->index] = (uint32_t)pprof->types.count;
 	}
 	pprof->values.width = pprof->types.count;
@@ -45,32 +46,31 @@ static void *pprof_open(const struct writer_context *context)
 	return pprof;
 }
 
-static void add_sample(struct pprof *pprof, const struct profile_sample *sample)
+static void add_sample(struct pprof *pprof, const struct sample *sample)
 {
-	const struct sample *fields = &sample->fields;
 	uint32_t thread = thread_set_add(&pprof->threads, thread_of_sample(sample));
-	uint32_t node = call_tree_add(&pprof->tree, TREE_ROOT, &pprof->context->profile->tables,
-				      fields->tail.stack, fields->tail.end);
+	uint32_t node =
+		call_tree_add(&pprof->tree, TREE_ROOT, &pprof->context->profile->tables, &sample->stack);
 	uint64_t *values = sums_for(&pprof->values, key_pair(thread, node));
-	uint32_t place = pprof->type_of_event[fields->event->index] - 1;
+	uint32_t place = pprof->type_of_event[sample->event->index] - 1;
 	struct sample_type *type = &pprof->types.items[place];
 	type->samples++;
-	type->period_sum += fields->period;
-	values[place] += type->is_by_period ? fields->period : 1;
-	for (size_t i = 0; i < fields->counter_count; i++) {
+	type->period_sum += sample->period;
+	values[place] += type->is_by_period ? sample->period : 1;
+	for (size_t i = 0; i < sample->counter_count; i++) {
 		const struct event *member = sample->counters[i].event;
 		if (member && member->role == ROLE_COUNTED && pprof->type_of_event[member->index])
 			values[pprof->type_of_event[member->index] - 1] += sample->counters[i].delta;
 	}
 }
 
-static void pprof_take(void *writer, const struct profile_item *item)
+static void pprof_take(void *writer, const struct item *item)
 {
 	struct pprof *pprof = writer;
 	time_span_add(&pprof->span, item->time);
 	if (item->kind == ITEM_RESTART)
 		call_tree_restart(&pprof->tree);
-	else if (item->kind == ITEM_SAMPLE && writer_shows_event(pprof->context, item->sample.fields.event))
+	else if (item->kind == ITEM_SAMPLE && writer_shows_event(pprof->context, item->sample.event))
 		add_sample(pprof, &item->sample);
 }
 
@@ -78,7 +78,8 @@ static Pprof__ValueType value_type(struct pprof_encoder *encoder, const struct e
 {
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
 	type.type = pprof_string(encoder, event->name);
-	type.unit = pprof_string(encoder, is_period && event_counts_time(event) ? "nanoseconds" : "count");
+	type.unit = pprof_string(encoder, is_period && (event_unit(event) == UNIT_NANOSECONDS) ? "nanoseconds"
+											       : "count");
 	return type;
 }
 

@@ -49,7 +49,7 @@ static struct synth varied_stream(enum stream_kind kind)
 	synth_fork(&synth, 10, 10, 11);
 	const uint64_t words[20] = { 1 };
 	synth_sample(&synth, .pid = 10, .chain = CHAIN(CONTEXT_USER_DEFERRED, 1), .registers = words,
-		     .dump = words, .dump_size = 20, .tail = &(struct sample_tail){ .flags = TAIL_OFF_CPU });
+		     .dump = words, .dump_size = 20, .wait = &(struct wait){ 0 });
 	synth_deferred(&synth, 10, 10, 1, CHAIN(0x400100));
 	synth_round(&synth);
 	synth_sample(&synth, .event = 1, .pid = 10);

@@ -1,0 +1,94 @@
+// An event is what makes the kernel take a sample. It also says what its samples measure, so that writers and
+// reports need not know one kind of event from another.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/base/array.h"
+
+// What the event is in the recording for. The numbers are stored in streams.
+enum event_role {
+	ROLE_SAMPLED = 0,
+	ROLE_SIDEBAND = 1,    // A dummy that carries MMAP, COMM, FORK and EXIT.
+	ROLE_COUNTED = 2,     // A group member that is read but never fires.
+	ROLE_POLLED = 3,      // A group leader read on a timer: its samples hold a CPU and counts, no task.
+	ROLE_SCHED_TRACE = 4, // An unfiltered tracepoint without stacks, for scheduling tracks.
+	ROLE_OFF_CPU = 5,     // Captured at each switch-out. Once unwound, a sample stands for a whole wait.
+	ROLE_WAKING = 6,      // sched_waking, which the unwind head uses up in making off-CPU samples.
+};
+
+struct event {
+	struct perf_event_attr attr; // Zero-extended or cut to this build's size.
+	char *name;                  // Never NULL once the preamble is read.
+	ARRAY(uint64_t) ids;
+	enum event_role role;
+	uint32_t index;   // In recording.events.
+	uint32_t leader;  // Index of its group's leader; its own if it has no group.
+	uint32_t source;  // Events of one group or data source share a number.
+	bool shares_ring; // A dummy of perf's: the losses reported under its id are samples too.
+};
+
+enum unit { UNIT_COUNT, UNIT_NANOSECONDS };
+
+// What a sample counts for when samples are added up: 1, or its period. By default the event decides.
+enum weight { WEIGHT_DEFAULT, WEIGHT_SAMPLES, WEIGHT_PERIOD };
+
+static inline bool event_is_software(const struct event *event, uint64_t config)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
+}
+
+// Whether a sample covers the `period` nanoseconds that led up to its time, as opposed to an instant.
+static inline bool event_spans_time(const struct event *event)
+{
+	return event->role == ROLE_OFF_CPU;
+}
+
+// The unit of its periods and counter values.
+static inline enum unit event_unit(const struct event *event)
+{
+	bool is_clock = event_is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
+			event_is_software(event, PERF_COUNT_SW_TASK_CLOCK);
+	return is_clock || event_spans_time(event) ? UNIT_NANOSECONDS : UNIT_COUNT;
+}
+
+// By default, samples are weighted where their periods differ: spans, and a frequency on anything but a
+// clock.
+static inline bool event_is_weighted_by_period(const struct event *event, enum weight weight)
+{
+	if (weight != WEIGHT_DEFAULT)
+		return weight == WEIGHT_PERIOD;
+	return event_spans_time(event) || (event->attr.freq && event_unit(event) != UNIT_NANOSECONDS);
+}
+
+// A tracepoint or a context switch always fires in the same kernel function, so a sample of it counts as the
+// innermost user function's own.
+static inline bool event_is_charged_to_user_code(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT || event_spans_time(event);
+}
+
+// Whether its samples belong in a profile, as opposed to being plumbing or bare counts.
+static inline bool event_is_profiled(const struct event *event)
+{
+	return event->role == ROLE_OFF_CPU ||
+	       (event->role == ROLE_SAMPLED && !event_is_software(event, PERF_COUNT_SW_DUMMY));
+}
+
+// Whether each sample in capture's rings stays one sample all the way, so that their numbers can be compared.
+static inline bool event_keeps_its_samples(const struct event *event)
+{
+	return event->role == ROLE_SAMPLED || event->role == ROLE_SCHED_TRACE;
+}
+
+static inline bool event_has_dumps(const struct event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_STACK_USER;
+}
+
+static inline uint64_t event_first_id(const struct event *event)
+{
+	return event->ids.count ? event->ids.items[0] : 0;
+}
