@@ -23,6 +23,7 @@ int main(int argc, char **argv)
 			"unspool-capture -- ./app | unspool-unwind | unspool-symbolize | unspool-mux -o app.html\n"
 			"unspool-mux -i profile.unspool -o profile.pftrace -o profile.pb.gz\n"
 			"unspool-mux -i profile.unspool -f script | less",
+		.ignored_options = (const char *const[]){ "max-queued", "clear-state-every", NULL },
 		.bindings = bindings,
 		.binding_count = COUNT_OF(bindings),
 	};

@@ -32,11 +32,20 @@ static void print_option(const struct option_spec *spec)
 	print_wrapped(spec->help, HELP_COLUMN);
 }
 
+static bool is_ignored(const struct command_spec *command, const struct option_spec *spec)
+{
+	for (const char *const *name = command->ignored_options; name && *name; name++)
+		if (spec->name && !strcmp(spec->name, *name))
+			return true;
+	return false;
+}
+
 // Neighbouring groups of one title are shown as one.
-static void print_group(const struct option_group *group, const char **title_shown)
+static void print_group(const struct command_spec *command, const struct option_group *group,
+			const char **title_shown)
 {
 	for (const struct option_spec *spec = group->specs; spec < group->specs + group->count; spec++) {
-		if (!spec->help)
+		if (!spec->help || is_ignored(command, spec))
 			continue;
 		if (strcmp(*title_shown, group->title) != 0)
 			printf("\n%s:\n", group->title);
@@ -51,8 +60,8 @@ void help_print(const struct command_spec *command)
 	print_wrapped(command->summary, 0);
 	const char *title_shown = "";
 	for (size_t i = 0; i < command->binding_count; i++)
-		print_group(command->bindings[i].group, &title_shown);
-	print_group(&general_options, &title_shown);
+		print_group(command, command->bindings[i].group, &title_shown);
+	print_group(command, &general_options, &title_shown);
 	printf("\nExamples:\n");
 	for (const char *line = command->examples; line && *line;) {
 		line += strspn(line, " ");

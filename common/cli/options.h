@@ -54,6 +54,9 @@ struct command_spec {
 	// If several groups have an option, the first gets it.
 	const struct option_binding *bindings;
 	size_t binding_count;
+	// Up to a NULL, the long names of options that are there for other stages. They are accepted, so that
+	// all stages can be given the same ones, but --help leaves them out.
+	const char *const *ignored_options;
 	bool operands_are_command; // The first operand ends the options.
 	size_t most_operands;      // Otherwise.
 };

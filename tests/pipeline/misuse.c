@@ -57,3 +57,19 @@ Test(misuse, every_program_has_help_with_examples_and_a_version)
 		expect_contains(run_ok("%s --version", programs[i]), " " UNSPOOL_VERSION "\n");
 	}
 }
+
+Test(misuse, a_stage_accepts_the_options_of_the_others_but_lists_only_its_own)
+{
+	const char *const cases[][3] = { { "unwind", "--max-stack", "--symbolizers" },
+					 { "symbolize", "--kallsyms", "--jobs" },
+					 { "mux", "--max-memory", "--clear-state-every" } };
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		const char *help = run_ok("unspool-%s --help", cases[i][0]);
+		expect_contains(help, cases[i][1]);
+		expect_lacks(help, cases[i][2]);
+	}
+	make_raw_stream(10);
+	expect_text(
+		run_ok("unspool-unwind -i raw --symbolizers 2 | unspool-symbolize --jobs 2 | unspool-mux --clear-state-every 1s"),
+		run_ok("unspool convert -i raw"));
+}
