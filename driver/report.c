@@ -1,5 +1,6 @@
 // unspool report: unwind and symbolize in front of unspool-report, twice over for --diff.
 #include <fcntl.h>
+#include <inttypes.h>
 
 #include "common/cli/report_options.h"
 #include "common/ipc/run_stats.h"
@@ -36,7 +37,8 @@ static bool choose_input(struct report_arguments *arguments, struct error *err)
 		    "there is no profile.unspool or perf.data here: name a file, or run unspool record first");
 }
 
-// The older profile's stages get a run_stats of their own, since a run_stats has one place for each stage.
+// The older profile's stages post their figures apart, since a run has one place for each stage. So neither
+// pair of stages sees the other's memory, and each gets half of the cap.
 static bool start_old_pools(struct pipeline *pipeline, const struct report_arguments *arguments, int *socket,
 			    struct error *err)
 {
@@ -51,9 +53,13 @@ static bool start_old_pools(struct pipeline *pipeline, const struct report_argum
 	return is_started;
 }
 
-static bool start_stages(struct pipeline *pipeline, const struct report_arguments *arguments,
-			 struct error *err)
+static bool start_stages(struct pipeline *pipeline, struct report_arguments *arguments, struct error *err)
 {
+	uint64_t cap =
+		limits_resolve(&arguments->pools.values.limits, &(struct limits){ 0 }).max_memory_bytes;
+	SCOPED_FREE char *half_cap = xasprintf("--max-memory=%" PRIu64, MAX(cap / 2, 1));
+	if (arguments->values.diff)
+		ARRAY_PUSH(&arguments->pools.limits, half_cap);
 	SCOPED_FD int socket = -1;
 	SCOPED_FD int old_socket = -1;
 	if (!pipeline_start_pools(pipeline, &arguments->pools, arguments->input, 0, &socket, err) ||

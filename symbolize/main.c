@@ -22,6 +22,8 @@ int main(int argc, char **argv)
 		.examples =
 			"unspool-capture -- ./app | unspool-unwind | unspool-symbolize | unspool-mux -o app.html\n"
 			"unspool-unwind -i perf.data | unspool-symbolize --debug-dir debug | unspool-mux -o app.folded",
+		.ignored_options =
+			(const char *const[]){ "jobs", "unwinder", "max-stack", "max-queued", NULL },
 		.bindings = bindings,
 		.binding_count = COUNT_OF(bindings),
 	};
@@ -32,6 +34,7 @@ int main(int argc, char **argv)
 		return symbolize_worker_main(&pool);
 	if (!stage_begin(&stage, STAGE_SYMBOLIZE, &err))
 		return error_report(&err);
+	stage.input.max_memory_bytes = pool.limits.max_memory_bytes;
 	stage_handle_interrupts(&stage.input);
 	return symbolize_head_main(&stage, &pool, argv);
 }

@@ -78,3 +78,39 @@ Test(bounds, a_module_that_crashes_unwinders_costs_only_the_stacks_that_reach_it
 		run_ok("ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/preload.so unspool convert -i in"),
 		text_of("%spoison;[incomplete:worker_failed];leaf 3\n", spared));
 }
+
+Test(bounds, every_stage_counts_a_piped_file_against_the_cap)
+{
+	make_raw_stream(3000);
+	run_ok("unspool-unwind -i raw -o unwound.data; test $(stat -c %%s unwound.data) -gt 200000");
+	const char *const stages[] = { "unwind", "symbolize" };
+	for (size_t i = 0; i < COUNT_OF(stages); i++) {
+		struct outcome outcome =
+			run("unspool-%s --max-memory 256K -o out < <(cat unwound.data)", stages[i]);
+		cr_expect_eq(outcome.status, 1);
+		expect_contains(outcome.err, "larger than the limit of 128");
+	}
+}
+
+Test(bounds, the_two_profiles_of_a_comparison_share_one_cap)
+{
+	make_raw_stream(3000);
+	run_ok("unspool-unwind -i raw -o unwound.data");
+	expect_contains(run("unspool report -i - --diff raw --max-memory 512K < <(cat unwound.data)").err,
+			"larger than the limit of 128");
+}
+
+Test(bounds, records_that_only_time_waits_are_not_lost_samples_when_a_run_stops_early)
+{
+	SCOPED_SYNTH struct synth s = stream_with_dumps();
+	s.recording.kind = STREAM_RAW;
+	synth_event(&s, "off-cpu-waking", 0)->role = ROLE_WAKING;
+	for (int i = 0; i < 100; i++) { // Few enough to be read before the cap is first checked.
+		sample_at(&s, 1, BASE);
+		synth_sample(&s, .event = 1, .pid = 2);
+	}
+	synth_save_pipe(&s, "in");
+	cr_expect_eq(run("unspool convert -i in --max-memory 256K -o p.unspool --stats stats").status, 1);
+	cr_expect_gt(stat_of(".lost.queue"), 0);
+	cr_expect_eq(stat_of(".samples + .lost.queue"), 100);
+}
