@@ -5,18 +5,21 @@ SHELL_FILES = .ci/run $(shell find scripts tests contrib packaging -name '*.sh' 
 HEADERS := $(shell find common $(FOLDERS) tests -name '*.h')
 TIDY_FILES ?= $(filter %.c,$(C_FILES))
 
-.PHONY: run-lint check-format check-shell tidy
+.PHONY: run-lint check-format check-shell check-layers tidy
 lint:
 	@scripts/setup.sh build test lint
 	@$(MAKE) run-lint
 
-run-lint: check-format check-shell tidy
+run-lint: check-format check-shell check-layers tidy
 
 check-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
 check-shell:
 	@shellcheck --external-sources $(SHELL_FILES)
+
+check-layers:
+	@scripts/check-layers.sh common $(FOLDERS) $(filter-out tests/fixtures,$(wildcard tests/*))
 
 tidy: $(TIDY_FILES:%=$(BUILD)/tidy/%.ok)
 
