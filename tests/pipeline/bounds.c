@@ -110,7 +110,7 @@ Test(bounds, records_that_only_time_waits_are_not_lost_samples_when_a_run_stops_
 		synth_sample(&s, .event = 1, .pid = 2);
 	}
 	synth_save_pipe(&s, "in");
-	cr_expect_eq(run("unspool convert -i in --max-memory 256K -o p.unspool --stats stats").status, 1);
-	cr_expect_gt(stat_of(".lost.queue"), 0);
-	cr_expect_eq(stat_of(".samples + .lost.queue"), 100);
+	struct outcome outcome = run("unspool-unwind -i in --max-memory 256K -o out.data");
+	cr_expect_eq(outcome.status, 1);
+	expect_contains(outcome.err, " 0 samples, 100 lost when the run stopped");
 }
