@@ -10,7 +10,7 @@
 VERSION := 0.1.0
 BUILD := $(if $(SANITIZE),build/sanitize,build)
 STAGES := capture unwind symbolize mux
-FOLDERS := $(STAGES) $(wildcard report) driver
+FOLDERS := $(STAGES) report fetch driver
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
@@ -26,8 +26,9 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DUNSPOOL_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/generated
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 
-# Each program keeps only the libraries that it calls, so capture has no libdw, libelf or libunwind.
-LIBRARIES := -ldw -lelf -lunwind-generic -liberty -ltraceevent -lprotobuf-c -lzstd -llzma -ldeflate -lz -lm -ldl -pthread
+# Each program keeps only the libraries that it calls, so capture has no libdw, libelf or libunwind, and
+# only unspool-fetch has libdebuginfod.
+LIBRARIES := -ldw -lelf -ldebuginfod -lunwind-generic -liberty -ltraceevent -lprotobuf-c -lzstd -llzma -ldeflate -lz -lm -ldl -pthread
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c))

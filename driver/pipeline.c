@@ -33,17 +33,6 @@ bool pipeline_init(struct pipeline *pipeline, struct error *err)
 	return pipeline->run_stats_fd >= 0 && run_stats_join(pipeline->run_stats_fd, STAGE_DRIVER, err);
 }
 
-// Returns the program beside the driver, or else its bare name, to be looked for on PATH.
-static char *locate(const char *program)
-{
-	SCOPED_FREE char *self = realpath("/proc/self/exe", NULL);
-	char *beside = self ? xasprintf("%.*s/%s", (int)(strrchr(self, '/') - self), self, program) : NULL;
-	if (beside && access(beside, X_OK) == 0)
-		return beside;
-	free(beside);
-	return xstrdup(program);
-}
-
 static void pass_descriptor(text_list *argv, const char *option, int fd)
 {
 	if (fd < 0)
@@ -73,7 +62,7 @@ _Noreturn static void exec_stage(const struct pipeline *pipeline, const struct s
 			ARRAY_PUSH(&argv, *argument);
 	ARRAY_PUSH(&argv, NULL);
 	sigprocmask(SIG_SETMASK, &pipeline->original_mask, NULL);
-	execvp(locate(launch->program), (char **)argv.items);
+	execvp(locate_program(launch->program), (char **)argv.items);
 	log_error("cannot run %s, which belongs beside unspool or on PATH: %s", launch->program,
 		  strerror(errno));
 	_exit(EXIT_FAILED);

@@ -22,7 +22,7 @@ Architecture: $architecture
 Maintainer: ${DEB_MAINTAINER:-unspool maintainers}
 Installed-Size: $(du -sk "$root/usr" | cut -f 1)
 Depends: ${libraries#shlibs:Depends=}
-Suggests: libdebuginfod1, curl
+Suggests: curl
 Section: devel
 Priority: optional
 Description: Linux profiler for programs that have no frame pointers

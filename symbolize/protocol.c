@@ -19,6 +19,7 @@ void answer_encode(const struct resolved *answer, struct buffer *out)
 	buffer_append_u64(out, answer->address);
 	buffer_append_u64(out, answer->symbol_offset);
 	encode_text(answer->problem, out);
+	buffer_append_u8(out, answer->problem_kind);
 	buffer_append_u32(out, (uint32_t)answer->line_count);
 	for (size_t i = 0; i < answer->line_count; i++) {
 		encode_text(answer->lines[i].name, out);
@@ -33,6 +34,7 @@ bool answer_decode(struct cursor *in, line_list *lines, struct resolved *out)
 	out->address = cursor_u64(in);
 	out->symbol_offset = cursor_u64(in);
 	out->problem = decode_text(in);
+	out->problem_kind = cursor_u8(in);
 	lines->count = 0;
 	for (uint32_t left = cursor_u32(in); left && !in->overrun; left--) {
 		struct resolved_line line;
@@ -44,5 +46,5 @@ bool answer_decode(struct cursor *in, line_list *lines, struct resolved *out)
 	}
 	out->lines = lines->items;
 	out->line_count = lines->count;
-	return !in->overrun;
+	return !in->overrun && out->problem_kind < PROBLEM_KIND_COUNT;
 }

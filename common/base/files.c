@@ -95,3 +95,11 @@ void reserve_standard_descriptors(void)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
+
+char *locate_program(const char *name)
+{
+	SCOPED_FREE char *self = realpath("/proc/self/exe", NULL);
+	SCOPED_FREE char *beside =
+		self ? xasprintf("%.*s/%s", (int)(strrchr(self, '/') - self), self, name) : NULL;
+	return xstrdup(beside && access(beside, X_OK) == 0 ? beside : name);
+}

@@ -27,3 +27,7 @@ void raise_descriptor_limit(void);
 // Fills the place of each closed standard descriptor with one that fails as a closed one would, so that
 // nothing opened later is taken for it.
 void reserve_standard_descriptors(void);
+
+// Returns the path of one of our programs if it lies beside this one, or else its bare name, to be looked for
+// on PATH. It is the caller's to free.
+char *locate_program(const char *name);

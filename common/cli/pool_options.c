@@ -33,7 +33,7 @@ static bool parse_debug_dir(void *values, const char *path, struct error *err)
 
 static bool parse_kallsyms(void *values, const char *path, struct error *err)
 {
-	((struct pool_options *)values)->kallsyms = path;
+	((struct pool_options *)values)->search.kallsyms = path;
 	return access(path, R_OK) == 0 || fail(err, "cannot read %s: %s", path, strerror(errno));
 }
 

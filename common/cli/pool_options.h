@@ -17,7 +17,6 @@ struct pool_options {
 	struct limits limits;
 	uint64_t max_stack;
 	struct search_paths search;
-	const char *kallsyms;
 	bool no_inline;
 };
 

@@ -1,37 +1,26 @@
-// Finds a module's separate debug file: by build id (debug directories, --symfs, perf's cache, debuginfod)
-// and by debuglink. A candidate is used only if its build id, or failing that its checksum, matches.
-// The first one with DWARF wins, else the first with a symbol table.
+// Picks a module's separate debug file from the candidates that the head offers. One is used only if its
+// build id, or failing that its checksum, matches. The first one with DWARF wins, else the first with a
+// symbol table.
 #pragma once
 
 #include "common/elf/elf_file.h"
-#include "common/process/module.h"
-#include "common/process/search_paths.h"
+#include "common/model/problem.h"
 
-struct debug_search {
-	const struct search_paths *paths;
-	// Whether to wait for the servers in DEBUGINFOD_URLS, within a deadline. Otherwise only what is
-	// cached, or arrives at once, is used (see debuginfod_fetch_briefly).
-	bool may_download;
+// All zeros is an empty one.
+struct debug_file {
+	struct elf_file file;
+	char *path;
+	// If the file is closed: which one was looked for, or why one was refused.
+	enum problem_kind problem_kind;
+	char *problem;
 };
 
-// On failure the error says, for the user, which file was looked for or why one was refused. Its status is
-// EXIT_DAMAGED if the file may well exist but is out of reach: one was refused, or a server did not answer.
-// `found_path`, unless NULL, receives the file's path, which is the caller's to free.
-bool debug_file_open(const struct module *module, const struct elf_file *mapped,
-		     const struct debug_search *search, struct elf_file *out, char **found_path,
-		     struct error *err);
+void debug_file_deinit(struct debug_file *debug);
 
-// Finds the file into which dwz moved the shared part of `debug`, which was found at `debug_path`.
-// Succeeds, and leaves *out closed, if `debug` refers to none.
-bool debug_file_open_shared_part(const struct module *module, const struct elf_file *debug,
-				 const char *debug_path, const struct debug_search *search,
-				 struct elf_file *out, struct error *err);
+// `mapped` is the module's own file.
+bool debug_file_open(const struct module *module, const struct elf_file *mapped, struct debug_file *out);
 
-// The places where the recorded machine's "/" may be: --symfs, the process's own view, and ours ("").
-struct debug_roots {
-	char *prefixes[3];
-	size_t count;
-};
-
-struct debug_roots debug_roots_of(const struct module *module, const struct search_paths *paths);
-void debug_roots_deinit(struct debug_roots *roots);
+// Opens the supplementary file into which dwz moved the DWARF that `file`, found at `path`, shares with
+// others. Succeeds, and leaves *out empty, if there is none.
+bool debug_file_open_dwz(const struct module *module, const struct elf_file *file, const char *path,
+			 struct debug_file *out);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/error.h"
+#include "common/perf/build_id.h"
 
 static void read_segments(struct elf_file *file)
 {

@@ -7,7 +7,7 @@
 
 #include "common/base/array.h"
 #include "common/base/cursor.h"
-#include "common/perf/build_id.h"
+#include "common/model/module.h"
 
 struct error;
 

@@ -13,23 +13,15 @@ static struct run_stats unshared_stats;
 
 static struct {
 	struct run_stats *run_stats;
-	int fd, statm_fd;
+	int statm_fd;
 	enum stage stage;
 	_Atomic int64_t shared_bytes;
 	uint64_t last_post;
-} self = { &unshared_stats, -1, -1 };
+} self = { &unshared_stats, -1 };
 
 int run_stats_create(struct error *err)
 {
 	return shared_memory_create("unspool-run-stats", sizeof(struct run_stats), err);
-}
-
-bool run_stats_observe(int fd, struct error *err)
-{
-	struct run_stats *shared = shared_memory_map(fd, 0, sizeof(*shared), false, err);
-	if (shared)
-		self.run_stats = shared;
-	return shared != NULL;
 }
 
 bool run_stats_join(int fd, enum stage stage, struct error *err)
@@ -40,17 +32,11 @@ bool run_stats_join(int fd, enum stage stage, struct error *err)
 	if (!shared)
 		return false;
 	self.run_stats = shared;
-	self.fd = fd;
 	self.stage = stage;
 	self.statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
 	run_stats_own_stage()->head.pid = getpid();
 	run_stats_post(true);
 	return true;
-}
-
-int run_stats_fd(void)
-{
-	return self.fd;
 }
 
 struct run_stats *run_stats(void)

@@ -48,10 +48,6 @@ int run_stats_create(struct error *err);
 // Joins the driver's run_stats, or for -1 makes a private one. Without this call, figures go nowhere.
 bool run_stats_join(int fd, enum stage stage, struct error *err);
 
-// For a worker: maps the run_stats of its head, which posts the worker's figures for it.
-bool run_stats_observe(int fd, struct error *err);
-int run_stats_fd(void); // -1 before joining.
-
 struct run_stats *run_stats(void);
 struct stage_figures *run_stats_own_stage(void);
 

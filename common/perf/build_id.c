@@ -1,33 +1,11 @@
 #include "common/perf/build_id.h"
 
 #include <elf.h>
-#include <stdio.h>
 
 #include "common/base/cursor.h"
 #include "common/base/memory.h"
 
 enum { MAX_NOTE_BYTES = 4096, MAX_HEADERS = 256 };
-
-struct build_id build_id_from(const void *bytes, uint64_t size)
-{
-	struct build_id id = { .size = (uint8_t)MIN(size, BUILD_ID_MAX_BYTES) };
-	if (id.size)
-		memcpy(id.bytes, bytes, id.size);
-	return id;
-}
-
-bool build_id_equal(const struct build_id *a, const struct build_id *b)
-{
-	return a->size && b->size && !memcmp(a->bytes, b->bytes, sizeof(a->bytes));
-}
-
-struct build_id_text build_id_hex(const struct build_id *id)
-{
-	struct build_id_text hex = { 0 };
-	for (size_t i = 0; i < id->size; i++)
-		snprintf(hex.text + 2 * i, 3, "%02x", id->bytes[i]);
-	return hex;
-}
 
 bool build_id_from_notes(const void *notes, uint64_t size, struct build_id *out)
 {

@@ -9,6 +9,7 @@
 #include "common/base/units.h"
 #include "common/pool/worker.h"
 #include "common/pool/worker_process.h"
+#include "common/process/module_table.h"
 #include "common/stream/reader.h"
 
 #define HANG_NS (10 * NS_PER_SECOND)
@@ -19,12 +20,13 @@ enum {
 	IDLE_CHECK_MS = 250,
 	MAX_ATTACHMENTS = 2048, // Each costs a worker a few mappings.
 
-	// Deaths are weighed, since SIGKILL comes from outside and says little about the work at hand.
+	// An item or attachment is blamed once the deaths during it weigh enough. A SIGKILL weighs less than
+	// a crash, since it comes from outside and says little about the work at hand.
 	WEIGHT_OF_CRASH = 3,
 	WEIGHT_OF_KILL = 1,
-	WEIGHT_TO_CONVICT = 3 * WEIGHT_OF_CRASH, // One crash to isolate a suspect, then two more.
-	WEIGHT_TO_CONVICT_ANY = 10 * WEIGHT_TO_CONVICT,
-	MAX_BARREN_DEATHS = 100,
+	WEIGHT_TO_BLAME = 3 * WEIGHT_OF_CRASH,      // Three crashes in a row on the same one.
+	WEIGHT_TO_BLAME_ANY = 10 * WEIGHT_TO_BLAME, // In one job, wherever they happened.
+	MAX_IDLE_DEATHS = 100,                      // In a row, of workers that had not begun an item.
 
 	// Replacing a worker that has done few jobs will not free memory for long.
 	JOBS_OF_A_YOUNG_WORKER = 16,
@@ -52,7 +54,7 @@ struct pool {
 	uint64_t last_check;
 	uint64_t next_clear_time;
 	size_t next_to_clear;
-	uint32_t barren_deaths, futile_replacements;
+	uint32_t idle_deaths, futile_replacements;
 	bool has_failed;
 	struct ending failure;
 };
@@ -135,7 +137,7 @@ static void blame(struct pool *pool, struct job *job, uint32_t item, uint32_t at
 	job->deaths_on_suspect = (suspect == job->suspect ? job->deaths_on_suspect : 0) + weight;
 	job->suspect = suspect;
 	job->deaths += weight;
-	if (job->deaths_on_suspect < WEIGHT_TO_CONVICT && job->deaths < WEIGHT_TO_CONVICT_ANY)
+	if (job->deaths_on_suspect < WEIGHT_TO_BLAME && job->deaths < WEIGHT_TO_BLAME_ANY)
 		return;
 	job->deaths = job->deaths_on_suspect = 0;
 	if (can_blame) {
@@ -164,7 +166,7 @@ static void reap_worker(struct pool *pool, struct pool_member *member, bool has_
 		blame(pool, job, item, attachment, was_killed ? WEIGHT_OF_KILL : WEIGHT_OF_CRASH);
 	if (job && (item != NO_ITEM || job->deaths))
 		return;
-	if (++pool->barren_deaths == MAX_BARREN_DEATHS)
+	if (++pool->idle_deaths == MAX_IDLE_DEATHS)
 		give_up(pool, UNSPOOL__END__OUTCOME__STAGE_FAILED,
 			"workers keep dying before they do any work", cause);
 }
@@ -250,9 +252,9 @@ static const struct process_figures *largest_worker(uint64_t *workers_bytes)
 	return largest;
 }
 
-// A young worker that is already too large will be so again. The second time, its heaviest attachment
-// is blamed as for a crash. Returns false if that has been tried.
-static bool lighten_successor(struct pool *pool, const struct worker_process *process)
+// If a worker is too large after only a few jobs, its replacement will be too. The second time that happens,
+// the attachment that it grew most in is blamed as for a crash. Returns false if that has been tried.
+static bool blame_largest_attachment(struct pool *pool, const struct worker_process *process)
 {
 	const struct table_entry *heaviest = NULL;
 	TABLE_EACH (attachment, &process->attachments)
@@ -269,7 +271,7 @@ static bool lighten_successor(struct pool *pool, const struct worker_process *pr
 static void shrink(struct pool *pool, struct pool_member *member, bool is_urgent)
 {
 	bool helps = member->is_retiring || member->process.jobs_answered >= JOBS_OF_A_YOUNG_WORKER ||
-		     lighten_successor(pool, &member->process);
+		     blame_largest_attachment(pool, &member->process);
 	if (!helps && !is_urgent)
 		return;
 	pool->futile_replacements = helps ? 0 : pool->futile_replacements + 1;
@@ -278,7 +280,7 @@ static void shrink(struct pool *pool, struct pool_member *member, bool is_urgent
 		replace(pool, member);
 }
 
-// Each head looks after its own workers, and all agree from the run_stats on whose turn it is.
+// Near the cap, the largest worker of the whole run is replaced, by whichever head it belongs to.
 static void check_memory(struct pool *pool)
 {
 	uint64_t cap = pool->config.limits.max_memory_bytes, total = run_stats_total_bytes(),
@@ -325,7 +327,7 @@ struct pool *pool_create(const struct pool_config *config)
 	struct pool *pool = xcalloc(1, sizeof(*pool));
 	pool->config = *config;
 	pool->members = xcalloc(config->worker_count, sizeof(*pool->members));
-	pool->polled = xcalloc(config->worker_count + MAX_OTHER_FDS, sizeof(*pool->polled));
+	pool->polled = xcalloc(2 * config->worker_count + MAX_OTHER_FDS, sizeof(*pool->polled));
 	run_stats_own_stage()->worker_count = (uint32_t)config->worker_count;
 	return pool;
 }
@@ -362,7 +364,7 @@ static void collect(struct pool *pool, struct pool_member *member)
 	uint64_t answered = member->process.jobs_answered;
 	bool is_alive = worker_process_collect(&member->process);
 	if (member->process.jobs_answered != answered)
-		pool->barren_deaths = 0;
+		pool->idle_deaths = 0;
 	if (!is_alive)
 		reap_worker(pool, member, false);
 	else if (member->is_retiring)
@@ -375,9 +377,10 @@ void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, boo
 	bool is_busy = false;
 	EACH_MEMBER(member, pool)
 	{
-		pool->polled[count++] =
-			(struct pollfd){ member->process.pid ? member->process.socket : -1, POLLIN };
-		is_busy |= worker_process_load(&member->process) != 0;
+		const struct worker_process *process = &member->process;
+		pool->polled[count++] = (struct pollfd){ process->pid ? process->socket : -1, POLLIN };
+		pool->polled[count++] = (struct pollfd){ process->pid ? process->file_socket : -1, POLLIN };
+		is_busy |= worker_process_load(process) != 0;
 	}
 	struct pollfd *polled_others = pool->polled + count;
 	for (size_t i = 0; i < other_count; i++)
@@ -387,8 +390,15 @@ void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, boo
 		others[i].revents = polled_others[i].revents;
 
 	EACH_MEMBER(member, pool)
-	if (pool->polled[member - pool->members].revents)
-		collect(pool, member);
+	{
+		const struct pollfd *sockets = &pool->polled[2 * (member - pool->members)];
+		if (sockets[0].revents)
+			collect(pool, member);
+		else if (sockets[1].revents &&
+			 !file_request_answer(member->process.file_socket, module_table_open_file,
+					      pool->config.modules))
+			reap_worker(pool, member, false);
+	}
 	supervise(pool);
 	dispatch(pool);
 }

@@ -14,6 +14,7 @@
 #include "common/perf/recording.h"
 
 struct ending;
+struct module_table;
 struct pool;
 
 enum { ANY_WORKER = -1 };
@@ -45,6 +46,7 @@ struct pool_config {
 	// Appends what workers need to know about an attachment, and returns its descriptor (borrowed) or -1.
 	int (*describe)(void *context, uint32_t attachment, struct buffer *description);
 	void *context;
+	struct module_table *modules; // Finds the further files that workers ask for.
 };
 
 struct pool *pool_create(const struct pool_config *config);

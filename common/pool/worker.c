@@ -9,7 +9,7 @@
 #include "common/base/cursor.h"
 #include "common/base/error.h"
 #include "common/ipc/descriptors.h"
-#include "common/ipc/run_stats.h"
+#include "common/ipc/file_request.h"
 #include "common/pool/worker_protocol.h"
 
 static struct worker_status unwatched_status;
@@ -29,11 +29,6 @@ static struct {
 bool worker_is_this_process(void)
 {
 	return getenv(WORKER_SOCKET_VARIABLE) != NULL;
-}
-
-void worker_progress(void)
-{
-	SET_STATUS(heartbeat, self.status->heartbeat + 1);
 }
 
 bool worker_begin_item(uint32_t item)
@@ -67,7 +62,7 @@ static bool set_up(struct error *err)
 	struct setup_message setup;
 	size_t fd_count = SETUP_FD_COUNT;
 	if (!receive_with_fds(self.socket, &setup, sizeof(setup), self.fds, &fd_count) ||
-	    fd_count < SETUP_FD_RUN_STATS)
+	    fd_count < SETUP_FD_COUNT)
 		return fail_silently(err);
 	prctl(PR_SET_NAME, setup.name);
 	struct worker_status *status =
@@ -75,7 +70,9 @@ static bool set_up(struct error *err)
 	if (!status)
 		return false;
 	self.status = status;
-	return fd_count == SETUP_FD_RUN_STATS || run_stats_observe(self.fds[SETUP_FD_RUN_STATS], err);
+	worker_heartbeat = &status->heartbeat;
+	file_requests_connect(self.fds[SETUP_FD_FILE_REQUESTS]);
+	return true;
 }
 
 static void attach_all(const struct worker_handlers *handlers, struct cursor *in, const int *next_fd)

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/ipc/heartbeat.h"
+
 struct buffer;
 
 #define NO_ATTACHMENT UINT32_MAX
@@ -34,13 +36,11 @@ bool worker_is_this_process(void);
 // Serves jobs until the head goes, and returns the exit status.
 int worker_run(const struct worker_handlers *handlers);
 
-// The calls below tell the head what a worker is doing, should it die. Outside a worker they do nothing.
+// The calls below tell the head what a worker is doing, should it die, and count as progress.
+// Outside a worker they do nothing.
 
 // Returns false for an item that was given up, to which the worker must reply without working on it.
 bool worker_begin_item(uint32_t item);
 
 // Brackets work on an attachment's untrusted contents; pass NO_ATTACHMENT when leaving.
 void worker_enter_attachment(uint32_t number);
-
-// Shows that long work is not a hang. The two calls above do so too.
-void worker_progress(void);

@@ -73,6 +73,7 @@ static bool spawn(pid_t *pid, char *name, char **head_argv, int socket, struct e
 static void close_all(struct worker_process *worker)
 {
 	fd_release(&worker->socket);
+	fd_release(&worker->file_socket);
 	fd_release(&worker->statm_fd);
 	for (size_t i = 0; i < WORKER_SLOTS; i++)
 		fd_release(&worker->slots[i]);
@@ -94,13 +95,17 @@ static bool send_setup(struct worker_process *worker, const struct setup_message
 	status->attachment = status->last_attachment = NO_ATTACHMENT;
 	worker->status = status;
 
-	int fds[SETUP_FD_COUNT] = { [SETUP_FD_STATUS] = status_fd, [SETUP_FD_RUN_STATS] = run_stats_fd() };
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail(err, "%s", strerror(errno));
+	worker->file_socket = ends[0];
+	SCOPED_FD int far_end = ends[1];
+	int fds[SETUP_FD_COUNT] = { [SETUP_FD_STATUS] = status_fd, [SETUP_FD_FILE_REQUESTS] = far_end };
 	for (size_t i = 0; i < WORKER_SLOTS; i++)
 		if ((fds[SETUP_FD_SLOTS + i] = worker->slots[i] =
 			     shared_memory_create("unspool-job", 0, err)) < 0)
 			return false;
-	return send_with_fds(worker->socket, setup, sizeof(*setup), fds,
-			     SETUP_FD_COUNT - (run_stats_fd() < 0)) ||
+	return send_with_fds(worker->socket, setup, sizeof(*setup), fds, SETUP_FD_COUNT) ||
 	       fail(err, "%s", strerror(errno));
 }
 
@@ -111,7 +116,7 @@ bool worker_process_start(struct worker_process *worker, const struct pool_confi
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail(err, "%s", strerror(errno));
 	SCOPED_FD int far_end = ends[1];
-	*worker = (struct worker_process){ .socket = ends[0], .statm_fd = -1 };
+	*worker = (struct worker_process){ .socket = ends[0], .file_socket = -1, .statm_fd = -1 };
 	memset(worker->slots, -1, sizeof(worker->slots));
 	struct setup_message setup = { 0 };
 	snprintf(setup.name, sizeof(setup.name), "%s-%zu", config->worker_name, index);

@@ -10,7 +10,7 @@
 // All zeros is a worker that is not running.
 struct worker_process {
 	pid_t pid;
-	int socket, statm_fd;
+	int socket, file_socket, statm_fd; // The first carries jobs, and the second requests for files.
 	int slots[WORKER_SLOTS];
 	uint64_t slot_bytes[WORKER_SLOTS]; // The most that each has held.
 	const struct worker_status *status;

@@ -14,8 +14,13 @@
 
 enum { WORKER_SLOTS = 3 };
 
-// The descriptors of the first message, in order. The run_stats is absent if the head has none.
-enum { SETUP_FD_STATUS, SETUP_FD_SLOTS, SETUP_FD_RUN_STATS = SETUP_FD_SLOTS + WORKER_SLOTS, SETUP_FD_COUNT };
+// The descriptors of the first message, in order.
+enum {
+	SETUP_FD_STATUS,
+	SETUP_FD_FILE_REQUESTS,
+	SETUP_FD_SLOTS,
+	SETUP_FD_COUNT = SETUP_FD_SLOTS + WORKER_SLOTS
+};
 
 struct setup_message {
 	char name[16];

@@ -12,9 +12,9 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "common/base/error.h"
 #include "common/base/files.h"
 #include "common/base/table.h"
+#include "common/perf/build_id.h"
 #include "common/process/debuginfod.h"
 
 enum { MAX_DESCRIPTORS_SEARCHED = 1024 };
@@ -75,8 +75,8 @@ static bool consider(int candidate, const struct wanted_file *wanted, struct fou
 	return false;
 }
 
-// For a candidate that goes by the file's name, so that its being another file is worth telling.
-static bool consider_namesake(int candidate, const struct wanted_file *wanted, struct found_file *found)
+// For a candidate at the recorded path. If that is another file, the user is told of the mismatch.
+static bool consider_same_path(int candidate, const struct wanted_file *wanted, struct found_file *found)
 {
 	if (candidate >= 0)
 		found->state = MODULE_MISMATCHED;
@@ -150,7 +150,7 @@ static bool consider_symfs(const char *symfs, const struct wanted_file *wanted, 
 {
 	int candidate = symfs ? open_at_path("%s/%s", symfs, wanted->path) : -1;
 	if (candidate < 0 || wanted->build_id.size)
-		return consider_namesake(candidate, wanted, found);
+		return consider_same_path(candidate, wanted, found);
 	*found = (struct found_file){ candidate, MODULE_UNVERIFIED };
 	return true;
 }
@@ -163,32 +163,40 @@ int find_file_in_process(const struct wanted_file *wanted)
 	return found.fd;
 }
 
-struct found_file find_file(const struct wanted_file *wanted, const struct search_paths *search,
-			    bool may_download)
+struct found_file find_file(const struct wanted_file *wanted, const struct search_paths *search, bool is_live)
 {
 	struct found_file found = { -1, MODULE_MISSING };
 	if (can_be_checked(wanted) && (consider_process(wanted, &found) ||
-				       consider_namesake(open_regular(wanted->path), wanted, &found)))
+				       consider_same_path(open_regular(wanted->path), wanted, &found)))
 		return found;
 	if (consider_symfs(search->symfs, wanted, &found) || !can_be_checked(wanted) ||
 	    consider(open_in_perf_cache(&wanted->build_id, "elf"), wanted, &found) ||
 	    consider_other_roots(wanted, &found))
 		return found;
-	struct error ignored; // The module is reported as missing.
-	if (may_download && wanted->build_id.size)
-		consider(debuginfod_fetch(DEBUGINFOD_EXECUTABLE, &wanted->build_id, &ignored), wanted,
-			 &found);
+	// What follows in the stream depends on the answer, and a finished recording loses nothing by
+	// waiting.
+	struct file_reply reply;
+	SCOPED_FD int download = is_live ? -1
+					 : debuginfod_ask(&(struct download_request){ wanted->build_id,
+										      .is_executable = true },
+							  &reply);
+	if (download >= 0)
+		consider(file_reply_receive(download, &reply), wanted, &found);
 	return found;
+}
+
+char *perf_cache_entry(const struct build_id *id)
+{
+	const char *folder = getenv("PERF_BUILDID_DIR");
+	struct build_id_text hex = build_id_hex(id);
+	return xasprintf("%s%s/.build-id/%.2s/%s", folder ?: getenv("HOME") ?: "", folder ? "" : "/.debug", hex.text, hex.text + 2);
 }
 
 int open_in_perf_cache(const struct build_id *id, const char *name)
 {
-	const char *folder = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
-	if (!id->size || (!folder && !home))
+	if (!id->size)
 		return -1;
-	struct build_id_text hex = build_id_hex(id);
-	SCOPED_FREE char *entry = xasprintf("%s%s/.build-id/%.2s/%s", folder ? folder : home,
-					    folder ? "" : "/.debug", hex.text, hex.text + 2);
+	SCOPED_FREE char *entry = perf_cache_entry(id);
 	int fd = open_at_path("%s/%s", entry, name);
 	return fd >= 0 ? fd : open_regular(entry); // Before perf 4.8 the entry was the file itself.
 }

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "common/process/module.h"
+#include "common/model/module.h"
 #include "common/process/search_paths.h"
 
 // The latest process to map a file, and where it did.
@@ -41,12 +41,14 @@ struct found_file {
 int find_file_in_process(const struct wanted_file *wanted);
 
 // Looks there, at the file's own path, under --symfs, in perf's build-id cache, in the roots of other
-// processes and, if allowed, on debuginfod.
+// processes and, unless the recording is live, on debuginfod.
 struct found_file find_file(const struct wanted_file *wanted, const struct search_paths *search,
-			    bool may_download);
+			    bool is_live);
 
-// Opens the copy of a file that perf keeps under its build id, or returns -1. `name` is "elf", "vdso" or
-// "kallsyms".
+// The folder in which perf keeps its copies of the files with this build id. It is the caller's to free.
+char *perf_cache_entry(const struct build_id *id);
+
+// Opens one of those copies, or returns -1. `name` is "elf", "vdso" or "kallsyms".
 int open_in_perf_cache(const struct build_id *id, const char *name);
 
 // Returns an id under which /proc shows the process's memory and root, or 0. It is that of another thread

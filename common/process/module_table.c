@@ -7,6 +7,7 @@
 #include "common/base/intern.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/process/debug_search.h"
 #include "common/process/finder.h"
 #include "common/process/spaces.h"
 #include "common/process/vdso.h"
@@ -222,7 +223,7 @@ static struct module_entry *add_module(struct module_table *table, struct wanted
 		wanted->build_id = *listed;
 	if (is_vdso(wanted->path))
 		return add_vdso(table, wanted, open_vdso(table, wanted));
-	return add_file(table, wanted, find_file(wanted, table->search, !table->is_live));
+	return add_file(table, wanted, find_file(wanted, table->search, table->is_live));
 }
 
 // A file that was out of reach may be within it through a later process or hint. It then becomes a new
@@ -336,11 +337,20 @@ int module_table_fd(struct module_table *table, uint32_t number)
 	if (entry->fd >= 0 && was_overwritten(entry))
 		close_file(table, entry);
 	if (entry->fd < 0) {
-		int fd = find_file(&entry->wanted, table->search, !table->is_live).fd;
+		int fd = find_file(&entry->wanted, table->search, table->is_live).fd;
 		if (fd >= 0)
 			keep_open(table, entry, fd);
 		if (fd >= 0 && was_overwritten(entry))
 			close_file(table, entry);
 	}
 	return entry->fd;
+}
+
+int module_table_open_file(void *context, const struct file_request *request, struct file_reply *reply)
+{
+	const struct module_table *table = context;
+	if (request->module >= table->entries.count)
+		return -1;
+	return debug_search_open(module_table_at(table, request->module), table->search, table->is_live,
+				 request, reply);
 }

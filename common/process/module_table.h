@@ -2,9 +2,9 @@
 // A bounded number of descriptors stay open, the least recently used being closed and reopened on demand.
 #pragma once
 
+#include "common/ipc/file_request.h"
 #include "common/perf/note.h"
 #include "common/perf/sideband.h"
-#include "common/process/module.h"
 #include "common/process/search_paths.h"
 
 struct module_table;
@@ -27,3 +27,6 @@ const struct module *module_table_at(const struct module_table *table, uint32_t 
 
 // Returns the module's open file, borrowed until the table is next called, or -1.
 int module_table_fd(struct module_table *table, uint32_t number);
+
+// Answers a worker's request for a further file. The context is the table.
+file_opener module_table_open_file;

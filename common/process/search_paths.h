@@ -1,4 +1,4 @@
-// The user's word on where else to look for modules and their debug files.
+// Where else the user has told us to look for modules and their symbols.
 #pragma once
 
 #include "common/base/array.h"
@@ -6,4 +6,5 @@
 struct search_paths {
 	const char *symfs; // Stands for the root of the recorded machine; NULL if not given.
 	ARRAY(const char *) debug_dirs;
+	const char *kallsyms; // NULL if not given.
 };

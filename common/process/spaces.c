@@ -3,8 +3,8 @@
 #include <sys/queue.h>
 
 #include "common/base/units.h"
+#include "common/model/module.h"
 #include "common/process/mappings.h"
-#include "common/process/module.h"
 
 // A thread is still sampled after its EXIT record, and may be named as a waker later still.
 #define GRACE_NS NS_PER_SECOND

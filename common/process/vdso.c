@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "common/base/files.h"
+#include "common/perf/build_id.h"
 
 enum { MAX_VDSO_BYTES = 256 * 1024 };
 

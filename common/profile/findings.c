@@ -1,7 +1,6 @@
 #include "common/profile/findings.h"
 
 #include "common/base/log.h"
-#include "common/base/text.h"
 #include "common/base/units.h"
 
 enum {
@@ -58,7 +57,8 @@ static void name_early_ends(struct findings *findings)
 	table_deinit(&findings->early_stacks);
 }
 
-// Counts, by module and problem, the samples that pass through. One that enters a module twice counts twice.
+// Counts, by module and by problem with its kind, the samples that pass through. One that enters a module
+// twice counts twice.
 static void count_passes(struct findings *findings, struct table *passes)
 {
 	const struct tables *tables = &findings->profile->tables;
@@ -71,7 +71,9 @@ static void count_passes(struct findings *findings, struct table *passes)
 		const struct location_row *own = location_of(tables, node),
 					  *outer = location_of(tables, caller);
 		if (own->module != outer->module || own->problem != outer->problem)
-			table_put(passes, key_pair(own->module, own->problem))->number += hits[node];
+			table_put(passes, key_pair(own->module,
+						   own->problem * PROBLEM_KIND_COUNT + own->problem_kind))
+				->number += hits[node];
 	}
 }
 
@@ -94,12 +96,14 @@ static void name_modules(struct findings *findings)
 	TABLE_EACH (entry, &passes) {
 		const struct module_row *module = &tables->modules.items[entry->key >> 32];
 		const char *path = tables_text(tables, module->path);
-		const char *problem = tables_text(tables, (uint32_t)entry->key);
+		const char *problem = tables_text(tables, (uint32_t)entry->key / PROBLEM_KIND_COUNT);
+		enum problem_kind kind = (uint32_t)entry->key % PROBLEM_KIND_COUNT;
 		enum module_state state = module->kind == MODULE_FILE ? module->state : MODULE_VERIFIED;
 		if (state != MODULE_VERIFIED)
 			ranking_add(&findings->files, (struct ranked){ state, path, "", entry->number });
 		if (*problem && (state == MODULE_VERIFIED || state == MODULE_UNVERIFIED))
-			ranking_add(&findings->problems, (struct ranked){ 0, path, problem, entry->number });
+			ranking_add(&findings->problems,
+				    (struct ranked){ kind, path, problem, entry->number });
 	}
 }
 
@@ -143,7 +147,7 @@ static void print_problems(const struct findings *findings)
 	ARRAY_EACH (item, &findings->problems.items) {
 		if (!is_worth_a_line(findings, &findings->problems, item))
 			continue;
-		bool lacks_debug_file = starts_with(item->detail, "no debug file ");
+		bool lacks_debug_file = item->kind == PROBLEM_NO_DEBUG_FILE;
 		if (lacks_debug_file && has_named_a_debug_file && item->weight <= findings->samples / 2 &&
 		    log_level < LOG_VERBOSE)
 			buffer_printf(&others, "%s%s", others.size ? ", " : "", item->subject);

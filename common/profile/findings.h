@@ -1,4 +1,5 @@
-// Says why: in which modules stacks ended early or names were missing, and what would help.
+// The closing lines of a summary: in which modules stacks ended early or names were missing, and what would
+// help.
 #pragma once
 
 #include "common/profile/profile.h"
@@ -13,7 +14,7 @@ struct findings {
 	struct table early_stacks; // Samples by end and leaf node.
 	// By module path.
 	struct ranking early_ends; // The kind is the end.
-	struct ranking problems;   // The detail is the problem.
+	struct ranking problems;   // The kind and the detail are the problem's.
 	struct ranking files;      // Those that are not verified. The kind is the state.
 };
 

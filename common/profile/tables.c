@@ -2,6 +2,7 @@
 
 #include "common/base/cursor.h"
 #include "common/base/error.h"
+#include "common/base/text.h"
 #include "common/perf/abi.h"
 #include "protos/definitions.pb-c.h"
 
@@ -148,6 +149,8 @@ static void encode_locations(struct encoder *encoder)
 	uint64_t *modules = COLUMN(encoder, location_module, count);
 	uint64_t *line_counts = COLUMN(encoder, location_line_count, count);
 	uint64_t *problems = COLUMN(encoder, location_problem, count);
+	uint64_t *kinds = COLUMN(encoder, location_problem_kind, count);
+	size_t kind_count = 0;
 	uint64_t start = 0, bias = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct location_row *row =
@@ -160,7 +163,10 @@ static void encode_locations(struct encoder *encoder)
 		modules[i] = row->module;
 		line_counts[i] = row->line_count;
 		problems[i] = row->problem;
+		if (row->problem)
+			kinds[kind_count++] = row->problem_kind;
 	}
+	encoder->message.n_location_problem_kind = kind_count;
 }
 
 static inline void append_varint(ProtobufCBinaryData *column, uint64_t value)
@@ -302,6 +308,15 @@ static bool decode_lines(struct tables *tables, const Definitions *in, const str
 	return true;
 }
 
+// Release 0.1 stored only a problem's text, and its words can no longer change.
+static enum problem_kind decode_problem_kind(const Definitions *in, size_t index, const char *text)
+{
+	if (index >= in->n_location_problem_kind)
+		return starts_with(text, "no debug file ") ? PROBLEM_NO_DEBUG_FILE : PROBLEM_OTHER;
+	return in->location_problem_kind[index] < PROBLEM_KIND_COUNT ? in->location_problem_kind[index]
+								     : PROBLEM_OTHER;
+}
+
 static bool decode_locations(struct tables *tables, const Definitions *in)
 {
 	if (!COLUMNS_FIT(tables->locations, in->n_location_start, in->n_location_symbol_offset,
@@ -309,7 +324,7 @@ static bool decode_locations(struct tables *tables, const Definitions *in)
 			 in->n_location_problem))
 		return false;
 	uint64_t start = 0, bias = 0;
-	for (size_t i = 0; i < in->n_location_start; i++) {
+	for (size_t i = 0, problems = 0; i < in->n_location_start; i++) {
 		const struct location_row *previous = &tables->locations.items[tables->locations.count - 1];
 		uint32_t first_line = previous->first_line + previous->line_count;
 		uint64_t line_count = in->location_line_count[i];
@@ -320,9 +335,12 @@ static bool decode_locations(struct tables *tables, const Definitions *in)
 		start = decode_difference(in->location_start[i], start);
 		bias = decode_difference(in->location_bias[i], bias);
 		uint64_t file_offset = start + in->location_symbol_offset[i];
+		uint32_t problem = in->location_problem[i];
 		ARRAY_PUSH(&tables->locations,
 			   { file_offset, file_offset + bias, in->location_symbol_offset[i],
-			     in->location_module[i], first_line, line_count, in->location_problem[i] });
+			     in->location_module[i], first_line, line_count, problem,
+			     problem ? decode_problem_kind(in, problems++, tables_text(tables, problem))
+				     : PROBLEM_OTHER });
 	}
 	return true;
 }

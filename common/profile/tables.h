@@ -5,7 +5,8 @@
 
 #include "common/base/buffer.h"
 #include "common/base/intern.h"
-#include "common/process/module.h"
+#include "common/model/module.h"
+#include "common/model/problem.h"
 
 struct error;
 
@@ -41,6 +42,7 @@ struct location_row {
 	uint32_t module;
 	uint32_t first_line, line_count; // At least one line: the innermost first, the real function last.
 	uint32_t problem;                // Why names or lines are missing here, and the remedy; or 0.
+	enum problem_kind problem_kind;
 };
 
 // Stacks form a tree, and a sample names its leaf. A node's caller always has a lower number.

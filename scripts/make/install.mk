@@ -12,7 +12,7 @@ INSTALLED_DATA := $(call into,share/man/man1,$(MANUAL_PAGES)) $(call into,share/
 	$(call into,share/doc/unspool/contrib,$(filter-out %.sh,$(wildcard contrib/*))) \
 	$(call into,share/doc/unspool/protos,protos/perfetto_events.proto) \
 	$(call into,share/doc/unspool/examples,$(wildcard examples/*)) \
-	$(addprefix packaging/completion.bash:share/bash-completion/completions/,$(notdir $(PROGRAMS))) \
+	$(addprefix packaging/completion.bash:share/bash-completion/completions/,$(filter-out unspool-fetch,$(notdir $(PROGRAMS)))) \
 	packaging/completion.zsh:share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_unspool
 
 .PHONY: install uninstall dist deb

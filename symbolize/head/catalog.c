@@ -157,6 +157,7 @@ static void name_location(struct catalog *catalog, struct location_row *location
 	if (!answer.line_count)
 		add_unnamed_line(catalog, location);
 	location->problem = add_string(catalog, answer.problem);
+	location->problem_kind = answer.problem_kind;
 }
 
 void catalog_define(struct catalog *catalog, struct tables_mark until, struct lookups *lookups,

@@ -98,7 +98,7 @@ int symbolize_head_main(const struct stage_options *stage, const struct pool_opt
 		return error_report(&err);
 	write_preamble(&head);
 	bool is_named = head.recording->kind == STREAM_SYMBOLIZED;
-	if (is_named && (pool->no_inline || pool->kallsyms || pool->search.symfs))
+	if (is_named && (pool->no_inline || pool->search.kallsyms || pool->search.symfs))
 		log_warning(
 			"the input has its names already, so --no-inline, --kallsyms and --symfs change nothing");
 	const struct ending ending = is_named ? copy_stream(&head) : symbolize_stream(&head, pool, argv);

@@ -45,6 +45,7 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 					     .argv = argv,
 					     .limits = limits,
 					     .describe = describe_attachment,
+					     .modules = symbolizer->modules,
 					     .context = symbolizer };
 	segments_init(&symbolizer->segments, &symbolizer->catalog, writer, &workers);
 }

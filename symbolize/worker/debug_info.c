@@ -3,10 +3,10 @@
 #include <dwarf.h>
 
 #include "common/base/error.h"
-#include "common/base/files.h"
 #include "common/base/table.h"
 #include "common/pool/worker.h"
 #include "symbolize/worker/scopes.h"
+#include "symbolize/worker/split_unit.h"
 #include "symbolize/worker/unpack.h"
 
 #define DAMAGED "the debug info is damaged: rebuild or reinstall it"
@@ -26,8 +26,9 @@ struct dwarf_file {
 };
 
 struct debug_info {
+	uint32_t module;
 	const struct code_layout *layout;
-	struct dwarf_file main, shared_part;
+	struct dwarf_file main, dwz;
 	ARRAY(struct compile_unit) units;
 	struct range_map ranges; // To units.
 	bool lacks_units;        // The list of units broke off.
@@ -49,12 +50,6 @@ static bool dwarf_file_open(struct dwarf_file *out, const struct elf_file *packe
 		if (strings[i]->left && strings[i]->next[strings[i]->left - 1])
 			return fail(err, DAMAGED);
 	return out->dwarf || fail(err, DAMAGED);
-}
-
-static void dwarf_file_deinit(struct dwarf_file *file)
-{
-	dwarf_end(file->dwarf);
-	unpacked_deinit(&file->storage);
 }
 
 // Indexes the units that .debug_aranges lists, and notes their numbers by offset.
@@ -104,64 +99,21 @@ static void index_units(struct debug_info *info)
 	range_map_finish(&info->ranges);
 }
 
-struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *shared_part,
+struct debug_info *debug_info_open(uint32_t module, const struct elf_file *file, const struct elf_file *dwz,
 				   const struct code_layout *layout, struct error *err)
 {
-	struct debug_info *info = xcalloc(1, sizeof(*info));
-	info->layout = layout;
-	if (!dwarf_file_open(&info->main, file, err) ||
-	    (shared_part->elf && !dwarf_file_open(&info->shared_part, shared_part, err))) {
-		debug_info_destroy(info);
+	struct debug_info info = { module, layout };
+	if (!dwarf_file_open(&info.main, file, err) || (dwz->elf && !dwarf_file_open(&info.dwz, dwz, err))) {
+		dwarf_end(info.main.dwarf);
+		dwarf_end(info.dwz.dwarf);
+		unpacked_deinit(&info.main.storage);
+		unpacked_deinit(&info.dwz.storage);
 		return NULL;
 	}
-	if (shared_part->elf)
-		dwarf_setalt(info->main.dwarf, info->shared_part.dwarf);
-	index_units(info);
-	return info;
-}
-
-void debug_info_destroy(struct debug_info *info)
-{
-	if (!info)
-		return;
-	ARRAY_EACH (unit, &info->units) {
-		line_table_destroy(unit->lines);
-		scopes_destroy(unit->scopes);
-		free(unit->split_problem);
-	}
-	ARRAY_DEINIT(&info->units);
-	range_map_deinit(&info->ranges);
-	dwarf_file_deinit(&info->main);
-	dwarf_file_deinit(&info->shared_part);
-	free(info);
-}
-
-static const char *text_of(Dwarf_Die *entry, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr(entry, name, &attribute));
-}
-
-// Replaces a skeleton with the unit in its .dwo file, or returns why not. Only libdw can join the two, and
-// it checks that they match, but it would open whatever is at the path.
-static char *follow_skeleton(Dwarf_Die *entry, const char *directory)
-{
-	const char *name = text_of(entry, DW_AT_dwo_name) ?: text_of(entry, DW_AT_GNU_dwo_name) ?: "";
-	SCOPED_FREE char *path =
-		name[0] == '/' || !directory ? xstrdup(name) : xasprintf("%s/%s", directory, name);
-	SCOPED_FD int fd = path[0] == '/' ? open_regular(path) : -1;
-	if (fd < 0)
-		return xasprintf(
-			"no split debug file %s, so no inlined functions: put it there (.dwp is not read)",
-			path);
-	Dwarf_Die split;
-	if (dwarf_cu_info(entry->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) != 0 || !split.addr)
-		return xasprintf(
-			"split debug file %s is from another build or unreadable, so no inlined functions: "
-			"rebuild it, without zstd",
-			path);
-	*entry = split;
-	return NULL;
+	if (dwz->elf)
+		dwarf_setalt(info.main.dwarf, info.dwz.dwarf);
+	index_units(&info);
+	return xmemdup(&info, sizeof(info));
 }
 
 static void read_unit(struct debug_info *info, struct compile_unit *unit)
@@ -174,7 +126,7 @@ static void read_unit(struct debug_info *info, struct compile_unit *unit)
 		unit->is_damaged = true;
 		return;
 	}
-	const char *directory = text_of(&entry, DW_AT_comp_dir);
+	const char *directory = entry_text(&entry, DW_AT_comp_dir);
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 	if (dwarf_attr(&entry, DW_AT_stmt_list, &attribute)) {
@@ -183,7 +135,7 @@ static void read_unit(struct debug_info *info, struct compile_unit *unit)
 		unit->is_damaged = !unit->lines;
 	}
 	if (type == DW_UT_skeleton)
-		unit->split_problem = follow_skeleton(&entry, directory);
+		unit->split_problem = split_unit_follow(&entry, directory, info->module);
 	unit->scopes = scopes_create(&entry, info->layout);
 	worker_progress();
 }

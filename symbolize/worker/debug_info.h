@@ -13,11 +13,10 @@ typedef ARRAY(struct source_frame) source_chain;
 
 struct debug_info;
 
-// `shared_part` is what dwz moved out of the file, or a closed file. All three must outlive the result.
+// `dwz` is the file's supplementary file, or a closed one. The arguments must outlive the result.
 // Returns NULL on failure.
-struct debug_info *debug_info_open(const struct elf_file *file, const struct elf_file *shared_part,
+struct debug_info *debug_info_open(uint32_t module, const struct elf_file *file, const struct elf_file *dwz,
 				   const struct code_layout *layout, struct error *err);
-void debug_info_destroy(struct debug_info *info);
 
 // Appends the frames at an address, the real function last; none if no unit covers it.
 // Returns why the answer is less than it should be, or NULL.

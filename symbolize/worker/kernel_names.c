@@ -1,7 +1,6 @@
 #include "symbolize/worker/kernel_names.h"
 
-#include "common/base/files.h"
-#include "common/process/finder.h"
+#include "common/ipc/file_request.h"
 #include "symbolize/protocol.h"
 #include "symbolize/worker/kallsyms.h"
 
@@ -9,7 +8,7 @@
 
 struct kernel_names {
 	struct kernel_identity identity;
-	const char *given_path;
+	bool is_given;
 	struct kallsyms *symbols;
 	const char *problem; // Why there are no symbols.
 	uint64_t slide;      // From an address in the symbols to the recorded one.
@@ -17,18 +16,22 @@ struct kernel_names {
 	struct resolved_line line;
 };
 
-struct kernel_names *kernel_names_create(const struct kernel_identity *identity, const char *given_path)
+struct kernel_names *kernel_names_create(const struct kernel_identity *identity, bool is_given)
 {
 	struct kernel_names *names = xcalloc(1, sizeof(*names));
 	names->identity = *identity;
-	names->given_path = given_path;
+	names->is_given = is_given;
 	return names;
 }
 
-// Takes over the symbols, and keeps them if they have addresses that can be matched with the recording's.
-static bool adopt(struct kernel_names *names, struct kallsyms *symbols, bool may_be_same_boot)
+// Asks the head for a list of symbols, and keeps it if it has addresses that can be matched with the
+// recording's.
+static bool adopt(struct kernel_names *names, enum file_kind kind, bool may_be_same_boot)
 {
 	const struct kernel_identity *identity = &names->identity;
+	struct file_reply reply;
+	int fd = file_request_ask(&(struct file_request){ kind, .build_id = identity->build_id }, &reply);
+	struct kallsyms *symbols = kallsyms_create(fd, kind == FILE_RUNNING_KALLSYMS);
 	uint64_t anchor = identity->anchor_address ? kallsyms_address_of(symbols, identity->anchor) : 0;
 	if (!kallsyms_has_addresses(symbols) || (!anchor && !may_be_same_boot)) {
 		kallsyms_destroy(symbols);
@@ -43,16 +46,15 @@ static bool adopt(struct kernel_names *names, struct kallsyms *symbols, bool may
 static void load(struct kernel_names *names)
 {
 	const struct kernel_identity *identity = &names->identity;
-	if (names->given_path) {
-		if (!adopt(names, kallsyms_create(open_regular(names->given_path), false), true))
+	if (names->is_given) {
+		if (!adopt(names, FILE_GIVEN_KALLSYMS, true))
 			names->problem =
 				"the file given with --kallsyms holds no addresses; copy /proc/kallsyms as root";
 		return;
 	}
-	if (identity->is_running_build &&
-	    adopt(names, kallsyms_create(open_regular("/proc/kallsyms"), true), !identity->is_other_boot))
+	if (identity->is_running_build && adopt(names, FILE_RUNNING_KALLSYMS, !identity->is_other_boot))
 		return;
-	if (adopt(names, kallsyms_create(open_in_perf_cache(&identity->build_id, "kallsyms"), false), false))
+	if (adopt(names, FILE_CACHED_KALLSYMS, false))
 		return;
 	if (!identity->is_running_build)
 		names->problem = "not known to be recorded under the running kernel; " GIVE_A_COPY;

@@ -14,8 +14,8 @@ struct kernel_identity {
 
 struct kernel_names;
 
-// `given_path` is the user's file, or NULL; it is borrowed. Nothing is read until the first lookup.
-struct kernel_names *kernel_names_create(const struct kernel_identity *identity, const char *given_path);
+// `is_given` tells whether the user named a file with --kallsyms. Nothing is read until the first lookup.
+struct kernel_names *kernel_names_create(const struct kernel_identity *identity, bool is_given);
 
 // Borrowed until the next call. An address without a name gets no lines.
 struct resolved kernel_names_lookup(struct kernel_names *names, uint64_t address);

@@ -20,12 +20,6 @@ void layout_init(struct code_layout *layout, const struct elf_file *file)
 	range_map_finish(&layout->code);
 }
 
-void layout_deinit(struct code_layout *layout)
-{
-	range_map_deinit(&layout->code);
-	fde_index_deinit(&layout->functions);
-}
-
 bool layout_is_code(const struct code_layout *layout, uint64_t address)
 {
 	return address && range_map_find(&layout->code, address);

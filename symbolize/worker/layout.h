@@ -13,7 +13,6 @@ struct code_layout {
 
 // The file must outlive the layout.
 void layout_init(struct code_layout *layout, const struct elf_file *file);
-void layout_deinit(struct code_layout *layout);
 
 // Debug info for functions that the linker dropped points at or near address 0, so it fails this test.
 bool layout_is_code(const struct code_layout *layout, uint64_t address);

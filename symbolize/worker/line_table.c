@@ -47,12 +47,8 @@ struct line_machine {
 	struct line_sequence sequence;
 };
 
-void line_table_destroy(struct line_table *table)
+static void discard_unfinished(struct line_table *table)
 {
-	if (!table)
-		return;
-	ARRAY_EACH (file, &table->files)
-		free(file->full_path);
 	ARRAY_DEINIT(&table->directories);
 	ARRAY_DEINIT(&table->files);
 	ARRAY_DEINIT(&table->rows);
@@ -270,7 +266,7 @@ struct line_table *line_table_read(const struct line_sections *sections, uint64_
 	struct cursor unit = cursor_split(&in, size);
 	if (read_header(&unit, &header, table) && run_program(unit, &header, table, layout))
 		return table;
-	line_table_destroy(table);
+	discard_unfinished(table);
 	return NULL;
 }
 

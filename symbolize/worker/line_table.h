@@ -20,7 +20,6 @@ struct line_table;
 // must outlive the table.
 struct line_table *line_table_read(const struct line_sections *sections, uint64_t offset,
 				   const char *directory, const struct code_layout *layout);
-void line_table_destroy(struct line_table *table);
 
 struct source_position line_table_find(struct line_table *table, uint64_t address);
 

@@ -20,13 +20,6 @@ void plt_init(struct plt *plt, const struct elf_file *file)
 	range_map_finish(&plt->sections);
 }
 
-void plt_deinit(struct plt *plt)
-{
-	range_map_deinit(&plt->sections);
-	ARRAY_DEINIT(&plt->relocations);
-	table_deinit(&plt->by_slot);
-}
-
 static void read_relocations(struct plt *plt, struct relocation_list list)
 {
 	const struct plt_architecture *known = plt->architecture;

@@ -24,7 +24,6 @@ struct plt_target {
 
 // The file must outlive the object.
 void plt_init(struct plt *plt, const struct elf_file *file);
-void plt_deinit(struct plt *plt);
 
 // Outside the PLT's sections, a function that only jumps through the GOT also passes for a stub.
 bool plt_find(struct plt *plt, uint64_t address, struct plt_target *out);

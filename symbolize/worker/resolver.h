@@ -2,12 +2,13 @@
 // an answer depends on the module and the offset alone, never on what was asked before.
 #pragma once
 
-#include "common/elf/debug_file.h"
+#include "common/base/array.h"
+#include "common/model/module.h"
+#include "common/model/problem.h"
 
 struct resolver;
 
 struct resolver_options {
-	struct debug_search search;
 	bool no_inline;    // Give only the real function, still with a file and line.
 	bool symbols_only; // Read no DWARF.
 };
@@ -26,11 +27,11 @@ struct resolved {
 	const struct resolved_line *lines; // At least one: the innermost first, the real function last.
 	size_t line_count;
 	const char *problem; // Why a name or debug info that should be here is not, and the remedy; or NULL.
+	enum problem_kind problem_kind;
 };
 
 // Copies the module and options, and takes over the descriptor. The file is only mapped until it is needed,
-// and one that cannot be parsed still gives answers, with a problem.
+// and one that cannot be parsed still gives answers, with a problem. A resolver lasts as long as its worker.
 struct resolver *resolver_create(const struct module *module, int fd, const struct resolver_options *options);
-void resolver_destroy(struct resolver *resolver);
 
 struct resolved resolver_lookup(struct resolver *resolver, uint64_t file_offset);

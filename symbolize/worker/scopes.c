@@ -35,25 +35,6 @@ struct scopes *scopes_create(Dwarf_Die *unit, const struct code_layout *layout)
 		       sizeof(struct scopes));
 }
 
-static void function_index_deinit(struct function_index *index)
-{
-	ARRAY_EACH (function, &index->functions) {
-		ARRAY_DEINIT(&function->scopes);
-		range_map_deinit(&function->ranges);
-	}
-	ARRAY_DEINIT(&index->functions);
-	range_map_deinit(&index->ranges);
-}
-
-void scopes_destroy(struct scopes *scopes)
-{
-	if (!scopes)
-		return;
-	function_index_deinit(&scopes->top);
-	function_index_deinit(&scopes->nested);
-	free(scopes);
-}
-
 bool add_entry_ranges(struct range_map *map, Dwarf_Die *entry, const struct code_layout *layout,
 		      struct range model)
 {
@@ -138,6 +119,12 @@ struct inline_scope *scopes_find(struct scopes *scopes, uint64_t address, bool *
 	*is_damaged |= function->is_damaged;
 	const struct range *range = range_map_find(&function->ranges, address);
 	return &function->scopes.items[range ? range->value : 0];
+}
+
+const char *entry_text(Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr(entry, name, &attribute));
 }
 
 static const char *inherited_text(Dwarf_Die *entry, unsigned name)

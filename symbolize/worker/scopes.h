@@ -21,7 +21,6 @@ struct scopes;
 
 // The layout must outlive the result.
 struct scopes *scopes_create(Dwarf_Die *unit, const struct code_layout *layout);
-void scopes_destroy(struct scopes *scopes);
 
 // Returns the innermost scope at the address, or NULL. Sets *is_damaged if entries could not be read.
 struct inline_scope *scopes_find(struct scopes *scopes, uint64_t address, bool *is_damaged);
@@ -37,3 +36,6 @@ void scope_describe(struct inline_scope *scope);
 // Returns whether there were any.
 bool add_entry_ranges(struct range_map *map, Dwarf_Die *entry, const struct code_layout *layout,
 		      struct range model);
+
+// The string in one of an entry's own attributes, or NULL.
+const char *entry_text(Dwarf_Die *entry, unsigned name);

@@ -3,13 +3,6 @@
 #include "common/base/table.h"
 #include "common/base/text.h"
 
-void symbols_deinit(struct symbols *symbols)
-{
-	ARRAY_DEINIT(&symbols->entries);
-	range_map_deinit(&symbols->sized);
-	range_map_deinit(&symbols->labels);
-}
-
 static bool may_name_code(const struct elf_symbol *symbol)
 {
 	if (!symbol->is_defined)

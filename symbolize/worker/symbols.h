@@ -3,7 +3,7 @@
 // symbol, the edge of an FDE or the end of its section, whichever is first.
 #pragma once
 
-#include "symbolize/worker/elf_tables.h"
+#include "common/elf/elf_tables.h"
 #include "symbolize/worker/layout.h"
 
 // All zeros is an empty set. Names are borrowed from the files.
@@ -12,8 +12,6 @@ struct symbols {
 	struct range_map sized;
 	struct range_map labels; // Those without a size, each up to the next.
 };
-
-void symbols_deinit(struct symbols *symbols);
 
 void symbols_add(struct symbols *symbols, struct symbol_list list, const struct code_layout *layout);
 

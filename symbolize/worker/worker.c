@@ -1,6 +1,5 @@
 #include "symbolize/worker/worker.h"
 
-#include "common/ipc/run_stats.h"
 #include "common/pool/worker.h"
 #include "symbolize/protocol.h"
 #include "symbolize/worker/kernel_names.h"
@@ -15,7 +14,7 @@
 
 struct name_source {
 	struct resolver *resolver; // NULL for the kernel, and for a module that cannot be read.
-	const char *handicap;      // Why it is read in part or not at all; or NULL.
+	const char *problem;       // Why it is read in part or not at all; or NULL.
 };
 
 struct worker {
@@ -28,18 +27,15 @@ static void attach_module(const struct worker *worker, const struct attachment *
 			  struct name_source *source)
 {
 	if (attachment->fd < 0) {
-		source->handicap = HAS_VANISHED;
+		source->problem = HAS_VANISHED;
 		return;
 	}
 	if (attachment->crash_count)
-		source->handicap = attachment->blamed_for_size ? DEBUG_INFO_DOES_NOT_FIT : DEBUG_INFO_KILLS;
-	struct resolver_options options = { .search = { &worker->options->search,
-							.may_download = !run_stats()->is_live },
-					    .no_inline = worker->options->no_inline,
+		source->problem = attachment->blamed_for_size ? DEBUG_INFO_DOES_NOT_FIT : DEBUG_INFO_KILLS;
+	struct resolver_options options = { .no_inline = worker->options->no_inline,
 					    .symbols_only = attachment->crash_count > 0 };
-	struct module module = module_from_attachment(attachment);
+	struct module module = module_from_description(attachment->description);
 	source->resolver = resolver_create(&module, attachment->fd, &options);
-	free(module.path);
 }
 
 static void attach(void *context, const struct attachment *attachment)
@@ -48,12 +44,12 @@ static void attach(void *context, const struct attachment *attachment)
 	struct name_source *source = xcalloc(1, sizeof(*source));
 	table_put(&worker->sources, attachment->number)->pointer = source;
 	if (attachment->crash_count >= MAX_CRASHES) {
-		source->handicap = attachment->blamed_for_size ? DOES_NOT_FIT : KILLS_WORKERS;
+		source->problem = attachment->blamed_for_size ? DOES_NOT_FIT : KILLS_WORKERS;
 		fd_release(&attachment->fd);
 	} else if (attachment->number == KERNEL_ATTACHMENT) {
 		struct kernel_identity identity;
 		memcpy(&identity, attachment->description, sizeof(identity));
-		worker->kernel = kernel_names_create(&identity, worker->options->kallsyms);
+		worker->kernel = kernel_names_create(&identity, worker->options->search.kallsyms != NULL);
 	} else {
 		attach_module(worker, attachment, source);
 	}
@@ -65,10 +61,12 @@ static struct resolved answer(const struct worker *worker, const struct question
 	if (question->attachment == KERNEL_ATTACHMENT && worker->kernel)
 		return kernel_names_lookup(worker->kernel, question->file_offset);
 	if (!source->resolver)
-		return answer_unnamed(question->file_offset, source->handicap);
+		return answer_unnamed(question->file_offset, source->problem);
 	struct resolved resolved = resolver_lookup(source->resolver, question->file_offset);
-	if (source->handicap)
-		resolved.problem = source->handicap;
+	if (source->problem) {
+		resolved.problem = source->problem;
+		resolved.problem_kind = PROBLEM_OTHER;
+	}
 	return resolved;
 }
 

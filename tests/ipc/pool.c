@@ -29,11 +29,11 @@ static bool is_first_time(void)
 	return remove(getenv("MARKER") ?: "") == 0;
 }
 
-// Grows a step at a time and waits for the head to notice, so that the outcome does not depend on its pace.
+// Grows to the cap and waits for the head to notice, so that the outcome does not depend on its pace.
 static void outgrow_the_cap(void)
 {
-	for (;; worker_progress()) {
-		if (run_stats_total_bytes() < CAP_BYTES &&
+	for (uint64_t size = 0;; size += 4 * MIB, worker_progress()) {
+		if (size < CAP_BYTES * 95 / 100 &&
 		    mmap(NULL, 4 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
 			 -1, 0) == MAP_FAILED)
 			abort();

@@ -67,14 +67,15 @@ Test(summary, says_where_and_why_stacks_ended_early_and_names_were_missing)
 Test(summary, lesser_modules_without_debug_files_share_one_line)
 {
 	struct stacks *stacks = stacks_create();
-	stacks->problem = "no debug file x";
+	stacks->problem = "worded anyhow";
+	stacks->problem_kind = PROBLEM_NO_DEBUG_FILE;
 	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "lib:a"), .tid = 1, .repeat = 3 });
 	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "stripped:b"), .tid = 1 });
 	stacks_save(stacks, "in");
 	expect_contains(run("unspool-mux -i in").err,
-			"unspool: /bin/app: no debug file x\nunspool: /lib/libdemo.so: no debug file x\n"
+			"unspool: /bin/app: worded anyhow\nunspool: /lib/libdemo.so: worded anyhow\n"
 			"  also without debug files (-v names them): /lib/libbare.so\n");
-	expect_contains(run("unspool-mux -v -i in").err, "unspool: /lib/libbare.so: no debug file x\n");
+	expect_contains(run("unspool-mux -v -i in").err, "unspool: /lib/libbare.so: worded anyhow\n");
 }
 
 Test(summary, one_warning_lists_the_modules_that_were_hit_but_not_found)

@@ -138,12 +138,6 @@ static int count_connections(int server)
 	return count;
 }
 
-static void require_debuginfod_library(void)
-{
-	if (run("PATH=$PATH:/sbin ldconfig -p | grep libdebuginfod.so.1").status != 0)
-		skip_test("libdebuginfod is not installed");
-}
-
 Test(debug_files, debuginfods_cache_is_read_without_asking_a_server)
 {
 	build_split_chain("cc -g");
@@ -155,7 +149,6 @@ Test(debug_files, debuginfods_cache_is_read_without_asking_a_server)
 
 Test(debug_files, a_silent_server_costs_one_deadline_in_all)
 {
-	require_debuginfod_library();
 	build_split_chain("cc -g");
 	SCOPED_FD int server = open_silent_server();
 	setenv("DEBUGINFOD_TIMEOUT", "1", true);
@@ -169,7 +162,6 @@ Test(debug_files, a_silent_server_costs_one_deadline_in_all)
 
 Test(debug_files, a_live_recording_does_not_wait_for_the_deadline)
 {
-	require_debuginfod_library();
 	build_split_chain("cc -g");
 	SCOPED_FD int server = open_silent_server();
 	setenv("DEBUGINFOD_TIMEOUT", "100", true);

@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/perf/abi.h"
+#include "protos/definitions.pb-c.h"
 #include "tests/support/shell.h"
 
 static const struct tables_mark blank = { 1, 1, 1, 1, 1, 1 };
@@ -13,7 +14,8 @@ static void add_rows(struct tables *tables, const char *name)
 	uint32_t mapping = tables->mappings.count, location = tables->locations.count;
 	ARRAY_PUSH(&tables->modules, { text, MODULE_KERNEL, MODULE_MISMATCHED, { 3, { 1, 2, 3 } } });
 	ARRAY_PUSH(&tables->mappings, { 5, UINT64_MAX, 4096, module, (int32_t)PERF_CONTEXT_KERNEL });
-	ARRAY_PUSH(&tables->locations, { UINT64_MAX - 1, 7, 9, module, tables->lines.count, 2, text });
+	ARRAY_PUSH(&tables->locations,
+		   { UINT64_MAX - 1, 7, 9, module, tables->lines.count, 2, text, PROBLEM_NO_DEBUG_LINK });
 	ARRAY_PUSH(&tables->lines, { text, 0, 1, UINT32_MAX });
 	ARRAY_PUSH(&tables->lines, { 1, text, 0, 0 });
 	ARRAY_PUSH(&tables->locations, { 0, UINT64_MAX, 1, 1, tables->lines.count, 1, 0 });
@@ -52,7 +54,10 @@ Test(tables, rows_arrive_unchanged_over_several_records)
 	cr_expect_eq(received.modules.items[3].state, MODULE_MISMATCHED);
 	EXPECT_SAME_ROWS(sent.mappings, received.mappings);
 	EXPECT_SAME_ROWS(sent.lines, received.lines);
-	EXPECT_SAME_ROWS(sent.locations, received.locations);
+	cr_assert_eq(sent.locations.count, received.locations.count);
+	for (size_t i = 0; i < sent.locations.count; i++) // Without the padding at the end of each.
+		cr_expect_arr_eq(&sent.locations.items[i], &received.locations.items[i],
+				 offsetof(struct location_row, problem_kind) + sizeof(enum problem_kind));
 	EXPECT_SAME_ROWS(sent.nodes, received.nodes);
 }
 
@@ -111,4 +116,26 @@ Test(tables, a_stack_that_names_an_undefined_location_is_refused)
 	cr_assert_not(transfer(&sent, &received, &err));
 	cr_expect_str_eq(err.message, "bad definition of a stack");
 	cr_expect_eq(err.kind, ERROR_DAMAGED);
+}
+
+Test(tables, a_problem_from_the_first_release_gets_its_kind_from_its_text)
+{
+	enum { HEAD_BYTES = 16 };
+	SCOPED(tables_deinit) struct tables sent, received;
+	tables_init(&sent);
+	tables_init(&received);
+	add_rows(&sent, "no debug file x: install it");
+	add_rows(&sent, "debug file x is damaged");
+	struct tables_mark all = tables_mark(&sent);
+	SCOPED_BUFFER struct buffer record = { 0 };
+	tables_encode(&sent, &blank, &all, &record);
+	Unspool__Definitions *message =
+		unspool__definitions__unpack(NULL, record.size - HEAD_BYTES, record.bytes + HEAD_BYTES);
+	message->n_location_problem_kind = 0;
+	record.size = HEAD_BYTES + unspool__definitions__pack(message, record.bytes + HEAD_BYTES);
+	unspool__definitions__free_unpacked(message, NULL);
+	struct error err;
+	cr_assert(tables_decode(&received, record.bytes, record.size, &err), "%s", err.message);
+	cr_expect_eq(received.locations.items[1].problem_kind, PROBLEM_NO_DEBUG_FILE);
+	cr_expect_eq(received.locations.items[3].problem_kind, PROBLEM_OTHER);
 }

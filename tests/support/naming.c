@@ -6,6 +6,10 @@
 #include "common/base/error.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "tests/support/head.h"
+
+// Resolvers are never freed, so this keeps them from counting as leaks.
+static ARRAY(struct resolver *) resolvers;
 
 static const char *full_path(const char *name)
 {
@@ -21,24 +25,25 @@ void named_module_open(struct named_module *module, struct naming naming)
 	cr_assert_geq(fd, 0, "cannot open %s", naming.file);
 	struct error err;
 	elf_file_open(&module->file, fd, &err); // A damaged file is for the resolver to report.
-	struct module recorded = { .kind = naming.is_vdso ? MODULE_VDSO : MODULE_FILE,
-				   .viewer_pid = naming.viewer_pid,
-				   .path = (char *)full_path(naming.recorded_path ?: naming.file) };
-	struct resolver_options options = { { &module->paths, !naming.is_live },
-					    naming.no_inline,
-					    naming.symbols_only };
-	module->resolver = resolver_create(&recorded, fd, &options);
+	module->is_live = naming.is_live;
+	module->recorded = (struct module){ .kind = naming.is_vdso ? MODULE_VDSO : MODULE_FILE,
+					    .viewer_pid = naming.viewer_pid,
+					    .path = (char *)full_path(naming.recorded_path ?: naming.file) };
+	struct resolver_options options = { naming.no_inline, naming.symbols_only };
+	module->resolver = resolver_create(&module->recorded, fd, &options);
+	ARRAY_PUSH(&resolvers, module->resolver);
+	head_serve_files(&module->recorded, &module->paths, module->is_live);
 }
 
 void named_module_close(struct named_module *module)
 {
-	resolver_destroy(module->resolver);
 	elf_file_deinit(&module->file);
 	ARRAY_DEINIT(&module->paths.debug_dirs);
 }
 
 struct resolved named_module_lookup(struct named_module *module, uint64_t address)
 {
+	head_serve_files(&module->recorded, &module->paths, module->is_live);
 	size_t size;
 	const uint8_t *bytes = elf_file_bytes_at(&module->file, address, &size);
 	return resolver_lookup(module->resolver, bytes ? (uint64_t)(bytes - module->file.bytes) : address);

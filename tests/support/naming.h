@@ -1,6 +1,8 @@
 // Asks the resolver about files in the scratch folder. Returned text lasts until the test ends.
 #pragma once
 
+#include "common/elf/elf_file.h"
+#include "common/process/search_paths.h"
 #include "symbolize/worker/resolver.h"
 #include "tests/support/shell.h"
 
@@ -15,6 +17,8 @@ struct naming {
 
 struct named_module {
 	struct search_paths paths;
+	struct module recorded;
+	bool is_live;
 	struct elf_file file;
 	struct resolver *resolver;
 };

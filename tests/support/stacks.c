@@ -121,7 +121,7 @@ static uint32_t intern_location(struct stacks *stacks, const char *const *frames
 	const char *problem = stacks->problem ? stacks->problem : place->problem;
 	ARRAY_PUSH(&tables->locations,
 		   { offset, offset, SYMBOL_OFFSET, place - places + 1, tables->lines.count, count,
-		     intern_text(&tables->strings, problem ? problem : "") });
+		     intern_text(&tables->strings, problem ? problem : ""), stacks->problem_kind });
 	for (uint32_t i = count - 1; i > 0; i--)
 		add_line(tables, frames[i] + strlen("inline:"), "app.h", 20);
 	add_line(tables, frames[0] + strlen(place->prefix), "app.c", 10);

@@ -42,6 +42,7 @@ struct stacks {
 	struct tables_mark sent;
 	struct intern location_keys, node_keys;
 	const char *problem; // If set, that of every new location.
+	enum problem_kind problem_kind;
 };
 
 // Starts with one event, cpu-clock with a period of one millisecond.

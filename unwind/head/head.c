@@ -319,9 +319,10 @@ static bool head_open(struct unwind_head *head, struct error *err)
 	head->max_bytes_out = limits.max_queued_bytes / QUEUED_BYTES_PER_BATCH_BYTE;
 	head->max_window =
 		reads_a_file ? SIZE_MAX : limits.max_queued_bytes / QUEUED_BYTES_PER_DESCRIPTOR + 1024;
-	head->pool = pool_create(&(struct pool_config){ "unspool-uw", workers, options->argv, limits,
-							tracker_describe_attachment, &head->tracker });
 	tracker_init(&head->tracker, head->recording, &head->store, &options->pool.search, gives_hints);
+	head->pool = pool_create(&(struct pool_config){ "unspool-uw", workers, options->argv, limits,
+							tracker_describe_attachment, &head->tracker,
+							head->tracker.modules });
 	output_begin(&head->output, &head->writer, head->recording, options->rotate_ns);
 	return true;
 }

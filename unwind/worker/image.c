@@ -3,8 +3,7 @@
 #include <gelf.h>
 
 #include "common/base/error.h"
-#include "common/elf/debug_file.h"
-#include "common/ipc/run_stats.h"
+#include "common/elf/elf_tables.h"
 
 enum { LONGEST_ENTRY_ROUTINE = 128 }; // Unless CFI or a symbol gives its size.
 
@@ -22,13 +21,12 @@ static const struct architecture *architecture_of_file(const struct elf_file *fi
 	return NULL;
 }
 
-struct unwind_module *image_create(const struct module *module, int fd, const struct search_paths *search)
+struct unwind_module *image_create(const struct module *module, int fd)
 {
 	struct unwind_module *image = xcalloc(1, sizeof(*image));
 	image->module = *module;
 	image->module.path = xstrdup(module->path ? module->path : "");
-	image->search = search;
-	struct error ignored; // Stacks that end here say no_module, and the names' side says why.
+	struct error ignored; // Stacks that end here say no_module, and the symbolizer reports why.
 	if (fd >= 0 && elf_file_open(&image->file, fd, &ignored))
 		image->arch = architecture_of_file(&image->file);
 	return image;
@@ -44,61 +42,20 @@ void image_destroy(struct unwind_module *image)
 		dwarf_cfi_end(image->eh_frame);
 	ARRAY_DEINIT(&image->runtime_entries);
 	fde_index_deinit(&image->functions);
-	elf_file_deinit(&image->debug_file);
+	debug_file_deinit(&image->debug_file);
 	elf_file_deinit(&image->file);
 	free(image->module.path);
 	free(image);
 }
 
-// Goes through the functions in a file's .symtab.
-struct function_symbols {
-	Elf *elf;
-	Elf_Data *table;
-	size_t names_section;
-	int position;
-	GElf_Sym symbol;
-};
-
-static struct function_symbols function_symbols_of(const struct elf_file *file)
-{
-	Elf_Scn *section = elf_file_section(file, ".symtab");
-	GElf_Shdr header;
-	if (!gelf_getshdr(section, &header))
-		return (struct function_symbols){ 0 };
-	return (struct function_symbols){ file->elf, elf_getdata(section, NULL), header.sh_link };
-}
-
-static bool function_symbols_next(struct function_symbols *symbols)
-{
-	while (gelf_getsym(symbols->table, symbols->position++, &symbols->symbol))
-		if (GELF_ST_TYPE(symbols->symbol.st_info) == STT_FUNC)
-			return true;
-	return false;
-}
-
-static bool needs_libraries(const struct elf_file *file, const GElf_Phdr *dynamic)
-{
-	Elf_Data *entries =
-		elf_getdata_rawchunk(file->elf, (int64_t)dynamic->p_offset, dynamic->p_filesz, ELF_T_DYN);
-	GElf_Dyn entry;
-	for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++)
-		if (entry.d_tag == DT_NEEDED)
-			return true;
-	return false;
-}
-
 // Some linkers give libraries an entry point too, which is merely their first function.
 static bool can_be_started(const struct unwind_module *image)
 {
-	bool is_self_contained = true;
 	GElf_Phdr header;
-	for (int i = 0; gelf_getphdr(image->file.elf, i, &header); i++) {
+	for (int i = 0; gelf_getphdr(image->file.elf, i, &header); i++)
 		if (header.p_type == PT_INTERP)
 			return true;
-		if (header.p_type == PT_DYNAMIC)
-			is_self_contained = !needs_libraries(&image->file, &header);
-	}
-	return is_self_contained && image->module.kind != MODULE_VDSO;
+	return !dynamic_value(&image->file, DT_NEEDED) && image->module.kind != MODULE_VDSO;
 }
 
 static uint64_t end_of_entry_routine(const struct unwind_module *image)
@@ -108,11 +65,13 @@ static uint64_t end_of_entry_routine(const struct unwind_module *image)
 	if (fde_index_find(&image->functions, entry, &fde))
 		return fde.end;
 	uint64_t end = MIN(entry + LONGEST_ENTRY_ROUTINE, fde_index_next_start(&image->functions, entry));
-	for (struct function_symbols all = function_symbols_of(&image->file); function_symbols_next(&all);) {
-		if (all.symbol.st_value == entry && all.symbol.st_size)
-			return entry + all.symbol.st_size;
-		if (all.symbol.st_value > entry)
-			end = MIN(end, all.symbol.st_value);
+	const struct symbol_list symbols = symbol_list_static(&image->file);
+	for (size_t i = 0; i < symbols.count; i++) {
+		const struct elf_symbol symbol = symbol_list_at(&symbols, i);
+		if (symbol.type == STT_FUNC && symbol.address == entry && symbol.size)
+			return entry + symbol.size;
+		if (symbol.type == STT_FUNC && symbol.address > entry)
+			end = MIN(end, symbol.address);
 	}
 	return end;
 }
@@ -138,12 +97,13 @@ static void read_runtime_entries(struct unwind_module *image)
 {
 	if (!elf_file_section(&image->file, ".go.buildinfo"))
 		return;
-	for (struct function_symbols all = function_symbols_of(&image->file); function_symbols_next(&all);) {
-		const char *name = elf_strptr(all.elf, all.names_section, all.symbol.st_name);
-		for (size_t i = 0; name && i < COUNT_OF(runtime_entry_names); i++)
-			if (!strcmp(name, runtime_entry_names[i]))
+	const struct symbol_list symbols = symbol_list_static(&image->file);
+	for (size_t at = 0; at < symbols.count; at++) {
+		const struct elf_symbol symbol = symbol_list_at(&symbols, at);
+		for (size_t i = 0; symbol.type == STT_FUNC && i < COUNT_OF(runtime_entry_names); i++)
+			if (!strcmp(symbol.name, runtime_entry_names[i]))
 				ARRAY_PUSH(&image->runtime_entries,
-					   { all.symbol.st_value, all.symbol.st_value + all.symbol.st_size });
+					   { symbol.address, symbol.address + symbol.size });
 	}
 }
 
@@ -180,13 +140,10 @@ static struct debug_frame load_debug_frame(const struct elf_file *file)
 static void load_separate_frames(struct unwind_module *image)
 {
 	image->separate_frames.is_loaded = true;
-	const struct debug_search search = { image->search, .may_download = !run_stats()->is_live };
-	struct error ignored;
-	if (!debug_file_open(&image->module, &image->file, &search, &image->debug_file, NULL, &ignored))
-		return;
-	image->separate_frames = load_debug_frame(&image->debug_file);
+	if (debug_file_open(&image->module, &image->file, &image->debug_file))
+		image->separate_frames = load_debug_frame(&image->debug_file.file);
 	if (!image->separate_frames.dwarf)
-		elf_file_deinit(&image->debug_file);
+		debug_file_deinit(&image->debug_file);
 }
 
 Dwarf_Frame *image_debug_frame_row(struct unwind_module *image, uint64_t address)

@@ -4,9 +4,8 @@
 
 #include <elfutils/libdw.h>
 
+#include "common/elf/debug_file.h"
 #include "common/elf/fde_index.h"
-#include "common/process/module.h"
-#include "common/process/search_paths.h"
 #include "unwind/worker/arch/architecture.h"
 
 struct address_range {
@@ -25,7 +24,6 @@ struct debug_frame {
 
 struct unwind_module {
 	struct module module;
-	const struct search_paths *search;
 	bool kills_workers;
 	struct elf_file file;
 	const struct architecture *arch; // NULL if there is no usable file.
@@ -39,11 +37,11 @@ struct unwind_module {
 	ARRAY(struct address_range) runtime_entries;
 
 	struct debug_frame own_frames, separate_frames;
-	struct elf_file debug_file;
+	struct debug_file debug_file;
 };
 
 // Copies the module and maps the file. The descriptor, -1 if there is none, stays the caller's.
-struct unwind_module *image_create(const struct module *module, int fd, const struct search_paths *search);
+struct unwind_module *image_create(const struct module *module, int fd);
 void image_destroy(struct unwind_module *image);
 
 // The calls below need an image that has a usable file, and this one first.
@@ -55,6 +53,6 @@ bool image_is_entry_routine(const struct unwind_module *image, uint64_t address)
 // Whether it lies in a function that a language's runtime puts at the bottom of its stacks.
 bool image_is_runtime_entry(struct unwind_module *image, uint64_t address);
 
-// Each returns a row, which is the caller's to free, or NULL. The second may look for a debug file.
+// Each returns a row, which is the caller's to free, or NULL. The second may ask the head for a debug file.
 Dwarf_Frame *image_eh_frame_row(struct unwind_module *image, uint64_t address);
 Dwarf_Frame *image_debug_frame_row(struct unwind_module *image, uint64_t address);

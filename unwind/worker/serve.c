@@ -45,11 +45,10 @@ static void attach(void *context, const struct attachment *attachment)
 		attach_region(server, attachment);
 		return;
 	}
-	struct module module = module_from_attachment(attachment);
+	struct module module = module_from_description(attachment->description);
 	// There is no simpler way to unwind through a module, so one crash is final.
 	unwinder_add_module(server->unwinder, &module, attachment->fd,
 			    attachment->crash_count && !attachment->blamed_for_size);
-	free(module.path);
 }
 
 // A file is read from start to end, so pages well behind would only swell the page tables.

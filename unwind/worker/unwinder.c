@@ -46,8 +46,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 void unwinder_add_module(struct unwinder *unwinder, const struct module *module, int fd, bool kills_workers)
 {
 	worker_enter_attachment(module->number);
-	struct unwind_module *image =
-		image_create(module, kills_workers ? -1 : fd, &unwinder->options->search);
+	struct unwind_module *image = image_create(module, kills_workers ? -1 : fd);
 	worker_enter_attachment(NO_ATTACHMENT);
 	fd_release(&fd);
 	image->kills_workers = kills_workers;

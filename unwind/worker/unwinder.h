@@ -4,8 +4,8 @@
 
 #include "common/cli/pool_options.h"
 #include "common/model/mapping.h"
+#include "common/model/module.h"
 #include "common/model/sample.h"
-#include "common/process/module.h"
 
 struct unwinder;
 

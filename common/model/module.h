@@ -1,10 +1,30 @@
 // A module is a file, or something like one, that processes have mapped as code.
 #pragma once
 
-#include "common/perf/build_id.h"
+#include <stdbool.h>
+#include <stdint.h>
 
-struct attachment;
 struct buffer;
+
+enum { BUILD_ID_MAX_BYTES = 20 };
+
+// A GNU build id names the contents of an ELF file. Size 0 means unknown.
+// Bytes past the size are zero, and a longer id is cut, as the kernel and perf do.
+struct build_id {
+	uint8_t size;
+	uint8_t bytes[BUILD_ID_MAX_BYTES];
+};
+
+struct build_id_text {
+	char text[2 * BUILD_ID_MAX_BYTES + 1];
+};
+
+struct build_id build_id_from(const void *bytes, uint64_t size);
+
+// False if either is unknown. Trailing zeros do not count, since older perf pads short ids with them.
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+struct build_id_text build_id_hex(const struct build_id *id);
 
 // The numbers of these enums are stored in streams.
 enum module_kind {
@@ -37,6 +57,6 @@ bool module_path_is_anonymous(const char *path);
 // Whether it names the file in which a JIT logs its code, and which it maps to make that known.
 bool module_path_is_jitdump(const char *path);
 
-// Carry a module from a head to a worker. The decoded path is the caller's to free.
+// Carry a module from a head to a worker. The decoded path borrows from the description.
 void module_describe(const struct module *module, struct buffer *out);
-struct module module_from_attachment(const struct attachment *attachment);
+struct module module_from_description(const uint8_t *description);

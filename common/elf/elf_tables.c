@@ -1,4 +1,4 @@
-#include "symbolize/worker/elf_tables.h"
+#include "common/elf/elf_tables.h"
 
 #include <gelf.h>
 
