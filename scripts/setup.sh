@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # usage: setup.sh [--check] GROUP...
-# Installs the packages of scripts/packages/GROUP.txt that are missing. With --check it only names them.
+# Installs the packages of scripts/packages/GROUP.txt that are missing, and never removes one. With --check it
+# only names them. Headers are looked for with CC and CPPFLAGS.
 set -euo pipefail
 
 check_only=false
@@ -9,20 +10,31 @@ if [[ ${1-} == --check ]]; then
 	shift
 fi
 
+# usage: is_present PACKAGE [SIGN...]. Any one sign is enough; without any, dpkg is asked.
 is_present() {
-	local package=$1 sign=$2
-	case $sign in
-	'') [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ;;
-	/*) [[ -e $sign ]] ;;
-	*.h) ${CC:-cc} -E -include "$sign" -x c /dev/null >/dev/null 2>&1 ;;
-	*) command -v "$sign" >/dev/null ;;
-	esac
+	local package=$1 sign
+	shift
+	if (($# == 0)); then
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]]
+		return
+	fi
+	for sign; do
+		case $sign in
+		/*) [[ -e $sign ]] ;;
+		# The shell reads these two as it does in make's recipes, quotes included.
+		*.h) sh -c "${CC:-cc} ${CPPFLAGS-} -E -include $sign -x c /dev/null" >/dev/null 2>&1 ;;
+		*) command -v "$sign" >/dev/null ;;
+		esac && return
+	done
+	return 1
 }
 
 missing=()
 for group; do
-	while read -r package sign; do
-		[[ -z $package || $package == \#* ]] || is_present "$package" "$sign" || missing+=("$package")
+	while read -r -a words; do
+		[[ ${words[0]-#} != \#* ]] || continue
+		[[ ${words[0]} != *@GCC@* ]] || words[0]=${words[0]/@GCC@/$(gcc -dumpversion)}
+		is_present "${words[@]}" || missing+=("${words[0]}")
 	done <"$(dirname "$0")/packages/$group.txt"
 done
 ((${#missing[@]})) || exit 0
@@ -43,4 +55,13 @@ if ((EUID != 0)); then
 fi
 echo "Installing missing packages${as_root[*]:+ through sudo}: ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
-"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+
+install=(apt-get install -qq -y --no-install-recommends "${missing[@]}")
+displaced=$("${install[@]}" --simulate | awk '$1 == "Remv" { printf " %s", $2 }')
+if [[ $displaced ]]; then
+	echo "Nothing was installed, because apt would remove these packages to make room:$displaced" >&2
+	echo "To keep them, see \"Packages that conflict\" in docs/building.md." >&2
+	echo "To let them go, run: ${as_root[*]:+sudo }apt-get install --no-install-recommends ${missing[*]}" >&2
+	exit 1
+fi
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}" --no-remove
