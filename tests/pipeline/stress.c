@@ -122,7 +122,7 @@ Test(stress, a_cap_that_nothing_can_meet_stops_the_run_with_an_output_that_recor
 Test(stress, samples_on_their_way_when_a_stage_dies_are_counted)
 {
 	require_root_profiling();
-	run_ok("echo 'int main(void) { for (int i = 0; i < 500; i++) getppid(); }' | gcc -w -xc - -o calls; "
+	run_ok("echo 'int main(void) { for (int i = 0; i < 500; i++) getppid(); }' | gcc -include unistd.h -xc - -o calls; "
 	       "for name in ready first second; do echo 'int main(void) {}' | gcc -xc - -o $name; done; mkfifo next");
 	struct outcome outcome = run(
 		SCRIPT

@@ -117,15 +117,17 @@ Test(tracepoints, formats_survive_beside_a_tracepoint_that_has_none)
 
 Test(tracepoints, an_array_is_printed_unless_its_count_reaches_far_beyond_the_payload)
 {
-	const char *const formats[][2] = {
-		{ "\"%s\", __print_hex(REC->comm, REC->delta)", "31 32" },
-		{ "\"%s\", REC->zero ? \"\" : __print_hex_str(REC->comm, REC->delta)", "3132" },
-		{ "\"%s\", __print_array(REC->comm, REC->delta, 1)", "49 50" },
+	// A format, then what older and newer versions of libtraceevent make of it.
+	const char *const formats[][3] = {
+		{ "\"%s\", __print_hex(REC->comm, REC->delta)", "31 32", "31 32" },
+		{ "\"%s\", REC->zero ? \"\" : __print_hex_str(REC->comm, REC->delta)", "3132", "3132" },
+		{ "\"%s\", __print_array(REC->comm, REC->delta, 1)", "49 50", "{0x31,0x32}" },
 	};
 	struct payload payload = usual;
 	for (size_t i = 0; i < COUNT_OF(formats); i++) {
 		payload.delta = 2;
-		expect_text(printed(formats[i][0], payload), formats[i][1]);
+		const char *text = printed(formats[i][0], payload);
+		cr_expect(!strcmp(text, formats[i][1]) || !strcmp(text, formats[i][2]), "%s", text);
 		payload.delta = INT32_MAX;
 		expect_text(printed(formats[i][0], payload),
 			    "comm=12345678 delta=2147483647 path=/tmp zero=0");
