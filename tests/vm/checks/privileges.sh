@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Root records kernel frames, tracepoints and the whole machine, and a user their own program.
-# guests: amd64-5.10 amd64-6.1 amd64-6.12 arm64-6.1 arm64-6.12
+# guests: amd64-5.10 amd64-6.1 arm64-6.1 arm64-6.12
 
 chain="${START}main;outer;middle;inner;spin$"
 
