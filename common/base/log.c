@@ -2,9 +2,11 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/base/files.h"
+#include "common/base/text.h"
 
 enum log_level log_level = LOG_NORMAL;
 
@@ -14,9 +16,8 @@ __attribute__((format(printf, 2, 0))) static void log_line(const char *label, co
 	char line[4096];
 	size_t length = (size_t)snprintf(line, sizeof(line), "%s", label);
 	vsnprintf(line + length, sizeof(line) - length, format, args);
-	for (; line[length]; length++)
-		if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
-			line[length] = '?';
+	make_printable(line + length);
+	length = strlen(line);
 	line[length++] = '\n';
 	write_all(STDERR_FILENO, line, length);
 }

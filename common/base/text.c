@@ -21,55 +21,78 @@ const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-// Returns the length of the well-formed multi-byte sequence at `text`, or 0.
-static size_t sequence_length(const uint8_t *text)
+enum { REPLACEMENT_CHARACTER = 0xfffd };
+
+struct character {
+	uint32_t code;
+	const char *bytes; // Valid UTF-8.
+	size_t size;
+};
+
+// Consumes one character. A byte that does not begin a well-formed one yields U+FFFD.
+static inline struct character take_character(const char **text)
 {
 	static const uint32_t least_code[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	size_t length = text[0] >= 0xf8   ? 0
-			: text[0] >= 0xf0 ? 4
-			: text[0] >= 0xe0 ? 3
-			: text[0] >= 0xc0 ? 2
-					  : 0;
-	uint32_t code = text[0] & (0x7f >> length);
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
+	static const struct character replacement = { REPLACEMENT_CHARACTER, "\xef\xbf\xbd", 3 };
+	const char *start = (*text)++;
+	uint8_t first = (uint8_t)*start;
+	if (isascii(first))
+		return (struct character){ first, start, 1 };
+	size_t size = first >= 0xf8 ? 0 : first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : first >= 0xc0 ? 2 : 0;
+	uint32_t code = first & (0x7f >> size);
+	for (size_t i = 1; i < size; i++) {
+		if ((start[i] & 0xc0) != 0x80)
+			return replacement;
+		code = code << 6 | (start[i] & 0x3f);
 	}
 	bool is_surrogate = code >= 0xd800 && code < 0xe000;
-	return code < least_code[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+	if (!size || code < least_code[size] || code > 0x10ffff || is_surrogate)
+		return replacement;
+	*text = start + size;
+	return (struct character){ code, start, size };
 }
 
-// Appends the non-ASCII character at `text`, or U+FFFD for one bad byte, and returns what follows.
-static const char *append_sequence(struct buffer *out, const char *text)
+// Terminals obey the C1 controls as they do ASCII's, some readers end a line at Unicode's separators, and the
+// bidirectional controls reorder the text that follows a name.
+static bool is_control(uint32_t code)
 {
-	size_t length = sequence_length((const uint8_t *)text);
-	if (length)
-		buffer_append(out, text, length);
-	else
-		buffer_append_text(out, "\xef\xbf\xbd");
-	return text + MAX(length, 1);
+	if (code < 0xa0)
+		return code < ' ' || code >= 0x7f;
+	return code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
 }
 
 void append_printable(struct buffer *out, const char *text, const char *reserved)
 {
 	while (*text) {
-		if (!isascii(*text)) {
-			text = append_sequence(out, text);
-			continue;
-		}
-		buffer_append_u8(out, iscntrl(*text) || strchr(reserved, *text) ? '_' : (uint8_t)*text);
-		text++;
+		struct character next = take_character(&text);
+		if (is_control(next.code) || (next.size == 1 && strchr(reserved, *next.bytes)))
+			buffer_append_u8(out, '_');
+		else if (next.size == 1)
+			buffer_append_u8(out, (uint8_t)next.code);
+		else
+			buffer_append(out, next.bytes, next.size);
 	}
+}
+
+void make_printable(char *text)
+{
+	char *end = text;
+	for (const char *rest = text; *rest;) {
+		struct character next = take_character(&rest);
+		if (is_control(next.code) || next.code == REPLACEMENT_CHARACTER)
+			*end++ = '?';
+		else
+			end = (char *)memmove(end, next.bytes, next.size) + next.size;
+	}
+	*end = '\0';
 }
 
 void append_utf8(struct buffer *out, const char *text)
 {
 	while (*text) {
-		if (isascii(*text))
-			buffer_append_u8(out, (uint8_t)*text++);
-		else
-			text = append_sequence(out, text);
+		struct character next = take_character(&text);
+		buffer_append(out, next.bytes, next.size);
 	}
 }
 
@@ -77,14 +100,13 @@ void append_json_string(struct buffer *out, const char *text)
 {
 	buffer_append_u8(out, '"');
 	while (*text) {
-		if (!isascii(*text))
-			text = append_sequence(out, text);
-		else if (iscntrl(*text) || *text == '<')
-			buffer_printf(out, "\\u%04x", *text++);
-		else if (*text == '"' || *text == '\\')
-			buffer_printf(out, "\\%c", *text++);
+		struct character next = take_character(&text);
+		if (is_control(next.code) || next.code == '<')
+			buffer_printf(out, "\\u%04x", next.code);
+		else if (next.code == '"' || next.code == '\\')
+			buffer_printf(out, "\\%c", *next.bytes);
 		else
-			buffer_append_u8(out, (uint8_t)*text++);
+			buffer_append(out, next.bytes, next.size);
 	}
 	buffer_append_u8(out, '"');
 }

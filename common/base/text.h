@@ -13,8 +13,12 @@ bool ends_with(const char *text, const char *suffix);
 const char *base_name(const char *path);
 
 // Appends valid UTF-8 that stays on one line: an invalid byte becomes U+FFFD, and a control character
-// or one of the ASCII characters in `reserved` becomes '_'.
+// or one of the ASCII characters in `reserved` becomes '_'. Unicode's line separators and bidirectional
+// controls count as control characters.
 void append_printable(struct buffer *out, const char *text, const char *reserved);
+
+// Does the same in place, for callers that cannot allocate. Both kinds of fault become '?'.
+void make_printable(char *text);
 
 // Appends valid UTF-8, changing nothing else.
 void append_utf8(struct buffer *out, const char *text);

@@ -11,6 +11,23 @@ Test(text, printable_text_is_one_line_of_valid_utf8)
 	cr_expect_str_eq(buffer_text(&out), "a_b_é\ufffd\ufffd\ufffd\ufffd\ufffd");
 }
 
+// DEL, next line, the 8-bit CSI, the line separator, and the override and isolate of writing direction.
+#define CONTROLS "\x7f\xc2\x85\xc2\x9b\xe2\x80\xa8\xe2\x80\xae\xe2\x81\xa7"
+
+Test(text, controls_beyond_ascii_are_replaced_too)
+{
+	SCOPED_BUFFER struct buffer out = { 0 };
+	append_printable(&out, "é" CONTROLS "\u00a0…", "");
+	append_json_string(&out, CONTROLS);
+	expect_text(buffer_text(&out), "é______\u00a0…\"\\u007f\\u0085\\u009b\\u2028\\u202e\\u2067\"");
+}
+
+Test(text, a_message_holds_no_controls_or_broken_characters)
+{
+	expect_contains(run("unspool convert -i '%s' -o out.folded", "é\n" CONTROLS "\x9b.data").err,
+			"é????????.data");
+}
+
 Test(text, a_json_string_cannot_close_a_script_element)
 {
 	SCOPED_BUFFER struct buffer out = { 0 };
