@@ -6,10 +6,10 @@ MANUAL_PAGES := $(addprefix $(BUILD)/man/,$(addsuffix .1,unspool unspool-record 
 
 # Each entry is SOURCE:DESTINATION, the latter under PREFIX.
 into = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))
-INSTALLED_PROGRAMS := $(call into,bin,$(PROGRAMS)) $(call into,share/doc/unspool/contrib,$(wildcard contrib/*.sh))
+INSTALLED_PROGRAMS := $(call into,bin,$(PROGRAMS)) $(call into,share/doc/unspool/contrib,$(wildcard contrib/*.sh contrib/*.py))
 INSTALLED_DATA := $(call into,share/man/man1,$(MANUAL_PAGES)) $(call into,share/doc/unspool,README.md) \
 	$(call into,share/doc/unspool/docs,$(wildcard docs/*)) \
-	$(call into,share/doc/unspool/contrib,$(filter-out %.sh,$(wildcard contrib/*))) \
+	$(call into,share/doc/unspool/contrib,$(filter-out %.sh %.py,$(wildcard contrib/*))) \
 	$(call into,share/doc/unspool/protos,protos/perfetto_events.proto) \
 	$(call into,share/doc/unspool/examples,$(wildcard examples/*)) \
 	$(addprefix packaging/completion.bash:share/bash-completion/completions/,$(filter-out unspool-fetch,$(notdir $(PROGRAMS)))) \
