@@ -122,7 +122,7 @@ Test(writer, followers_and_lines_have_perfettos_field_numbers)
 	const char *bytes = run_ok("od -An -v -tx1 out.pftrace | tr -d '\\n'");
 	expect_contains(bytes, "22 08 22 06 66 61 75 6c 74 73"); // followers { name: "faults" }
 	expect_contains(bytes, "30 0b 38 02 38 65");    // timebase_count, and follower_counts unpacked.
-	expect_contains(bytes, "20 90 02 28 04 30 0a"); // rel_pc, source_path_iid, line_number.
+	expect_contains(bytes, "20 90 02 28 14 30 0a"); // rel_pc, source_path_iid, line_number.
 }
 
 Test(writer, off_cpu_time_adds_up_with_its_blocked_and_runnable_parts)

@@ -19,7 +19,6 @@ struct sessions {
 	struct trace *trace;
 	const struct recording *recording;
 	struct perf_session *by_event;
-	struct call_tree tree;
 	struct table sums[WAIT_COLUMNS]; // By event and CPU, for the totals that samples do not carry.
 	ARRAY(uint64_t) counts;          // The current sample's: the timebase, then the followers.
 };
@@ -30,7 +29,6 @@ struct sessions *sessions_create(struct trace *trace)
 	sessions->trace = trace;
 	sessions->recording = trace->context->profile->recording;
 	sessions->by_event = xcalloc(sessions->recording->events.count, sizeof(struct perf_session));
-	call_tree_init(&sessions->tree, DETAIL_ADDRESS);
 	SCOPED(intern_deinit) struct intern names = { 0 };
 	SCOPED(table_deinit) struct table uses = { 0 };
 	ARRAY_EACH (event, &sessions->recording->events) {
@@ -48,21 +46,18 @@ void sessions_restart(struct sessions *sessions)
 {
 	for (size_t i = 0; i < sessions->recording->events.count; i++) {
 		sessions->by_event[i].is_open = false;
-		table_deinit(&sessions->by_event[i].sequence.defined);
+		packet_sequence_clear(&sessions->by_event[i].sequence);
 	}
-	call_tree_deinit(&sessions->tree);
-	call_tree_init(&sessions->tree, DETAIL_ADDRESS);
 }
 
 void sessions_destroy(struct sessions *sessions)
 {
 	for (size_t i = 0; i < sessions->recording->events.count; i++) {
 		free(sessions->by_event[i].name);
-		table_deinit(&sessions->by_event[i].sequence.defined);
+		packet_sequence_clear(&sessions->by_event[i].sequence);
 	}
 	for (size_t i = 0; i < COUNT_OF(sessions->sums); i++)
 		table_deinit(&sessions->sums[i]);
-	call_tree_deinit(&sessions->tree);
 	ARRAY_DEINIT(&sessions->counts);
 	free(sessions->by_event);
 	free(sessions);
@@ -200,12 +195,7 @@ void sessions_write_sample(struct sessions *sessions, const struct sample *sampl
 		SET(&message, tid, sample->tid != UINT32_MAX ? sample->tid : sample->pid);
 		SET(&message, cpu_mode, sample->opaque.misc & PERF_RECORD_MISC_CPUMODE_MASK);
 	}
-	const struct tables *tables = &sessions->trace->context->profile->tables;
-	uint32_t node = call_tree_add(&sessions->tree, TREE_ROOT, tables, &sample->stack);
-	// Perfetto 47 drops a sample without a stack, or with an empty one, and counts it as an error.
-	if (node == TREE_ROOT)
-		node = call_tree_label(&sessions->tree, TREE_ROOT, "[no stack]");
-	SET(&message, callstack_iid, intern_callstack(sessions->trace, sequence, &sessions->tree, node));
+	SET(&message, callstack_iid, intern_callstack(sessions->trace, sequence, &sample->stack));
 	if (stack_end_is_incomplete(sample->stack.end))
 		SET(&message, unwind_error, unwind_error_of(sample->stack.end));
 	set_counts(sessions, sample, &message);
