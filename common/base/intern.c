@@ -60,6 +60,7 @@ static const char *store(struct intern *set, const void *bytes, size_t size)
 	if (needed > set->spare_size) {
 		set->spare_size = MAX(needed, CHUNK_BYTES);
 		set->spare = xcalloc(set->spare_size, 1);
+		set->chunk_bytes += set->spare_size;
 		ARRAY_PUSH(&set->chunks, set->spare);
 	}
 	char *copy = set->spare;

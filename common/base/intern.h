@@ -20,6 +20,7 @@ struct intern {
 	ARRAY(char *) chunks;
 	char *spare; // The unused end of the newest chunk.
 	size_t spare_size;
+	size_t chunk_bytes; // Of all chunks.
 };
 
 // Leaves an empty, usable set.
@@ -32,6 +33,12 @@ bool intern_find(const struct intern *set, const void *bytes, size_t size, uint3
 static inline const char *intern_at(const struct intern *set, uint32_t number)
 {
 	return set->entries.items[number].bytes;
+}
+
+static inline size_t intern_memory(const struct intern *set)
+{
+	return set->chunk_bytes + set->entries.count * sizeof(struct interned) +
+	       set->slot_count * sizeof(*set->slots);
 }
 
 uint64_t hash_bytes(const void *bytes, size_t size);

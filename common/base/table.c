@@ -53,6 +53,14 @@ void table_reserve(struct table *table, size_t count)
 	free(old.slots);
 }
 
+size_t table_growth_bytes(const struct table *table)
+{
+	enum { MORE_KEYS = 4096 };
+	return has_room(table->capacity, table->count + MORE_KEYS)
+		       ? 0
+		       : 2 * table->capacity * sizeof(*table->slots);
+}
+
 struct table_entry *table_put(struct table *table, uint64_t key)
 {
 	if (!key) {

@@ -41,6 +41,9 @@ void table_deinit(struct table *table);
 // Makes room for so many keys in all.
 void table_reserve(struct table *table, size_t count);
 
+// The memory that a few thousand more keys would take all at once: 0, unless the table is about to double.
+size_t table_growth_bytes(const struct table *table);
+
 struct table_entry *table_find(const struct table *table, uint64_t key);
 
 // Starts to fetch the key's slot from memory, for a caller that has other work to do first.

@@ -137,6 +137,21 @@ uint32_t call_tree_label(struct call_tree *tree, uint32_t parent, const char *na
 	return call_tree_child(tree, parent, add_frame(tree, &frame));
 }
 
+// Nodes keep their order, so each one moves down to a place that has been read already.
+void call_tree_prune(struct call_tree *tree, uint32_t *numbers)
+{
+	size_t count = tree->nodes.count;
+	call_tree_restart(tree);
+	table_deinit(&tree->later_children);
+	tree->nodes.count = 1;
+	tree->nodes.items[TREE_ROOT].first_child = numbers[TREE_ROOT] = 0;
+	for (size_t i = 1; i < count; i++) {
+		const struct tree_node node = tree->nodes.items[i];
+		if (numbers[i])
+			numbers[i] = call_tree_child(tree, numbers[node.parent], node.frame);
+	}
+}
+
 static uint32_t base_for(struct call_tree *tree, uint32_t top, enum stack_end end)
 {
 	if (!stack_end_is_incomplete(end))

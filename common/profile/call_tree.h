@@ -70,6 +70,16 @@ uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame);
 uint32_t call_tree_label(struct call_tree *tree, uint32_t parent, const char *name);
 
+// Removes the nodes whose entry in `numbers` is 0, and puts the new number of each other one there. The root
+// stays, and so must the parent of every node that does. This includes a call_tree_restart.
+void call_tree_prune(struct call_tree *tree, uint32_t *numbers);
+
+// The memory that adding a few more stacks may take all at once.
+static inline size_t call_tree_growth_bytes(const struct call_tree *tree)
+{
+	return table_growth_bytes(&tree->later_children);
+}
+
 // Forgets the stream's numbers. Call it at ITEM_RESTART, and before adding from another stream.
 void call_tree_restart(struct call_tree *tree);
 

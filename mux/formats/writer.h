@@ -24,6 +24,9 @@ struct format {
 	void (*write)(void *writer, const struct item *item);
 	// Writes the rest and frees the writer. The ending is COMPLETE at a rotation.
 	void (*close)(void *writer, const struct ending *ending);
+	// The most memory that the next thousand items, or closing, may take all at once. Mux keeps that much
+	// free under the cap. NULL for a format that holds no stacks.
+	size_t (*headroom)(const void *writer);
 };
 
 extern const struct format folded_format, html_format, perf_format, perfetto_format, pprof_format,

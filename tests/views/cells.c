@@ -23,6 +23,14 @@ static const char *path_of(const struct call_tree *tree, uint32_t node)
 	return path;
 }
 
+static const char *stacks_of(const struct cells *cells)
+{
+	const char *found = "";
+	ARRAY_EACH (cell, &cells->list)
+		found = text_of("%s%s %lu\n", found, path_of(&cells->tree, cell->node), cell->weight);
+	return found;
+}
+
 Test(cells, a_longer_recording_of_the_same_stacks_needs_no_more_cells)
 {
 	SCOPED(cells_deinit) struct cells cells;
@@ -94,10 +102,24 @@ Test(cells, too_many_stacks_cost_the_middle_of_those_that_are_rare_for_their_eve
 			  false);
 	cells_finish(&cells);
 	cr_expect(cells.has_shortened_stacks);
-	const char *found = "";
-	ARRAY_EACH (cell, &cells.list)
-		found = text_of("%s%s %lu\n", found, path_of(&cells.tree, cell->node), cell->weight);
-	expect_text(found, "/app/main/common/inner/leaf 9000\n"
-			   "/app/main/lone/inner/leaf 1\n"
-			   "/app/main/[rare calls]/leaf 1000\n");
+	expect_text(stacks_of(&cells), "/app/main/common/inner/leaf 9000\n"
+				       "/app/main/lone/inner/leaf 1\n"
+				       "/app/main/[rare calls]/leaf 1000\n");
+}
+
+Test(cells, the_tree_stays_within_its_limit_however_many_rare_stacks_come)
+{
+	SCOPED(cells_deinit) struct cells cells;
+	cells_init(&cells, (struct cell_limits){ .cells = 1000, .nodes = 300, .threads = 10 });
+	size_t most_nodes = 0;
+	for (int i = 0; i < 5000; i++) {
+		cells_make_room(&cells);
+		uint32_t node = stack_through(&cells, i % 2 ? "common" : text_of("f%d", i));
+		cells_add(&cells, (struct cell){ node, .weight = 1 }, 0, false);
+		most_nodes = MAX(most_nodes, cells.tree.nodes.count);
+	}
+	cells_finish(&cells);
+	cr_expect_leq(most_nodes, 300 + 3);
+	expect_text(stacks_of(&cells),
+		    "/app/main/common/inner/leaf 2500\n/app/main/[rare calls]/leaf 2500\n");
 }

@@ -14,7 +14,8 @@ void cells_init(struct cells *cells, struct cell_limits limits)
 				 .slice_count = 1,
 				 .limits = limits,
 				 .most_slices = FINE_SLICES,
-				 .merge_at = FIRST_MERGE_AT };
+				 .merge_at = FIRST_MERGE_AT,
+				 .prune_at = limits.nodes };
 	call_tree_init(&cells->tree, DETAIL_LINE);
 }
 
@@ -117,54 +118,103 @@ static double *node_shares(const struct cells *cells)
 	return shares;
 }
 
-// A stack below the share keeps its leaf, and its outer frames as far as they are common enough.
-static void shorten_rare_stacks(struct cells *cells, double least_share)
+// Returns for each node the innermost one on its stack that is common enough. The outermost always is.
+static uint32_t *common_ancestors(const struct cells *cells, double least_share)
 {
-	struct call_tree *tree = &cells->tree;
+	const struct tree_node *nodes = cells->tree.nodes.items;
 	SCOPED_FREE double *shares = node_shares(cells);
-	ARRAY_EACH (cell, &cells->list) {
-		const struct tree_node leaf = tree->nodes.items[cell->node];
-		uint32_t kept = leaf.parent;
-		while (tree->nodes.items[kept].parent != TREE_ROOT && shares[kept] < least_share)
-			kept = tree->nodes.items[kept].parent;
-		if (kept == leaf.parent)
-			continue;
-		cell->node = call_tree_child(tree, call_tree_label(tree, kept, "[rare calls]"), leaf.frame);
-		cells->has_shortened_stacks = true;
+	uint32_t *ancestors = xcalloc(cells->tree.nodes.count, sizeof(*ancestors));
+	for (uint32_t node = 1; node < cells->tree.nodes.count; node++) {
+		uint32_t parent = nodes[node].parent;
+		ancestors[node] =
+			parent == TREE_ROOT || shares[node] >= least_share ? node : ancestors[parent];
 	}
-	merge_equal_cells(cells);
+	return ancestors;
 }
 
-uint32_t *cells_number_nodes(const struct cells *cells, size_t *count)
+static void drop_unused_nodes(struct cells *cells)
 {
-	const struct call_tree *tree = &cells->tree;
-	uint32_t *numbers = xcalloc(tree->nodes.count, sizeof(*numbers));
+	struct call_tree *tree = &cells->tree;
+	SCOPED_FREE uint32_t *numbers = xcalloc(tree->nodes.count, sizeof(*numbers));
 	ARRAY_EACH (cell, &cells->list)
-		for (uint32_t node = cell->node; node && !numbers[node];
-		     node = tree->nodes.items[node].parent)
-			numbers[node] = 1;
-	*count = 0;
-	for (size_t node = 1; node < tree->nodes.count; node++)
-		if (numbers[node])
-			numbers[node] = (uint32_t)(*count += 1);
-	return numbers;
+		numbers[cell->node] = 1;
+	for (size_t node = tree->nodes.count - 1; node; node--)
+		numbers[tree->nodes.items[node].parent] |= numbers[node];
+	call_tree_prune(tree, numbers);
+	ARRAY_EACH (cell, &cells->list)
+		cell->node = numbers[cell->node];
+}
+
+// A stack below the share keeps its leaf, and its outer frames as far as they are common enough. The tree
+// then shrinks, so each round costs only what the one before has left. Returns whether a stack changed.
+static bool shorten_rare_stacks(struct cells *cells, double least_share)
+{
+	struct call_tree *tree = &cells->tree;
+	uint32_t *ancestors = common_ancestors(cells, least_share);
+	uint32_t label_frame = 0;
+	bool has_changed = false;
+	ARRAY_EACH (cell, &cells->list) {
+		const struct tree_node leaf = tree->nodes.items[cell->node];
+		if (ancestors[leaf.parent] == leaf.parent)
+			continue;
+		uint32_t label = label_frame ? call_tree_child(tree, ancestors[leaf.parent], label_frame)
+					     : call_tree_label(tree, ancestors[leaf.parent], "[rare calls]");
+		label_frame = tree->nodes.items[label].frame;
+		uint32_t node = call_tree_child(tree, label, leaf.frame);
+		has_changed |= node != cell->node;
+		cell->node = node;
+	}
+	free(ancestors);
+	if (!has_changed)
+		return false;
+	cells->has_shortened_stacks = true;
+	cells->rare_share = MAX(cells->rare_share, least_share);
+	drop_unused_nodes(cells);
+	return true;
+}
+
+static double rare_share_of(int round)
+{
+	return FIRST_RARE_SHARE * (1 << 2 * round);
+}
+
+void cells_make_room(struct cells *cells)
+{
+	if (cells->tree.nodes.count <= cells->prune_at)
+		return;
+	for (int round = 0; round < RARE_ROUNDS && cells->tree.nodes.count > cells->limits.nodes / 2; round++)
+		shorten_rare_stacks(cells, rare_share_of(round));
+	cells->prune_at = MAX(cells->limits.nodes, 2 * cells->tree.nodes.count);
 }
 
 static bool is_within_limits(const struct cells *cells)
 {
-	size_t node_count;
-	free(cells_number_nodes(cells, &node_count));
-	return node_count <= cells->limits.nodes && cells->list.count <= cells->limits.cells;
+	return cells->tree.nodes.count <= cells->limits.nodes && cells->list.count <= cells->limits.cells;
 }
 
 void cells_finish(struct cells *cells)
 {
 	call_tree_restart(&cells->tree);
+	// Or the rare stacks of the recording's last part would be the only whole ones.
+	if (cells->has_shortened_stacks)
+		shorten_rare_stacks(cells, cells->rare_share);
 	compact(cells);
 	size_t thread_count = cells->threads.threads.count;
 	if (thread_count > cells->limits.threads ||
 	    (cells->list.count > cells->limits.cells && thread_count > FEW_THREADS))
 		merge_threads_by_name(cells);
 	for (int round = 0; round < RARE_ROUNDS && !is_within_limits(cells); round++)
-		shorten_rare_stacks(cells, FIRST_RARE_SHARE * (1 << 2 * round));
+		if (shorten_rare_stacks(cells, rare_share_of(round)))
+			merge_equal_cells(cells);
+}
+
+// Sorting takes a copy of the cells, and shortening a share and an ancestor for each node.
+size_t cells_headroom(const struct cells *cells)
+{
+	size_t node_count = cells->tree.nodes.count;
+	bool may_shorten = cells->has_shortened_stacks || node_count > cells->limits.nodes / 2 ||
+			   cells->list.count > cells->limits.cells / 2;
+	size_t shortening = may_shorten ? node_count * (sizeof(double) + sizeof(uint32_t)) : 0;
+	return call_tree_growth_bytes(&cells->tree) +
+	       MAX(cells->list.count * sizeof(struct cell), shortening);
 }

@@ -1,7 +1,8 @@
 // The samples of a flame graph page, added up by stack, thread, event and slice of time.
-// However long the recording, the page stays small enough to open at once. What is given up for that, in
-// this order: the resolution of time; the ids of threads that share their names; the middle of the rarest
-// stacks. The sum of all, and the time spent in each line itself, are always exact.
+// However long the recording, the page stays small enough to open at once, and so does the tree on the way.
+// What is given up for that, in this order: the resolution of time; the ids of threads that share their
+// names; the middle of the rarest stacks. The sum of all, and the time spent in each line itself, are always
+// exact.
 #pragma once
 
 #include "common/profile/call_tree.h"
@@ -28,11 +29,15 @@ struct cells {
 	// Private.
 	struct cell_limits limits;
 	uint32_t most_slices;
-	size_t merge_at;
+	size_t merge_at, prune_at; // Numbers of cells and of nodes.
+	double rare_share;         // The highest that has counted as rare.
 };
 
 void cells_init(struct cells *cells, struct cell_limits limits);
 void cells_deinit(struct cells *cells);
+
+// Call it before adding a sample's stack to the tree. It may shorten stacks, which gives nodes new numbers.
+void cells_make_room(struct cells *cells);
 
 // Counts a sample taken at `time_ns` from the start. With `is_interval` its weight is the time that led up
 // to it, and is spread over the slices that it covers. The slice of `cell` is ignored.
@@ -41,6 +46,5 @@ void cells_add(struct cells *cells, struct cell cell, uint64_t time_ns, bool is_
 // Brings the cells within the limits.
 void cells_finish(struct cells *cells);
 
-// Returns for each node its number, from 1, among those on the stack of some cell, or else 0. The root is
-// not counted. The caller frees the array.
-uint32_t *cells_number_nodes(const struct cells *cells, size_t *count);
+// The most memory that the next calls may take beyond what the cells hold.
+size_t cells_headroom(const struct cells *cells);

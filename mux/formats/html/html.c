@@ -22,6 +22,7 @@ static void add_sample(struct html *html, const struct sample *sample)
 {
 	struct call_tree *tree = &html->cells.tree;
 	bool is_by_period = event_is_weighted_by_period(sample->event, html->context->weight);
+	cells_make_room(&html->cells);
 	uint32_t process = call_tree_label(tree, TREE_ROOT, sample->process_name);
 	const struct cell cell = {
 		.node = call_tree_add(tree, process, &html->context->profile->tables, &sample->stack),
@@ -52,4 +53,11 @@ static void html_close(void *writer, const struct ending *ending)
 	free(html);
 }
 
-const struct format html_format = { "html", ".html", false, html_open, html_write, html_close };
+static size_t html_headroom(const void *writer)
+{
+	return cells_headroom(&((const struct html *)writer)->cells);
+}
+
+const struct format html_format = {
+	"html", ".html", false, html_open, html_write, html_close, html_headroom
+};

@@ -130,22 +130,19 @@ static void put_frames(struct page *page)
 static void put_stacks(struct page *page)
 {
 	const struct call_tree *tree = &page->cells->tree;
-	size_t count;
-	SCOPED_FREE uint32_t *numbers = cells_number_nodes(page->cells, &count);
 	put(page, ",\n\"nodes\":\"AA"); // The root.
 	for (size_t i = 1; i < tree->nodes.count; i++) {
 		const struct tree_node *node = &tree->nodes.items[i];
-		const uint64_t row[] = { numbers[i] - numbers[node->parent], node->frame };
-		if (numbers[i])
-			put_row(page, row, COUNT_OF(row));
+		const uint64_t row[] = { i - node->parent, node->frame };
+		put_row(page, row, COUNT_OF(row));
 	}
 	put(page, "\",\n\"cells\":\"");
 	uint32_t previous = 0;
 	ARRAY_EACH (cell, &page->cells->list) {
-		const uint64_t row[] = { numbers[cell->node] - previous, cell->thread, cell->event,
-					 cell->slice, cell->weight };
+		const uint64_t row[] = { cell->node - previous, cell->thread, cell->event, cell->slice,
+					 cell->weight };
 		put_row(page, row, COUNT_OF(row));
-		previous = numbers[cell->node];
+		previous = cell->node;
 	}
 	put(page, "\"");
 }

@@ -49,6 +49,14 @@ struct pprof_encoder *pprof_encoder_create(struct output_file *file, const struc
 	return encoder;
 }
 
+// A frame may bring a location and a function, and each key of an intern set costs some 50 bytes.
+size_t pprof_encoder_bytes(const struct call_tree *tree)
+{
+	enum { GZIP_BYTES = 512 * KIB, BYTES_PER_FRAME = 100 };
+	return GZIP_BYTES + tree->nodes.count * sizeof(uint32_t) +
+	       tree->frames.entries.count * BYTES_PER_FRAME + intern_memory(&tree->strings);
+}
+
 static void compress_pieces(struct pprof_encoder *encoder, int flush)
 {
 	z_stream *gzip = &encoder->gzip;

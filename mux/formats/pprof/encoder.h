@@ -11,6 +11,9 @@ struct pprof_encoder;
 // The tree has DETAIL_ADDRESS, and must not change while the encoder lives.
 struct pprof_encoder *pprof_encoder_create(struct output_file *file, const struct call_tree *tree);
 
+// About how much memory an encoder of the tree takes.
+size_t pprof_encoder_bytes(const struct call_tree *tree);
+
 // Writes the mappings and strings, ends the gzip stream, and frees the encoder.
 void pprof_encoder_finish(struct pprof_encoder *encoder);
 
