@@ -64,7 +64,7 @@ void call_tree_deinit(struct call_tree *tree);
 
 // Returns the node of a stack of the stream, hung under `top`, adding what is new.
 uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables *tables,
-		       const struct stack *stack);
+		       const struct stack *added);
 
 // These find a child, or add it.
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame);
