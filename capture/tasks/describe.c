@@ -33,19 +33,29 @@ static void put_vdso(struct describer *describer, const void *bytes, size_t size
 	describer->has_32_bit_vdso |= image.is_32_bit;
 }
 
+// The symbol at the start of the kernel's code. Its address is 0 if that is hidden.
+struct text_start {
+	const char *symbol;
+	uint64_t address;
+};
+
 // Listing all of kallsyms takes a tenth of a second, but the start of the text is among its first lines.
-static uint64_t kernel_text_address(void)
+static struct text_start find_text_start(void)
 {
+	static const char *const names[] = { "_text", "_stext" }; // arm64 may list only the latter.
 	SCOPED_BUFFER struct buffer symbols = { 0 };
 	for (size_t size = 4 * KIB;
 	     size <= 256 * KIB && folder_read(AT_FDCWD, "/proc/kallsyms", size, &symbols); size *= 8) {
-		const char *text = buffer_text(&symbols), *name = strstr(text, " _text\n");
-		if (!name)
-			continue;
-		const char *line = memrchr(text, '\n', (size_t)(name - text));
-		return strtoull(line ? line + 1 : text, NULL, 16);
+		for (size_t i = 0; i < COUNT_OF(names); i++) {
+			SCOPED_FREE char *line_end = xasprintf(" %s\n", names[i]);
+			const char *text = buffer_text(&symbols), *name = strstr(text, line_end);
+			if (!name)
+				continue;
+			const char *line = memrchr(text, '\n', (size_t)(name - text));
+			return (struct text_start){ names[i], strtoull(line ? line + 1 : text, NULL, 16) };
+		}
 	}
-	return 0;
+	return (struct text_start){ 0 };
 }
 
 static void put_kernel_mapping(struct describer *describer, const char *path, uint64_t start, uint64_t size,
@@ -62,7 +72,7 @@ static void put_kernel_mapping(struct describer *describer, const char *path, ui
 }
 
 // A line of /proc/modules reads: name size users dependents state address.
-static void put_kernel_mappings(struct describer *describer, uint64_t text_start)
+static void put_kernel_mappings(struct describer *describer, struct text_start text)
 {
 	SCOPED_BUFFER struct buffer modules = { 0 };
 	folder_read(AT_FDCWD, "/proc/modules", MIB, &modules);
@@ -74,11 +84,11 @@ static void put_kernel_mappings(struct describer *describer, uint64_t text_start
 			continue;
 		SCOPED_FREE char *path = xasprintf("[%s]", name);
 		put_kernel_mapping(describer, path, start, strtoull(line, NULL, 10), 0);
-		if (start > text_start)
+		if (start > text.address)
 			text_end = MIN(text_end, start);
 	}
-	put_kernel_mapping(describer, "[kernel.kallsyms]_text", text_start, text_end - text_start,
-			   text_start);
+	SCOPED_FREE char *path = xasprintf("[kernel.kallsyms]%s", text.symbol);
+	put_kernel_mapping(describer, path, text.address, text_end - text.address, text.address);
 }
 
 void describe_kernel(struct describer *describer, bool with_mappings)
@@ -86,9 +96,9 @@ void describe_kernel(struct describer *describer, bool with_mappings)
 	const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
 	if (vdso)
 		put_vdso(describer, vdso, vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize, 0);
-	uint64_t text_start = with_mappings ? kernel_text_address() : 0;
-	if (text_start)
-		put_kernel_mappings(describer, text_start);
+	struct text_start text = with_mappings ? find_text_start() : (struct text_start){ 0 };
+	if (text.address)
+		put_kernel_mappings(describer, text);
 }
 
 void describe_clocks(struct describer *describer, uint64_t time)

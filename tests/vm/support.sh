@@ -29,19 +29,24 @@ expect_contains() {
 	grep -qE -e "$2" "$1" || fail "$1 lacks '$2':"$'\n'"$(head -c 4000 "$1")"
 }
 
+# usage: folded_lines FILE PATTERN [!]. Prints the folded lines whose stack matches, or with ! the others.
+folded_lines() {
+	PATTERN=$2 awk '{ stack = $0; sub(/ [0-9]+$/, "", stack) } stack '"${3-}"'~ ENVIRON["PATTERN"]' "$1"
+}
+
 # usage: folded_count FILE PATTERN. Adds up the counts of the folded stacks that match.
 folded_count() {
-	PATTERN=$2 awk '{ count = $NF; sub(/ [0-9]+$/, "") } $0 ~ ENVIRON["PATTERN"] { sum += count }
-		END { printf "%.0f\n", sum }' "$1"
+	folded_lines "$@" | awk '{ sum += $NF } END { printf "%.0f\n", sum }'
 }
 
 # usage: expect_chain FILE AMONG CHAIN [PERCENT]
 # Some folded stacks match AMONG, and all of those, or that share of them, match CHAIN.
 expect_chain() {
 	local all exact
-	PATTERN=$2 awk '{ line = $0; sub(/ [0-9]+$/, "") } $0 ~ ENVIRON["PATTERN"] { print line }' "$1" >.among
+	folded_lines "$1" "$2" >.among
 	all=$(folded_count .among .)
 	exact=$(folded_count .among "$3")
 	echo "$1: $exact of $all stacks with '$2' are '$3'"
-	((all > 0 && exact * 100 >= all * ${4-100})) || fail "$(awk '{ print $NF, $0 }' "$1" | sort -rn | head -n 30)"
+	((all > 0)) || fail "$(head -n 30 "$1")"
+	((exact * 100 >= all * ${4-100})) || fail "$(folded_lines .among "$3" ! | sed 30q)"
 }
