@@ -6,8 +6,13 @@
 #include "common/base/text.h"
 
 #define LIBIBERTY_H // Keeps out libiberty.h, whose allocators clash with ours.
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
+#else // As in Fedora's binutils-devel.
+#include <ansidecl.h>
+#include <demangle.h>
+#endif
 
 // libiberty's own limit refuses C++ names over 1 KB. Without it, it takes some 70 bytes of stack for each
 // byte of a name; and back references let a short name expand without bound.
