@@ -23,24 +23,43 @@ void symbols_add(struct symbols *symbols, struct symbol_list list, const struct 
 	}
 }
 
+// Returns where the function leads if it is a single jump, perhaps after a landing pad; else 0.
+static uint64_t only_jump_of(const struct elf_symbol *function, const struct elf_file *file)
+{
+	enum {
+		X86_JUMP = 0xe9,
+		X86_JUMP_SIZE = 5,
+		ARM64_JUMP = 0x5,
+		ARM64_JUMP_SIZE = 4,
+		LANDING_PAD_SIZE = 4
+	};
+	bool is_arm64 = file->machine == EM_AARCH64;
+	uint64_t jump_size = is_arm64 ? ARM64_JUMP_SIZE : X86_JUMP_SIZE,
+		 end = function->address + function->size;
+	size_t size;
+	const uint8_t *jump = elf_file_bytes_at(file, end - jump_size, &size);
+	if (!jump || size < jump_size ||
+	    (function->size != jump_size && function->size != LANDING_PAD_SIZE + jump_size))
+		return 0;
+	if (is_arm64) // The low 26 bits count instructions, and are signed.
+		return load_u32(jump) >> 26 == ARM64_JUMP
+			       ? end - jump_size + (uint64_t)((int32_t)(load_u32(jump) << 6) / 16)
+			       : 0;
+	bool is_x86 = file->machine == EM_X86_64 || file->machine == EM_386;
+	return is_x86 && jump[0] == X86_JUMP ? end + (uint64_t)(int32_t)load_u32(jump + 1) : 0;
+}
+
 void symbols_follow_jumps(struct symbols *symbols, const struct code_layout *layout)
 {
-	enum { JUMP = 0xe9, JUMP_SIZE = 5, ENDBR_SIZE = 4 };
-	if (layout->file->machine != EM_X86_64 && layout->file->machine != EM_386)
-		return;
+	enum { NOP_SIZE = 4 };
 	for (size_t i = 0, count = symbols->entries.count; i < count; i++) {
-		struct elf_symbol body = symbols->entries.items[i];
-		if (body.size != JUMP_SIZE && body.size != ENDBR_SIZE + JUMP_SIZE)
-			continue;
-		uint64_t end = body.address + body.size;
-		size_t size;
-		const uint8_t *jump = elf_file_bytes_at(layout->file, end - JUMP_SIZE, &size);
-		if (!jump || size < JUMP_SIZE || jump[0] != JUMP)
-			continue;
-		body.address = end + (uint64_t)(int32_t)load_u32(jump + 1);
-		body.size = 0;
-		if (layout_is_code(layout, body.address))
-			ARRAY_PUSH(&symbols->entries, body);
+		struct elf_symbol more = symbols->entries.items[i];
+		bool is_trampoline = layout->file->machine == EM_AARCH64 &&
+				     starts_with(more.name, "__kernel_rt_sigreturn");
+		more.address = is_trampoline ? more.address - NOP_SIZE : only_jump_of(&more, layout->file);
+		more.size = is_trampoline ? NOP_SIZE : 0;
+		if (more.address && layout_is_code(layout, more.address))
+			ARRAY_PUSH(&symbols->entries, more);
 	}
 }
 

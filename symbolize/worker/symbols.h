@@ -15,7 +15,8 @@ struct symbols {
 
 void symbols_add(struct symbols *symbols, struct symbol_list list, const struct code_layout *layout);
 
-// In many kernels an x86 vDSO function is one jump to a body that has no symbol. Gives the body its name.
+// In many kernels a vDSO function is one jump to a body that has no symbol. Gives the body its name. Also
+// names the nop before arm64's signal trampoline, where a chain of return addresses puts that frame.
 void symbols_follow_jumps(struct symbols *symbols, const struct code_layout *layout);
 
 // Call once, between adding and finding.
