@@ -54,6 +54,8 @@ static uint64_t read_register(struct expression_machine *machine, uint64_t numbe
 {
 	if (frame_knows(machine->frame, number))
 		return machine->frame->registers[number];
+	if (number && number == machine->dump->arch->vector_length)
+		return machine->dump->vector_length ?: fault(machine, STEP_NEEDS_VECTOR_LENGTH);
 	return fault(machine,
 		     number < machine->dump->arch->register_count ? STEP_NEEDS_REGISTER : STEP_FAILED);
 }

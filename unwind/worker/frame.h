@@ -11,7 +11,8 @@ enum step_result {
 	STEP_AT_ROOT,
 	STEP_PAST_DUMP,      // It needs stack that a larger dump would have held.
 	STEP_NEEDS_REGISTER, // It needs a register whose value is not known.
-	STEP_FAILED,         // It reads memory that no dump holds, or makes no sense.
+	STEP_NEEDS_VECTOR_LENGTH,
+	STEP_FAILED, // It reads memory that no dump holds, or makes no sense.
 };
 
 struct register_state {
@@ -29,6 +30,7 @@ struct dump {
 	uint64_t code_mask; // Clears the signature of a return address.
 	const struct stack_range *others;
 	size_t other_count;
+	uint64_t vector_length; // The value of arch->vector_length, or 0 if that is not known.
 };
 
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))

@@ -26,6 +26,7 @@ struct step_context {
 	uint64_t address;
 	struct fde fde;
 	enum step_result refusal; // Why a callback last failed.
+	bool is_beyond_libunwind;
 };
 
 enum arch libunwind_arch(void)
@@ -148,9 +149,21 @@ static void read_caller(unw_cursor_t *cursor, const struct step_context *visit, 
 				 !unw_get_save_loc(cursor, number, &saved) && saved.type == UNW_SLT_MEMORY &&
 				 saved.u.addr < sp;
 		unw_word_t value = visit->frame->registers[number];
-		if (is_popped ? frame_knows(visit->frame, number) : !unw_get_reg(cursor, number, &value))
+		// On arm64 only UNW_REG_IP gives the caller's program counter.
+		if (is_popped ? frame_knows(visit->frame, number)
+			      : !unw_get_reg(cursor, number == arch->pc ? UNW_REG_IP : number, &value))
 			frame_set(caller, number, value);
 	}
+}
+
+// On arm64 libunwind hides that it could not follow the CFI, and guesses. Only a guess moves the place of the
+// program counter. It cannot follow CFI that reads the vector length, nor before 1.7 that of signed
+// addresses.
+static bool has_guessed(unw_cursor_t *cursor, const struct architecture *arch)
+{
+	unw_save_loc_t saved;
+	return arch->link && !unw_get_save_loc(cursor, arch->pc, &saved) &&
+	       (saved.type != UNW_SLT_REG || saved.u.regnum != arch->pc);
 }
 
 static enum step_result visit_frame(struct libunwind *libunwind, struct step_context *visit,
@@ -161,7 +174,8 @@ static enum step_result visit_frame(struct libunwind *libunwind, struct step_con
 	if (unw_init_remote(&cursor, libunwind->space, visit) < 0)
 		return visit->refusal;
 	int status = unw_step(&cursor);
-	if (status < 0)
+	visit->is_beyond_libunwind = has_guessed(&cursor, arch);
+	if (status < 0 || visit->is_beyond_libunwind)
 		return visit->refusal;
 	unw_save_loc_t saved;
 	if (status == 0 && !unw_get_save_loc(&cursor, arch->link ? arch->link : arch->pc, &saved) &&
@@ -187,13 +201,13 @@ enum step_result libunwind_step(struct libunwind *libunwind, struct rule_cache *
 		return STEP_FAILED;
 	visit.address -= where.is_return;
 	visit.base = MODULE_AREA | (uint64_t)where.module << MODULE_OFFSET_BITS;
-	if (!fde_index_find(&visit.image->functions, visit.address, &visit.fde)) {
-		rule_cache_leave();
-		return rule_cache_step_by_row(cache, where, dump, frame);
-	}
+	visit.is_beyond_libunwind = !fde_index_find(&visit.image->functions, visit.address, &visit.fde);
 	struct register_state caller;
-	enum step_result status = visit_frame(libunwind, &visit, &caller);
+	enum step_result status =
+		visit.is_beyond_libunwind ? STEP_FAILED : visit_frame(libunwind, &visit, &caller);
 	rule_cache_leave();
+	if (visit.is_beyond_libunwind)
+		return rule_cache_step_by_row(cache, where, dump, frame);
 	if (status == STEP_OK)
 		*frame = caller;
 	return status;

@@ -74,7 +74,9 @@ struct rule row_to_rule(Dwarf_Frame *row, const struct architecture *arch)
 	bool is_in_link = arch->link && return_number == arch->link && pc.whereabouts == UNCHANGED;
 	if (is_signal || !cfa_fits || !(is_near_slot(&pc) || is_in_link) ||
 	    !(is_near_slot(&fp) || is_unmentioned(&fp)) || !(sp.whereabouts == IS_CFA || is_unmentioned(&sp)))
-		return (struct rule){ .kind = RULE_GENERAL, .follows_no_call = is_signal };
+		return (struct rule){ .kind = RULE_GENERAL,
+				      .follows_no_call = is_signal,
+				      .return_offset = is_in_link ? 0 : OFFSET_IN_ROW };
 	return (struct rule){
 		.kind = cfa.ops->number == arch->sp ? RULE_FROM_SP : RULE_FROM_FP,
 		.cfa_offset = (int)cfa.ops->number2,

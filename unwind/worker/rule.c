@@ -14,6 +14,11 @@ static bool landmark_is_at(const struct landmark *landmark, const struct unwind_
 	return false;
 }
 
+bool is_in_exec_call(const struct unwind_module *image, uint64_t pc)
+{
+	return image->arch->exec_return.size && landmark_is_at(&image->arch->exec_return, image, pc);
+}
+
 static bool find_landmark(const struct unwind_module *image, uint64_t pc, struct rule *out)
 {
 	static const struct rule rules[] = {

@@ -21,6 +21,7 @@ enum rule_kind {
 };
 
 enum { LARGEST_CFA_OFFSET = (1 << 24) - 1 };
+enum { OFFSET_IN_ROW = -1 }; // Stands in a RULE_GENERAL for an offset that only the row can give.
 
 struct rule {
 	unsigned kind : 4;        // enum rule_kind
@@ -37,6 +38,9 @@ _Static_assert(sizeof(struct rule) == sizeof(uint64_t), "a rule is the value of 
 
 // `pc` is an address of the file. The result depends on the arguments alone.
 struct rule rule_compile(struct unwind_module *image, uint64_t pc, bool is_return);
+
+// Whether a thread that stands at `pc`, an address of the file, is in the system call execve.
+bool is_in_exec_call(const struct unwind_module *image, uint64_t pc);
 
 // Turns the frame into that of the interrupted instruction.
 enum step_result rule_step_signal(struct rule rule, const struct dump *dump, struct register_state *frame);

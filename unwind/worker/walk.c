@@ -2,11 +2,14 @@
 
 #include "unwind/worker/guess.h"
 #include "unwind/worker/libunwind_step.h"
+#include "unwind/worker/vector_length.h"
 
 // Returns true if the frame is now its caller's, else sets `end`.
 static bool recover_from(struct walk *walk, enum step_result status, struct module_address where,
 			 struct register_state *frame, enum stack_end *end)
 {
+	if (status == STEP_NEEDS_VECTOR_LENGTH)
+		return guess_vector_length(walk, where, frame, end);
 	*end = status == STEP_AT_ROOT     ? END_ROOT
 	       : status == STEP_PAST_DUMP ? END_DUMP_EXHAUSTED
 					  : END_BAD_FRAME;
@@ -115,8 +118,25 @@ static void follow_rules_by_sp(struct walk *walk, const struct dump *dump, struc
 	walk->depth = depth;
 }
 
+// An exec replaces the address space well before the kernel tells of it, and leaves the old registers
+// meanwhile.
+static bool has_exec_taken_stack(struct walk *walk, const struct register_state *frame)
+{
+	struct module_address where;
+	uint64_t pc;
+	if (walk->dump.size || frame->is_return ||
+	    !walk_locate(walk, frame->registers[walk->dump.arch->pc], false, &where))
+		return false;
+	const struct unwind_module *image = rule_cache_enter(walk->cache, where, &pc);
+	bool is_in_exec = image && is_in_exec_call(image, pc);
+	rule_cache_leave();
+	return is_in_exec;
+}
+
 enum stack_end walk_from(struct walk *walk, struct register_state *frame)
 {
+	if (has_exec_taken_stack(walk, frame))
+		return END_NO_USER_STACK;
 	const size_t first = walk->depth;
 	struct module_address where = { 0 };
 	const struct dump dump = walk->dump; // A copy that no store can alias.

@@ -21,6 +21,7 @@ enum landmark_kind {
 	LANDMARK_FIBER_ENTRY,   // The planted return address of a fiber's first function.
 	LANDMARK_CLONE_RETURN,  // Where a new thread and its parent both come back from the kernel.
 	LANDMARK_THREAD_ENTRY,  // The call of a thread's first function.
+	LANDMARK_EXEC_RETURN,
 };
 
 // Code that is recognised by its bytes, because its CFI is missing, or because it is returned to without
@@ -43,6 +44,10 @@ struct architecture {
 	uint8_t pc, sp, fp;
 	uint8_t link; // Where a call leaves the return address; 0 if that is on the stack.
 	bool signs_return_addresses;
+	// The register that holds the length of scalable vectors, in DWARF and in perf alike; 0 if there is
+	// none. It is the same in every frame, so it is not among the others.
+	uint8_t vector_length;
+	struct landmark exec_return; // Where a thread stands during the C library's execve, if that is known.
 	const struct register_place *places;
 	const struct landmark *landmarks;
 	size_t landmark_count;

@@ -3,7 +3,7 @@
 
 #include "unwind/worker/arch/architecture.h"
 
-enum { FP = 29, LR, SP, PC };
+enum { FP = 29, LR, SP, PC, VG = 46 };
 
 // DWARF, perf and signal frames all number the registers alike.
 #define SAME(n)          \
@@ -32,6 +32,10 @@ const struct architecture architecture_arm64 = {
 	.fp = FP,
 	.link = LR,
 	.signs_return_addresses = true,
+	.vector_length = VG,
+	// mov x8, #SYS_execve; svc #0
+	.exec_return = { LANDMARK_EXEC_RETURN, LANDMARK_CODE("\xa8\x1b\x80\xd2\x01\0\0\xd4"), .first = 8,
+			 .last = 8 },
 	.places = places,
 	.landmarks = landmarks,
 	.landmark_count = COUNT_OF(landmarks),

@@ -63,6 +63,14 @@ static void add_access(struct instruction *out, uint32_t code, unsigned mode, in
 		instruction_add(out, EFFECT_ADD, FRAME_SP, FRAME_SP, offset);
 }
 
+// Of the instructions that can write the stack pointer, those whose result the code alone does not give.
+static bool has_unknown_result(uint32_t code)
+{
+	return (code & 0xbfe00000) == 0x8b200000 || // add, sub of a register
+	       (code & 0xff800000) == 0x92000000 || // and
+	       (code & 0xffa0f000) == 0x04205000;   // addvl, addpl, and their streaming forms
+}
+
 static void add_effects(struct instruction *out, uint32_t code)
 {
 	unsigned target = field(code, 0, 5), base = field(code, 5, 5);
@@ -71,8 +79,8 @@ static void add_effects(struct instruction *out, uint32_t code)
 		instruction_add(out, base == SP || base == FP ? EFFECT_ADD : EFFECT_LOSE,
 				frame_register_of(target), frame_register_of(base),
 				field(code, 30, 1) ? -amount : amount);
-	} else if (((code & 0xbfe00000) == 0x8b200000 || (code & 0xff800000) == 0x92000000) && target == SP) {
-		instruction_add(out, EFFECT_LOSE, FRAME_SP, FRAME_SP, 0); // add, sub of a register; and
+	} else if (has_unknown_result(code) && target == SP) {
+		instruction_add(out, EFFECT_LOSE, FRAME_SP, FRAME_SP, 0);
 	} else if (base != SP) {
 		return;
 	} else if ((code & 0x3a000000) == 0x28000000) { // ldp, stp

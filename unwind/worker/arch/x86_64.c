@@ -35,6 +35,9 @@ const struct architecture architecture_x86_64 = {
 	.pc = RIP,
 	.sp = RSP,
 	.fp = RBP,
+	// mov $SYS_execve, %eax; syscall
+	.exec_return = { LANDMARK_EXEC_RETURN, LANDMARK_CODE("\xb8\x3b\0\0\0\x0f\x05"), .first = 7,
+			 .last = 7 },
 	.places = places,
 	.landmarks = landmarks,
 	.landmark_count = COUNT_OF(landmarks),

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Both unwinders give the known chains on arm64, through signed return addresses, signals and SVE frames.
+# guests: arm64-6.1
+# build: signed tests/fixtures/truth.c -mbranch-protection=pac-ret+leaf+bti
+# build: sve tests/fixtures/sve.c -march=armv8.2-a+sve
+
+expect_contains /proc/cpuinfo ' sve .* paca '
+
+expect_sve_chains() {
+	expect_chain "$1" '^sve;.*;spin$' "${START}main;outer;(with_vector_locals;use|with_vector_arguments);spin$"
+	expect_chain "$1" ';with_vector_locals;' "${START}main;outer;with_vector_locals;"
+	expect_chain "$1" ';with_vector_arguments;' "${START}main;outer;with_vector_arguments;"
+	expect_chain "$1" ';vector_leaf$' "${START}main;outer;vector_leaf$"
+}
+
+# A clock's samples do not hold the vector length, so it is worked out, whatever it is.
+unspool-capture -e cpu-clock:u -o raw -- bash -c '
+	truth work 0.03; signed work 0.03; signed signal 0.3; truth clock 0.2; sve
+	echo 16 >/proc/sys/abi/sve_default_vector_length; sve
+	echo 256 >/proc/sys/abi/sve_default_vector_length; sve
+	echo 64 >/proc/sys/abi/sve_default_vector_length'
+for unwinder in fast libunwind; do
+	unspool convert -q raw --unwinder $unwinder -o $unwinder.folded
+	expect_chain $unwinder.folded '^truth;.*;spin$' "${START}main;outer;middle;inner;spin$"
+	expect_chain $unwinder.folded '^signed;.*;inner;spin$' "${START}main;outer;middle;inner;spin$"
+	expect_chain $unwinder.folded ';handler;spin$' \
+		"${START}main;raise_it;([^;]+;){2,4}__kernel_rt_sigreturn;handler;spin$"
+	expect_chain $unwinder.folded ';ask_time;.*(vdso|__kernel)' "${START}main;ask_time;now;[^;]+;__kernel_clock_gettime$"
+	expect_sve_chains $unwinder.folded
+done
+cmp fast.folded libunwind.folded
