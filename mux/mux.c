@@ -121,7 +121,7 @@ static bool start_next_files(struct mux *mux, struct error *err)
 	mux->next_start_time = 0;
 	if (!outputs_reopen(&mux->outputs, file_start_realtime(mux), err))
 		return false;
-	mux->file_tally = (struct tally){ 0 };
+	mux->file_tally = (struct tally){ .is_multiplexed = mux->tally.is_multiplexed };
 	outputs_begin(&mux->outputs, &mux->context);
 	carry_over_begin_file(mux->carry_over, mux->file_start_time);
 	return true;
@@ -256,6 +256,7 @@ static void print_summary(struct mux *mux)
 	summary_print_counts(&mux->tally);
 	hottest_print(&mux->hottest);
 	findings_print(&mux->findings);
+	warnings_print(&mux->profile.warnings);
 	summary_print_files(&mux->outputs);
 }
 

@@ -40,16 +40,35 @@ static void begin_item(struct buffer *out)
 	buffer_append_text(out, out->bytes[out->size - 1] == '[' ? "\n    " : ",\n    ");
 }
 
-static void append_events(struct buffer *out, const struct recording *recording, const uint64_t *samples)
+static void append_events(struct buffer *out, const struct profile *profile, const uint64_t *samples)
 {
 	buffer_append_text(out, "  \"events\": [");
-	ARRAY_EACH (event, &recording->events) {
+	ARRAY_EACH (event, &profile->recording->events) {
 		if (!event_is_profiled(event) && !samples[event->index])
 			continue;
 		begin_item(out);
 		buffer_append_text(out, "{ \"name\": ");
 		append_json_string(out, event->name);
-		buffer_printf(out, ", \"samples\": %" PRIu64 " }", samples[event->index]);
+		buffer_printf(out, ", \"samples\": %" PRIu64, samples[event->index]);
+		const struct counter_times *times = &profile->event_totals[event->index].times;
+		if (times->enabled_ns)
+			buffer_printf(out, ", \"enabled_ns\": %" PRIu64 ", \"running_ns\": %" PRIu64,
+				      times->enabled_ns, times->running_ns);
+		buffer_append_text(out, " }");
+	}
+	buffer_append_text(out, "\n  ],\n");
+}
+
+static void append_warnings(struct buffer *out, const struct warnings *warnings)
+{
+	buffer_append_text(out, "  \"warnings\": [");
+	for (size_t i = 0; i < warnings_count(warnings); i++) {
+		begin_item(out);
+		buffer_append_text(out, "{ \"kind\": ");
+		append_json_string(out, warnings_at(warnings, i).kind);
+		buffer_append_text(out, ", \"message\": ");
+		append_json_string(out, warnings_at(warnings, i).message);
+		buffer_append_text(out, " }");
 	}
 	buffer_append_text(out, "\n  ],\n");
 }
@@ -112,7 +131,8 @@ void stats_format(const struct profile *profile, const struct tally *tally, cons
 	buffer_printf(out, "  \"outcome\": \"%s\",\n  \"reason\": ", outcome_name(ending->outcome));
 	append_json_string(out, ending->reason);
 	buffer_append_text(out, ",\n");
-	append_events(out, profile->recording, samples_by_event);
+	append_warnings(out, &profile->warnings);
+	append_events(out, profile, samples_by_event);
 	append_stack_ends(out, tally);
 	append_processes(out);
 	buffer_append_text(out, "}\n");

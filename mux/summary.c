@@ -23,7 +23,8 @@ void summary_print_counts(const struct tally *tally)
 		log_more("the kernel lost samples though no ring was full: try a lower rate");
 	if (tally->lost_queue > tally->abandoned)
 		log_more("the stages after capture fell behind: raise -j or --max-queued, or lower the rate");
-	print_count("mapping and task records lost, so that frames may lack names", tally->lost_sideband);
+	print_count("mapping, task or scheduling records lost, so that names or waits may be missing",
+		    tally->lost_sideband);
 	print_count("times that the kernel throttled sampling (try a lower rate)", tally->throttles);
 	print_count("records that came late and are out of time order", tally->late);
 	print_count("records of unknown types that were skipped", tally->skipped_records);

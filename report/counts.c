@@ -1,5 +1,6 @@
 // The tables that need no call tree: samples over time, the counters of a group, and who woke whom.
 #include "common/base/units.h"
+#include "common/perf/hardware_events.h"
 #include "report/views.h"
 
 // Lists the rows in the order of their keys.
@@ -53,20 +54,27 @@ struct ratio {
 };
 
 struct group {
+	const struct profile *profile;
 	const struct event_digest *leader;
+	bool has_all_counts; // Else only the members that take samples have any: their periods.
 	ARRAY(struct ratio) ratios;
 };
 
 // Returns the member's place, or SIZE_MAX.
-static size_t find_hardware_member(const struct event_digest *leader, uint32_t config)
+static size_t find_member(const struct group *group,
+			  bool (*is_wanted)(const struct recording *, const struct event *))
 {
-	for (size_t i = 0; i < leader->members.count; i++) {
-		const struct perf_event_attr *attr = &leader->members.items[i]->attr;
-		if (attr->type == PERF_TYPE_HARDWARE &&
-		    (uint32_t)attr->config == config) // The rest is the PMU.
+	for (size_t i = 0; i < group->leader->members.count; i++)
+		if (is_wanted(group->profile->recording, group->leader->members.items[i]))
 			return i;
-	}
 	return SIZE_MAX;
+}
+
+static bool is_known(const struct group *group, size_t place)
+{
+	const struct event *member = group->leader->members.items[place];
+	return !counter_never_ran(group->leader->times) &&
+	       (group->has_all_counts || (member->role != ROLE_COUNTED && member->attr.sample_period));
 }
 
 // The ratios are instructions over cycles, and each other member over the first. Over a clock, a count is
@@ -74,8 +82,8 @@ static size_t find_hardware_member(const struct event_digest *leader, uint32_t c
 static void print_counter_columns(struct printer *printer, struct group *group)
 {
 	const struct event *const *members = group->leader->members.items;
-	size_t instructions = find_hardware_member(group->leader, PERF_COUNT_HW_INSTRUCTIONS);
-	size_t cycles = find_hardware_member(group->leader, PERF_COUNT_HW_CPU_CYCLES);
+	size_t instructions = find_member(group, event_counts_instructions);
+	size_t cycles = find_member(group, event_counts_cycles);
 	bool has_ipc = instructions != SIZE_MAX && cycles != SIZE_MAX;
 	for (size_t i = 0; i < group->leader->members.count; i++)
 		print_number_column(printer, members[i]->name);
@@ -95,18 +103,31 @@ static void print_counter_columns(struct printer *printer, struct group *group)
 	}
 }
 
+// A group is multiplexed as a whole, so its ratios need no scaling, but they too rest on part of the time.
 static void print_counter_cells(struct printer *printer, const struct group *group, const uint64_t *counts)
 {
-	for (size_t i = 0; i < group->leader->members.count; i++)
-		print_amount_cell(printer, counts[i],
-				  (event_unit(group->leader->members.items[i]) == UNIT_NANOSECONDS));
+	const char *mark = counter_is_multiplexed(group->leader->times) ? "~" : "";
+	for (size_t i = 0; i < group->leader->members.count; i++) {
+		uint64_t count = counter_scale(group->leader->times, counts[i]);
+		bool is_time = count && event_unit(group->leader->members.items[i]) == UNIT_NANOSECONDS;
+		if (is_known(group, i))
+			print_cell_format(printer, "%s%s", mark,
+					  (is_time ? format_duration(count) : format_count(count)).text);
+		else
+			print_cell(printer, "-");
+	}
 	ARRAY_EACH (ratio, &group->ratios) {
-		if (!counts[ratio->under]) {
+		if (!counts[ratio->under] || !is_known(group, ratio->over) ||
+		    !is_known(group, ratio->under)) {
 			print_cell(printer, "-");
 			continue;
 		}
 		double value = ratio->scale * (double)counts[ratio->over] / (double)counts[ratio->under];
-		print_cell_format(printer, "%.*f", value >= 1000 ? 0 : value && value < 0.1 ? 5 : 2, value);
+		print_cell_format(printer, "%s%.*f", mark,
+				  value >= 1000          ? 0
+				  : value && value < 0.1 ? 5
+							 : 2,
+				  value);
 	}
 }
 
@@ -116,12 +137,29 @@ static void add_counts(uint64_t *to, const struct sums *from, size_t row)
 		to[i] += sums_row(from, row)[i];
 }
 
-static void print_group_totals(struct printer *printer, const struct event_digest *leader)
+// The totals that capture has read stand for the whole recording, so they serve only if no sample was left
+// out.
+static bool take_read_totals(const struct group *group, uint64_t *totals)
 {
-	struct group group = { leader };
+	const struct event_digest *leader = group->leader;
+	const struct event_totals *by_event = group->profile->event_totals;
+	uint64_t samples = 0;
+	ARRAY_EACH (member, &leader->members)
+		samples += by_event[(*member)->index].samples;
+	if (!by_event[leader->event->index].has_count || samples != leader->counter_samples)
+		return false;
+	for (size_t i = 0; i < leader->members.count; i++)
+		totals[i] = by_event[leader->members.items[i]->index].count;
+	return true;
+}
+
+static void print_group_totals(struct printer *printer, struct group group)
+{
+	const struct event_digest *leader = group.leader;
 	SCOPED_FREE uint64_t *totals = xcalloc(leader->members.count, sizeof(*totals));
 	for (size_t row = 0; row < leader->counters.keys.count; row++)
 		add_counts(totals, &leader->counters, row);
+	group.has_all_counts |= take_read_totals(&group, totals);
 	print_counter_columns(printer, &group);
 	print_counter_cells(printer, &group, totals);
 	print_table(printer, 1);
@@ -167,14 +205,15 @@ static void print_group_by_row(struct view *view, struct group *group)
 	sums_deinit(&by_row);
 }
 
-void view_counters(struct view *view, const struct event_digest *leader)
+void view_counters(struct view *view, const struct digest *digest, const struct event_digest *leader)
 {
+	struct group group = { &digest->profile, leader, leader->event->attr.sample_type & PERF_SAMPLE_READ };
 	print_gap(&view->printer);
 	print_line(&view->printer, "Counters of the group of %s", leader->event->name);
-	print_group_totals(&view->printer, leader);
-	if (leader->event->role == ROLE_POLLED && !view->options->interval_ns)
+	print_group_totals(&view->printer, group);
+	if (!leader->counters.keys.count ||
+	    (leader->event->role == ROLE_POLLED && !view->options->interval_ns))
 		return;
-	struct group group = { leader };
 	print_gap(&view->printer);
 	if (view->options->interval_ns)
 		print_group_over_time(view, &group);

@@ -149,6 +149,7 @@ static void add_amount(struct digest *digest, const struct sample *sample, struc
 static void add_counters(struct digest *digest, const struct sample *sample, uint64_t time)
 {
 	uint32_t leader = sample->event->leader;
+	digest->events.items[leader].counter_samples++;
 	uint64_t *sums = sums_for(&digest->events.items[leader].counters, key_of(digest, sample, time));
 	if (!sample->counter_count) // Each member of this group samples for itself.
 		sums[digest->events.items[sample->event->index].place_in_group] += sample->period;
@@ -175,6 +176,19 @@ static void add_sample(struct digest *digest, const struct sample *sample)
 		add_counters(digest, sample, time);
 }
 
+static void scale_if_multiplexed(const struct profile *profile, struct event_digest *event)
+{
+	event->times = profile->event_totals[event->event->index].times;
+	event->period_sum = counter_scale(event->times, event->period_sum);
+	if (!event->is_by_period || !counter_is_multiplexed(event->times))
+		return;
+	event->weight = 0;
+	for (size_t row = 0; row < event->amounts.keys.count; row++) {
+		uint64_t *weight = &sums_row(&event->amounts, row)[SUM_WEIGHT];
+		event->weight += *weight = counter_scale(event->times, *weight);
+	}
+}
+
 bool digest_read(struct digest *digest, const struct endpoint *input, struct error *err)
 {
 	if (!profile_open(&digest->profile, input, err) || !set_up_events(digest, err))
@@ -188,6 +202,8 @@ bool digest_read(struct digest *digest, const struct endpoint *input, struct err
 		else if (item.kind == ITEM_RESTART)
 			call_tree_restart(digest->tree);
 	}
+	ARRAY_EACH (event, &digest->events)
+		scale_if_multiplexed(&digest->profile, event);
 	return !stage_interrupted || fail(err, "interrupted");
 }
 

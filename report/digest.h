@@ -21,6 +21,7 @@ struct event_digest {
 	const struct event *event;
 	bool is_shown;
 	bool is_by_period;
+	struct counter_times times; // If it was multiplexed, its periods have been scaled by these.
 	uint64_t samples, weight, period_sum;
 	struct sums amounts;
 
@@ -33,6 +34,7 @@ struct event_digest {
 	ARRAY(const struct event *) members;
 	bool shows_counters;
 	struct sums counters;
+	uint64_t counter_samples; // How many samples went into those.
 	uint32_t place_in_group;
 };
 
@@ -48,6 +50,12 @@ struct digest {
 // Set `options` and `tree` first, and call digest_deinit whatever the result.
 bool digest_read(struct digest *digest, const struct endpoint *input, struct error *err);
 void digest_deinit(struct digest *digest);
+
+static inline bool digest_has_counters(const struct digest *digest, const struct event_digest *leader)
+{
+	return leader->counters.keys.count ||
+	       (leader->shows_counters && digest->profile.event_totals[leader->event->index].has_count);
+}
 
 static inline bool digest_weighs_time(const struct event_digest *digest)
 {

@@ -7,7 +7,13 @@ void view_event_heading(struct view *view, const struct event_digest *event)
 	SCOPED_BUFFER struct buffer text = { 0 };
 	buffer_printf(&text, "%s sample%s", format_count(event->samples).text,
 		      event->samples == 1 ? "" : "s");
-	if (event->samples && (event_unit(event->event) == UNIT_NANOSECONDS))
+	if (counter_never_ran(event->times))
+		buffer_append_text(&text, ", since it never got a counter");
+	else if (counter_is_multiplexed(event->times))
+		buffer_printf(&text, ", ~%s events (an estimate: it ran %.0f%% of the time)",
+			      format_count(event->period_sum).text,
+			      percentage(event->times.running_ns, event->times.enabled_ns));
+	else if (event->samples && (event_unit(event->event) == UNIT_NANOSECONDS))
 		buffer_printf(&text, ", %s", format_duration(event->period_sum).text);
 	else if (event->period_sum != event->samples || (event->samples && event->is_by_period))
 		buffer_printf(&text, ", %s events", format_count(event->period_sum).text);

@@ -43,8 +43,8 @@ static bool print_profile(struct view *view, const struct digest *digest, struct
 	ARRAY_EACH (event, &digest->events) {
 		if (event->is_shown)
 			print_event(view, event, function);
-		if (event->counters.keys.count && !function)
-			view_counters(view, event);
+		if (digest_has_counters(digest, event) && !function)
+			view_counters(view, digest, event);
 		has_any |= event->samples || event->counters.keys.count;
 	}
 	if (!has_any && digest->profile.tally.samples)
@@ -79,6 +79,7 @@ static bool print_report(const struct digest *old, const struct digest *new, str
 static enum error_kind report_faults(struct digest *digest)
 {
 	findings_print(&digest->findings);
+	warnings_print(&digest->profile.warnings);
 	struct error fault;
 	if (ending_is_complete(stream_reader_ending(digest->profile.reader), &fault))
 		return ERROR_NONE;

@@ -23,7 +23,7 @@ void view_function(struct view *view, const struct event_digest *event, uint32_t
 
 // counts.c: an event by interval; a group's counters and their ratios, by row or interval; who woke whom.
 void view_intervals(struct view *view, const struct event_digest *event);
-void view_counters(struct view *view, const struct event_digest *leader);
+void view_counters(struct view *view, const struct digest *digest, const struct event_digest *leader);
 void view_wakeups(struct view *view, const struct event_digest *event);
 
 // diff.c: the rows whose share changed most, for each event that both profiles have. Fails if there is none.

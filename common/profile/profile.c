@@ -49,6 +49,7 @@ bool profile_open(struct profile *profile, const struct endpoint *input, struct 
 	}
 	tables_init(&profile->tables);
 	profile->spaces = spaces_create();
+	profile->event_totals = xcalloc(profile->recording->events.count + 1, sizeof(*profile->event_totals));
 	read_clock_feature(profile);
 	return true;
 }
@@ -58,6 +59,8 @@ void profile_deinit(struct profile *profile)
 	table_deinit(&profile->value_by_id);
 	table_deinit(&profile->total_by_place);
 	arena_deinit(&profile->names);
+	warnings_deinit(&profile->warnings);
+	free(profile->event_totals);
 	if (profile->spaces) {
 		spaces_destroy(profile->spaces);
 		tables_deinit(&profile->tables);
@@ -105,7 +108,19 @@ static bool follow_sample(struct profile *profile, struct sample *sample, struct
 				       ? sample->thread_name
 				       : thread_display_name(profile->spaces, sample->pid, &profile->names);
 	follow_counters(profile, sample);
+	profile->event_totals[sample->event->index].samples++;
 	return true;
+}
+
+static void follow_totals(struct profile *profile, const Unspool__CounterTotals *increase)
+{
+	if (increase->event >= profile->recording->events.count)
+		return;
+	struct event_totals *totals = &profile->event_totals[increase->event];
+	totals->times.enabled_ns += increase->enabled_ns;
+	totals->times.running_ns += increase->running_ns;
+	totals->has_count |= increase->has_count;
+	totals->count += increase->count;
 }
 
 static bool follow_item(struct profile *profile, struct item *item, struct error *err)
@@ -116,6 +131,10 @@ static bool follow_item(struct profile *profile, struct item *item, struct error
 		return tables_decode(&profile->tables, item->record.bytes, item->record.size, err);
 	if (item->kind == ITEM_SIDEBAND && item->sideband.type != PERF_RECORD_MMAP)
 		spaces_apply(profile->spaces, &item->sideband, 0);
+	if (item->kind == ITEM_NOTE)
+		warnings_add_note(&profile->warnings, item->note);
+	if (item_is_note(item, UNSPOOL__NOTE__BODY_COUNTER_TOTALS))
+		follow_totals(profile, item->note->counter_totals);
 	if (item_is_note(item, UNSPOOL__NOTE__BODY_CLOCKS)) {
 		const Unspool__Clocks *clocks = item->note->clocks;
 		profile->clocks = (struct clock_snapshot){ item->time, clocks->realtime, clocks->monotonic,

@@ -1,17 +1,29 @@
 // A symbolized stream as writers and reports see it: the state so far, and one item for each record.
 #pragma once
 
+#include "common/model/counter_times.h"
 #include "common/process/spaces.h"
 #include "common/profile/tables.h"
 #include "common/stream/reader.h"
 #include "common/stream/tally.h"
+#include "common/stream/warnings.h"
+
+// What is known of an event's counters beyond what its samples say, from the start of the stream.
+struct event_totals {
+	struct counter_times times;
+	bool has_count; // Capture read the total itself, since the kernel could not put counts into samples.
+	uint64_t count;
+	uint64_t samples;
+};
 
 struct profile {
 	const struct recording *recording;
 	struct tables tables;
-	struct spaces *spaces;          // For its threads. The mappings that stacks use are in the tables.
-	struct tally tally;             // From the start of the stream.
-	uint64_t first_time, last_time; // Of all timed items so far.
+	struct spaces *spaces;             // For its threads. The mappings that stacks use are in the tables.
+	struct tally tally;                // From the start of the stream.
+	struct warnings warnings;          // Likewise.
+	struct event_totals *event_totals; // By event.
+	uint64_t first_time, last_time;    // Of all timed items so far.
 	// The latest clock snapshot: the recording's time, and the others then. All 0 if there is none.
 	struct clock_snapshot {
 		uint64_t time, realtime, monotonic, monotonic_raw, boottime;
@@ -32,6 +44,13 @@ void profile_deinit(struct profile *profile);
 // As stream_reader_next_item. The profile already reflects the item, except that a RESTART empties the tables
 // only before the next one. A sample has its names, its counters' totals, and nodes that are in the tables.
 enum read_result profile_next(struct profile *profile, struct item *out);
+
+// Scales a sum of the event's periods or counts, if the kernel multiplexed it. Call it once the sum is
+// complete, since the ratio comes in the stream after the samples.
+static inline uint64_t profile_scale(const struct profile *profile, uint32_t event_index, uint64_t sum)
+{
+	return counter_scale(profile->event_totals[event_index].times, sum);
+}
 
 // Waits for the next item. Returns false at the end, or once the stage is interrupted.
 bool profile_await(struct profile *profile, struct item *out);

@@ -7,6 +7,7 @@
 #include "common/perf/framing.h"
 #include "common/perf/limits.h"
 #include "common/stream/input.h"
+#include "common/stream/warnings.h"
 
 // perf describes the recording before it lists what is running, so beyond this much of the latter the
 // preamble is taken to be over.
@@ -382,6 +383,7 @@ void stream_reader_encode_end(const struct stream_reader *reader, const struct e
 	counts.skipped_records = reader->skipped;
 	if ((counts.has_skipped_records = reader->skipped != 0))
 		note_encode(&reader->recording, &NOTE_OF(COUNTS, .counts = &counts), out);
+	warnings_encode_raised(&reader->recording, out);
 	note_encode_end(&reader->recording, ending->outcome, ending->reason, out);
 }
 

@@ -1,6 +1,7 @@
 #include "common/stream/tally.h"
 
 #include "common/base/units.h"
+#include "common/stream/warnings.h"
 
 enum { MISC_DROPPED_BY_FILTER = 1 << 15 };
 
@@ -78,6 +79,9 @@ void tally_add(struct tally *tally, const struct item *item)
 		add_sideband(tally, &item->sideband);
 	else if (item_is_note(item, UNSPOOL__NOTE__BODY_COUNTS))
 		add_counts(tally, item->note->counts);
+	else if (item_is_note(item, UNSPOOL__NOTE__BODY_WARNING))
+		tally->is_multiplexed |=
+			!strcmp(item->note->warning->kind ?: "", warning_kind_name(WARNING_MULTIPLEXED));
 }
 
 uint64_t tally_lost_samples(const struct tally *tally)
@@ -125,6 +129,8 @@ void tally_describe(const struct tally *tally, struct buffer *out)
 	describe_losses(tally, out);
 	if (tally->filtered)
 		buffer_printf(out, ", %s filtered", format_count(tally->filtered).text);
+	if (tally->is_multiplexed)
+		buffer_append_text(out, ", counts estimated");
 	double share;
 	if (tally_complete_share(tally, &share)) // Only all of them may read as 100%.
 		buffer_printf(out, ", %.1f%% of stacks complete", 100 * (share < 1 ? MIN(share, 0.999) : 1));

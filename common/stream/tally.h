@@ -20,6 +20,7 @@ struct tally {
 	uint64_t stack_ends[STACK_END_COUNT];
 	uint64_t ring_losses_matched; // Of lost_ring, how many perf's closing LOST_SAMPLES have repeated.
 	uint64_t closing_losses_unmatched; // Of lost_kernel, how many a later LOST may yet explain.
+	bool is_multiplexed;               // So the totals of some events are scaled.
 	bool has_stopped_early;            // So more may be missing than is counted.
 };
 

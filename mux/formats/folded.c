@@ -13,6 +13,7 @@ struct line {
 	uint64_t weight;
 	uint32_t node;
 	uint32_t rank;   // Of the node's frames in bytewise order.
+	uint32_t event;  // Its index.
 	bool is_span_ns; // The weight is written in microseconds.
 };
 
@@ -79,8 +80,8 @@ static void add_sample(struct folded *folded, const struct sample *sample)
 	uint32_t prefix = prefix_of(folded, sample, node != TREE_ROOT);
 	struct table_entry *entry = table_put(&folded->line_numbers, key_pair(prefix, node));
 	if (!entry->number) {
-		ARRAY_PUSH(&folded->lines,
-			   { intern_at(&folded->prefixes, prefix), .node = node, .is_span_ns = is_span_ns });
+		ARRAY_PUSH(&folded->lines, { intern_at(&folded->prefixes, prefix), .node = node,
+					     .event = sample->event->index, .is_span_ns = is_span_ns });
 		entry->number = folded->lines.count;
 	}
 	folded->lines.items[entry->number - 1].weight +=
@@ -197,6 +198,8 @@ static void write_lines(struct folded *folded)
 		if (path.text.size)
 			output_file_write(file, path.text.bytes, path.text.size - 1);
 		uint64_t count = line->is_span_ns ? (line->weight + NS_PER_US / 2) / NS_PER_US : line->weight;
+		if (folded->context->weight == WEIGHT_PERIOD)
+			count = profile_scale(folded->context->profile, line->event, count);
 		folded->text.size = 0;
 		buffer_printf(&folded->text, " %" PRIu64 "\n", count);
 		output_file_write(file, folded->text.bytes, folded->text.size);

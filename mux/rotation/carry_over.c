@@ -181,6 +181,12 @@ void carry_over_begin_file(struct carry_over *carry, uint64_t start_time)
 	TABLE_EACH (entry, &carry->kernel_records)
 		write_record(carry, entry->pointer);
 	write_clocks(carry, start_time);
+	SCOPED_BUFFER struct buffer record = { 0 };
+	for (size_t i = 0; i < warnings_count(&carry->profile->warnings); i++) {
+		record.size = 0;
+		warning_encode(carry->profile->recording, warnings_at(&carry->profile->warnings, i), &record);
+		write_record(carry, &record);
+	}
 }
 
 // `task` holds the fields that all these records share.

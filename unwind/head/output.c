@@ -2,6 +2,7 @@
 
 #include "common/ipc/run_stats.h"
 #include "common/stream/perf_file.h"
+#include "common/stream/warnings.h"
 
 // perf holds records until a round ends, so even a recording without markers gets some.
 enum { MAX_RECORDS_IN_ROUND = 16384 };
@@ -99,6 +100,7 @@ bool output_end(struct unwind_output *output, const struct ending *ending, struc
 	}
 	run_stats_post(true);
 	SCOPED_BUFFER struct buffer end = { 0 };
+	warnings_encode_raised(&output->recording, &end);
 	note_encode_end(&output->recording, ending->outcome, ending->reason, &end);
 	write_bytes(output, end.bytes, end.size);
 	if (!output->file)

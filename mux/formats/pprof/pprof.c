@@ -23,8 +23,9 @@ struct pprof {
 
 static bool follows_shown_event(const struct writer_context *context, const struct event *event)
 {
-	return event->role == ROLE_COUNTED && !context->only_event &&
-	       event_is_profiled(&context->profile->recording->events.items[event->leader]);
+	const struct event *leader = &context->profile->recording->events.items[event->leader];
+	return event->role == ROLE_COUNTED && !context->only_event && event_is_profiled(leader) &&
+	       leader->attr.sample_type & PERF_SAMPLE_READ;
 }
 
 static void *pprof_open(const struct writer_context *context)
@@ -126,6 +127,17 @@ static void write_circumstances(const struct pprof *pprof, struct pprof_encoder 
 	pprof_write(encoder, &piece);
 }
 
+static void write_warnings(const struct warnings *warnings, struct pprof_encoder *encoder)
+{
+	for (size_t i = 0; i < warnings_count(warnings); i++) {
+		int64_t comment = pprof_string(encoder, warnings_at(warnings, i).message);
+		Pprof__Profile piece = PPROF__PROFILE__INIT;
+		piece.comment = &comment;
+		piece.n_comment = 1;
+		pprof_write(encoder, &piece);
+	}
+}
+
 static Pprof__Label text_label(struct pprof_encoder *encoder, const char *key, const char *text)
 {
 	Pprof__Label label = PPROF__LABEL__INIT;
@@ -158,7 +170,12 @@ static void write_row(const struct pprof *pprof, struct pprof_encoder *encoder, 
 	sample.n_label = COUNT_OF(pointers);
 	sample.label = pointers;
 	sample.n_value = pprof->types.count;
-	sample.value = (int64_t *)sums_row(&pprof->values, index);
+	uint64_t *values = sums_row(&pprof->values, index);
+	for (size_t i = 0; i < pprof->types.count; i++)
+		if (pprof->types.items[i].is_by_period)
+			values[i] = profile_scale(pprof->context->profile, pprof->types.items[i].event->index,
+						  values[i]);
+	sample.value = (int64_t *)values;
 	pprof_write_sample(encoder, &sample, (uint32_t)key);
 }
 
@@ -169,6 +186,7 @@ static void pprof_close(void *writer, const struct ending *ending)
 	struct pprof_encoder *encoder = pprof_encoder_create(pprof->context->file, &pprof->tree);
 	write_types(pprof, encoder);
 	write_circumstances(pprof, encoder, ending);
+	write_warnings(&pprof->context->profile->warnings, encoder);
 	for (size_t i = 0; i < pprof->values.keys.count; i++)
 		write_row(pprof, encoder, i);
 	pprof_encoder_finish(encoder);
