@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "capture/watchdog.h"
 #include "common/base/error.h"
 #include "common/base/memory.h"
 #include "common/base/units.h"
@@ -53,6 +54,7 @@ bool command_prepare(struct command *command, const char *const *argv, bool dive
 		become_command(argv, theirs, divert_output);
 	}
 	*command = (struct command){ .argv = argv, .pid = pid, .start_socket = fd_take(&ours) };
+	command->watchdog = watchdog_start(pid);
 	return true;
 }
 
@@ -93,5 +95,6 @@ void command_finish(struct command *command)
 	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + TIMEOUT_NS;
 	while (command->pid && !command_has_exited(command) && clock_ns(CLOCK_MONOTONIC) < deadline)
 		nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);
-	command->pid = 0;
+	watchdog_stop(command->watchdog);
+	command->pid = command->watchdog = 0;
 }

@@ -11,6 +11,7 @@ struct command {
 	const char *const *argv;
 	pid_t pid;        // 0 if there is none.
 	int start_socket; // A socket: a byte lets the child go on, and it answers with errno if exec fails.
+	pid_t watchdog;   // 0 if there is none.
 	bool has_exited;
 	int exit_status; // 128 plus the signal if it was killed.
 };

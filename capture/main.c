@@ -7,6 +7,7 @@
 #include "common/base/files.h"
 #include "common/base/output_file.h"
 #include "common/base/text.h"
+#include "common/cli/perf_spellings.h"
 #include "common/cli/pool_options.h"
 #include "common/cli/stage.h"
 
@@ -20,6 +21,7 @@ struct capture {
 	struct plan plan;
 	struct nonblocking_writer *writer;
 	struct command command;
+	struct control control;
 	struct target target;
 	struct session session;
 };
@@ -27,9 +29,8 @@ struct capture {
 static bool parse_arguments(struct capture *capture, struct error *err)
 {
 	const struct option_binding bindings[] = {
-		{ &capture_options, &capture->options },
-		{ &limit_options, &capture->limits },
-		{ &stage_output_options, &capture->stage },
+		{ &capture_options, &capture->options },  { &perf_spellings },
+		{ &limit_options, &capture->limits },     { &stage_output_options, &capture->stage },
 		{ &stage_link_options, &capture->stage },
 	};
 	const struct command_spec spec = {
@@ -49,7 +50,9 @@ static bool parse_arguments(struct capture *capture, struct error *err)
 	if (!options_parse(&spec, capture->argv, &capture->operands, err))
 		return false;
 	return capture->operands.count || capture_options_have_target(&capture->options) ||
-	       fail_misuse(err, "nothing to record: give a command after --, or -p PID, -a or --config FILE");
+	       fail_misuse(
+		       err,
+		       "nothing to record: give a command after --, or -p PID, --name NAME, -a or --config FILE");
 }
 
 static bool writes_standard_output(const struct endpoint *output)
@@ -114,6 +117,8 @@ static bool prepare(struct capture *capture, struct error *err)
 	if (!parse_arguments(capture, err) || !stage_begin(&capture->stage, STAGE_CAPTURE, err) ||
 	    !plan_from_options(&capture->options, &capture->catalog, &capture->plan, err))
 		return false;
+	if (capture->options.control && !control_open(&capture->control, capture->options.control, err))
+		return false;
 	struct limits limits = limits_resolve(&capture->limits, &capture->plan.limits);
 	if (!(capture->writer = writer_open(output, limits.max_queued_bytes, err)) || !signals_watch(err))
 		return false;
@@ -121,7 +126,7 @@ static bool prepare(struct capture *capture, struct error *err)
 	    !command_prepare(&capture->command, capture->operands.items, writes_standard_output(output), err))
 		return false;
 	raise_limits();
-	if (!target_init(&capture->target, &capture->options, &capture->command, err) ||
+	if (!target_init(&capture->target, &capture->options, &capture->plan, &capture->command, err) ||
 	    !session_open(&capture->session, &capture->plan, &capture->catalog, &capture->target,
 			  output->queue_socket < 0, err))
 		return false;
@@ -135,6 +140,7 @@ static void capture_deinit(struct capture *capture)
 {
 	command_finish(&capture->command); // First: until its exec, the child holds the writer open.
 	writer_close(capture->writer);
+	control_close(&capture->control);
 	session_close(&capture->session);
 	target_deinit(&capture->target);
 	plan_deinit(&capture->plan);
@@ -151,11 +157,12 @@ int main(int argc, char **argv)
 				   .stage = STAGE_OPTIONS_INIT,
 				   .catalog = CATALOG_OF_THIS_MACHINE,
 				   .command = NO_COMMAND,
+				   .control = NO_CONTROL,
 				   .target = NO_TARGET };
 	struct error err;
 	int status;
-	if (!prepare(&capture, &err) ||
-	    !record(&capture.session, &capture.plan, &capture.command, capture.writer, &status, &err))
+	if (!prepare(&capture, &err) || !record(&capture.session, &capture.plan, &capture.command,
+						&capture.control, capture.writer, &status, &err))
 		return error_report(&err);
 	return status;
 }

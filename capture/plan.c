@@ -2,12 +2,15 @@
 
 #include "common/base/text.h"
 
-static void member_deinit(struct member *member)
+void member_deinit(struct member *member)
 {
 	free(member->name);
 	free(member->tracepoint);
 	free(member->pmu);
 	free(member->filter);
+	ARRAY_EACH (variant, &member->variants)
+		number_list_deinit(&variant->cpus);
+	ARRAY_DEINIT(&member->variants);
 }
 
 void owned_texts_deinit(owned_text_list *texts)
@@ -62,6 +65,26 @@ void plan_add_switch_records(struct plan *plan)
 				      .attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY },
 				      .period = 1 });
 	ARRAY_PUSH(&plan->sources, source);
+}
+
+void member_encode_for_cpu(const struct member *member, uint32_t cpu, struct perf_event_attr *attr)
+{
+	ARRAY_EACH (variant, &member->variants) {
+		if (number_list_has(&variant->cpus, cpu)) {
+			attr->type = variant->type;
+			attr->config = variant->config;
+			attr->config1 = variant->config1;
+			attr->config2 = variant->config2;
+		}
+	}
+}
+
+bool source_has_hardware(const struct data_source *source)
+{
+	ARRAY_EACH (member, &source->members)
+		if (member_is_hardware(member))
+			return true;
+	return false;
 }
 
 bool member_is_scheduling(const struct member *member)

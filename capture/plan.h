@@ -8,19 +8,31 @@
 #include "common/cli/capture_options.h"
 #include "common/perf/recording.h"
 
+// How an event is encoded on one kind of core, where a machine has several.
+struct core_variant {
+	number_list cpus;
+	uint32_t type;
+	uint64_t config, config1, config2;
+};
+
+#define TYPE_OF_NAMED_PMU UINT32_MAX // In an attr: to be looked up when the source starts.
+
 // One event of a group. Members with a rate trigger samples, and the others only count.
 struct member {
 	char *name;
 	char *tracepoint; // "group:event", looked up when the source starts; else NULL.
-	char *pmu;        // A PMU whose type is looked up when the source starts; else NULL.
+	char *pmu;        // The PMU that was named, or that has an event of this name; else NULL.
 	char *filter;     // For a tracepoint; or NULL.
 	// Only what selects the event: type, config, config1, config2, the exclude bits, precise_ip.
 	struct perf_event_attr attr;
-	bool is_default;              // Cycles, or cpu-clock where there is no PMU.
+	ARRAY(struct core_variant) variants; // If there are any, it exists only on their CPUs.
+	bool is_default;                     // Cycles, or cpu-clock where there is no PMU.
 	uint64_t period, frequency;   // At most one is set. A leader with neither gets the default rate.
 	struct call_graph call_graph; // What is set here overrides the source's choice.
-	bool is_most_precise;         // As precise as the PMU can be.
-	bool reads_counts;            // Its samples carry its count, as a group's always do.
+	bool is_on_core;              // Once it is resolved: it is counted by the CPU's own PMU.
+	bool is_denied_kernel; // Once it is resolved: it would count in the kernel too, if this user might.
+	bool is_most_precise;  // As precise as the PMU can be.
+	bool reads_counts;     // Its samples carry its count, as a group's always do.
 };
 
 typedef ARRAY(char *) owned_text_list;
@@ -48,7 +60,8 @@ struct data_source {
 	uint64_t ring_bytes;              // 0 chooses by the event and the budget.
 	uint64_t drain_period_ns; // The longest time between two reads of its rings; 0 for the default.
 	uint64_t poll_period_ns;  // How often a ROLE_POLLED group is read.
-	number_list cpus;         // Empty for all.
+	number_list cpus;         // Empty for all. Once it is resolved, those that are online come first.
+	size_t offline_cpu_count;
 	bool ignore_open_failure; // A CPU that fails is left out.
 	bool is_optional;         // If it cannot start, warn and record the other sources.
 	bool shares_rings;        // It writes to the previous source's rings, as a wildcard's matches do.
@@ -66,10 +79,12 @@ struct plan {
 	bool describe_all_processes; // Write a Process note even for processes outside the recording.
 };
 
+void member_deinit(struct member *member);
 void source_deinit(struct data_source *source);
 void plan_deinit(struct plan *plan);
 
-// Keeps only those of its CPUs that are allowed, where an empty list allows all. False if none is left.
+// Keeps only those of its CPUs that are allowed, in that order. An empty list allows all. False if none is
+// left.
 bool source_restrict_cpus(struct data_source *source, const number_list *allowed);
 
 // Adds a source for the SWITCH records that go with the samples of the last source. They get rings of their
@@ -96,6 +111,37 @@ static inline bool member_triggers(const struct member *member)
 static inline bool member_is_software(const struct member *member, enum perf_sw_ids config)
 {
 	return member->attr.type == PERF_TYPE_SOFTWARE && member->attr.config == config;
+}
+
+// Whether it takes one of a PMU's counters, of which there are only a few.
+static inline bool member_is_hardware(const struct member *member)
+{
+	uint32_t type = member->attr.type;
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT && type != PERF_TYPE_BREAKPOINT;
+}
+
+// Sets the type and config words that stand for the member on this CPU.
+void member_encode_for_cpu(const struct member *member, uint32_t cpu, struct perf_event_attr *attr);
+
+bool source_has_hardware(const struct data_source *source);
+
+// Whether its samples carry the counts of its members.
+static inline bool source_reads_counts(const struct data_source *source)
+{
+	return source->members.count > 1 || source->role == ROLE_POLLED ||
+	       source->members.items[0].reads_counts;
+}
+
+// How many of a resolved source's CPUs were online at the start.
+static inline size_t source_online_cpus(const struct data_source *source)
+{
+	return source->cpus.count - source->offline_cpu_count;
+}
+
+// Whether it sees every task on its CPUs, whatever the target.
+static inline bool source_watches_all_tasks(const struct data_source *source)
+{
+	return source->role == ROLE_SCHED_TRACE || source->role == ROLE_WAKING;
 }
 
 // Whether it counts nanoseconds.

@@ -2,8 +2,8 @@
 
 #include "capture/config/config.h"
 #include "capture/events/syntax.h"
-#include "common/base/log.h"
 #include "common/perf/limits.h"
+#include "common/stream/warnings.h"
 #include "common/system/privileges.h"
 
 enum { DEFAULT_FREQUENCY = 999 };
@@ -53,7 +53,8 @@ static void add_off_cpu(const struct call_graph *call_graph, struct plan *plan)
 	switches->kernel_frames = true;
 	plan_add_switch_records(plan);
 	if (!is_in_first_pid_namespace()) {
-		log_warning(
+		warning_raise(
+			WARNING_PID_NAMESPACE,
 			"--off-cpu cannot name wakers inside a pid namespace; record from the host for those");
 		return;
 	}
@@ -86,10 +87,19 @@ static void respect_least_clock_period(struct member *member)
 	enum { LEAST_CLOCK_PERIOD_NS = 10000 };
 	if (!member_is_clock(member) || !member->period || member->period >= LEAST_CLOCK_PERIOD_NS)
 		return;
-	log_warning("the period of %s is in nanoseconds, and is raised to the kernel's least, %d; "
-		    "-e EVENT/period=N/ sets that of one event",
-		    member->name, LEAST_CLOCK_PERIOD_NS);
+	warning_raise(WARNING_RATE_LOWERED,
+		      "the period of %s is in nanoseconds, and is raised to the kernel's least, %d; "
+		      "-e EVENT/period=N/ sets that of one event",
+		      member->name, LEAST_CLOCK_PERIOD_NS);
 	member->period = LEAST_CLOCK_PERIOD_NS;
+}
+
+static void restrict_modes(const struct capture_options *options, struct perf_event_attr *attr)
+{
+	if (options->all_user || options->all_kernel) {
+		attr->exclude_kernel = options->all_user;
+		attr->exclude_user = options->all_kernel;
+	}
 }
 
 static bool apply_options(const struct capture_options *options, struct data_source *source,
@@ -97,8 +107,11 @@ static bool apply_options(const struct capture_options *options, struct data_sou
 {
 	if (source->role == ROLE_SAMPLED)
 		set_default_rate(options, &source->members.items[0]);
-	ARRAY_EACH (member, &source->members)
+	ARRAY_EACH (member, &source->members) {
 		respect_least_clock_period(member);
+		if (source->role == ROLE_SAMPLED && !source->records_switches)
+			restrict_modes(options, &member->attr);
+	}
 	if (options->ring_bytes)
 		source->ring_bytes = options->ring_bytes;
 	if (!source->dump_bytes)
@@ -114,12 +127,14 @@ static void warn_about_config(const struct capture_options *options, const struc
 	const struct call_graph *call_graph = &options->call_graph;
 	if (call_graph->mode && call_graph->mode != CALL_GRAPH_DWARF && !options->events.count &&
 	    !options->off_cpu)
-		log_warning("--call-graph does not change a config's stacks; set user_frames there");
+		warning_raise(WARNING_CONFIG,
+			      "--call-graph does not change a config's stacks; set user_frames there");
 	bool traces_scheduling = false;
 	ARRAY_EACH (source, &plan->sources)
 		traces_scheduling |= source->role == ROLE_SCHED_TRACE;
 	if (traces_scheduling && !is_in_first_pid_namespace())
-		log_warning(
+		warning_raise(
+			WARNING_PID_NAMESPACE,
 			"inside a pid namespace, scheduling tracks have other thread ids than samples; record from the host");
 }
 
@@ -128,6 +143,8 @@ bool plan_from_options(const struct capture_options *options, struct event_catal
 {
 	if (options->frequency && options->period)
 		return fail_misuse(err, "-F and -c both set the rate: give only one");
+	if (options->all_user && options->all_kernel)
+		return fail_misuse(err, "--all-user and --all-kernel exclude each other: give only one");
 	if (options->config && !config_load(options->config, plan, err))
 		return false;
 	size_t configured = plan->sources.count;
@@ -140,6 +157,8 @@ bool plan_from_options(const struct capture_options *options, struct event_catal
 		add_source(plan, "the default event", ROLE_SAMPLED, (struct member){ .is_default = true });
 	for (size_t i = configured; i < plan->sources.count; i++)
 		set_stacks(&options->call_graph, &plan->sources.items[i]);
+	if (options->switch_events)
+		plan_add_switch_records(plan);
 	if (options->off_cpu)
 		add_off_cpu(&options->call_graph, plan);
 	ARRAY_EACH (source, &plan->sources)

@@ -3,31 +3,37 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "capture/coverage.h"
 #include "capture/drain/counters.h"
 #include "capture/drain/drain.h"
+#include "capture/perf/hotplug.h"
 #include "capture/priority.h"
 #include "capture/signals.h"
 #include "common/ipc/run_stats.h"
 
 #define PASS_EVERY_NS (100 * NS_PER_MS)
 #define TICK_EVERY_NS NS_PER_SECOND
+#define CHECK_CPUS_EVERY_NS (100 * NS_PER_MS)
 #define CHECK_TARGET_EVERY_NS (50 * NS_PER_MS)
 // After the first record of the sideband: long enough for an exec to finish and its mappings to come in one
 // batch, and short enough to find a brief process still there.
 #define SIDEBAND_DELAY_NS (2 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
-enum { POLL_SIGNALS, POLL_WRITER, POLL_FIRST_RING };
+enum { POLL_SIGNALS, POLL_WRITER, POLL_CONTROL };
 
 // The times are monotonic.
 struct recorder {
 	struct session *session;
 	struct command *command;
+	struct control *control;
 	struct drain drain;
+	struct coverage coverage;
+	number_list recorded_cpus;
 	ARRAY(struct pollfd) polled; // The sideband's rings come last.
 	uint64_t pass_period;
 	uint64_t start_time; // NEVER once sampling has started.
-	uint64_t end_time, tick_time, target_check_time;
+	uint64_t end_time, tick_time, target_check_time, cpu_check_time;
 	uint64_t *poll_times; // By sampler.
 };
 
@@ -35,12 +41,17 @@ enum recorder_state { STILL_RECORDING, ENDED_BY_COMMAND, ENDED_OTHERWISE };
 
 static void prepare_polling(struct recorder *recorder)
 {
+	recorder->polled.count = 0;
 	ARRAY_PUSH(&recorder->polled, { .fd = signals_fd(), .events = POLLIN });
 	ARRAY_PUSH(&recorder->polled, { .fd = writer_fd(recorder->drain.writer) });
+	ARRAY_PUSH(&recorder->polled, { .fd = recorder->control->fd, .events = POLLIN });
 	recorder->pass_period = PASS_EVERY_NS;
 	ARRAY_EACH (sampler, &recorder->session->samplers) {
-		for (size_t i = 0; i < sampler_ring_count(*sampler); i++)
-			ARRAY_PUSH(&recorder->polled, { .fd = (*sampler)->rings[i].fd, .events = POLLIN });
+		for (size_t i = 0; i < sampler_ring_count(*sampler); i++) {
+			const struct ring *ring = &(*sampler)->rings[i];
+			ARRAY_PUSH(&recorder->polled,
+				   { .fd = ring_is_open(ring) ? ring->fd : -1, .events = POLLIN });
+		}
 		recorder->pass_period =
 			MIN(recorder->pass_period, (*sampler)->source->drain_period_ns ?: NEVER);
 	}
@@ -72,12 +83,49 @@ static void poll_counters(struct recorder *recorder, uint64_t now)
 	}
 }
 
+static void start_sampling(struct recorder *recorder)
+{
+	coverage_update(&recorder->coverage);
+	session_start_sampling(recorder->session);
+	recorder->start_time = NEVER;
+}
+
+// One command a pass, so that a talkative peer cannot hold up the rings.
+static void obey_control(struct recorder *recorder, uint64_t now)
+{
+	enum control_command command;
+	bool has_command = control_next(recorder->control, &command);
+	recorder->polled.items[POLL_CONTROL].fd = recorder->control->fd;
+	if (!has_command)
+		return;
+	if (command == CONTROL_ENABLE)
+		start_sampling(recorder);
+	else if (command == CONTROL_DISABLE)
+		session_pause_sampling(recorder->session);
+	else if (command == CONTROL_STOP)
+		recorder->end_time = now;
+	control_acknowledge(recorder->control);
+}
+
+static void check_cpus(struct recorder *recorder, uint64_t now)
+{
+	recorder->cpu_check_time = now + CHECK_CPUS_EVERY_NS;
+	if (!hotplug_check(recorder->session, &recorder->recorded_cpus, now >= recorder->tick_time))
+		return;
+	recorder->drain.tracker.needs_rescan = true;
+	prepare_polling(recorder);
+}
+
 static void do_what_is_due(struct recorder *recorder, uint64_t now)
 {
-	if (now >= recorder->start_time) {
-		session_start_sampling(recorder->session);
-		recorder->start_time = NEVER;
-	}
+	if (now >= recorder->start_time)
+		start_sampling(recorder);
+	if (recorder->polled.items[POLL_CONTROL].revents)
+		obey_control(recorder, now);
+	if (recorder->coverage.has_started)
+		coverage_update(&recorder->coverage);
+	if (now >= MIN(recorder->cpu_check_time, recorder->tick_time))
+		check_cpus(recorder, now);
 	if (now >= recorder->tick_time) {
 		drain_tick(&recorder->drain);
 		recorder->tick_time = now + TICK_EVERY_NS;
@@ -158,10 +206,11 @@ static enum recorder_state drain_until_end(struct recorder *recorder)
 static bool run(struct recorder *recorder, const struct plan *plan, int *exit_status, struct error *err)
 {
 	struct command *command = recorder->command;
-	uint64_t delay_ns = recorder->session->context.target->options->delay_ms * NS_PER_MS;
+	const struct capture_options *options = recorder->session->context.target->options;
+	uint64_t delay_ns = options->delay_ms * NS_PER_MS;
 	priority_raise();
-	if (!delay_ns)
-		session_start_sampling(recorder->session);
+	if (!delay_ns && !options->starts_disabled)
+		start_sampling(recorder);
 	if (command->pid && !command_release(command, err))
 		return false;
 	set_times(recorder, plan, delay_ns);
@@ -174,6 +223,7 @@ static bool run(struct recorder *recorder, const struct plan *plan, int *exit_st
 	command_stop(command, signals_came_from_terminal() ? 0 : SIGTERM);
 	poll_counters(recorder, NEVER);
 	drain_finish(&recorder->drain);
+	coverage_report(&recorder->coverage, &recorder->drain);
 	run_stats()->capture_succeeded = true;
 	run_stats_post(true);
 	if (writer_finish(recorder->drain.writer, err) || err->kind == ERROR_READER_GONE)
@@ -183,17 +233,23 @@ static bool run(struct recorder *recorder, const struct plan *plan, int *exit_st
 }
 
 bool record(struct session *session, const struct plan *plan, struct command *command,
-	    struct nonblocking_writer *writer, int *exit_status, struct error *err)
+	    struct control *control, struct nonblocking_writer *writer, int *exit_status, struct error *err)
 {
 	struct recorder recorder = { .session = session,
 				     .command = command,
+				     .control = control,
 				     .poll_times = xcalloc(session->samplers.count, sizeof(uint64_t)) };
 	writer_begin(writer, &session->recording);
 	session_start_sideband(session);
 	drain_init(&recorder.drain, session, command, writer, plan->describe_all_processes);
+	coverage_init(&recorder.coverage, session, command);
+	ARRAY_EACH (cpu, &session->context.target->cpus.online)
+		ARRAY_PUSH(&recorder.recorded_cpus, *cpu);
 	prepare_polling(&recorder);
 	bool has_recorded = run(&recorder, plan, exit_status, err);
 	drain_deinit(&recorder.drain);
+	coverage_deinit(&recorder.coverage);
+	number_list_deinit(&recorder.recorded_cpus);
 	ARRAY_DEINIT(&recorder.polled);
 	free(recorder.poll_times);
 	return has_recorded;

@@ -27,7 +27,9 @@ static bool check_paranoid_level(struct system_finding *finding)
 				  "this kernel has no perf events");
 	if (level <= 0)
 		return pass(finding, "kernel.perf_event_paranoid is %d", level);
-	if (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN))
+	// Above 2, which capability is enough depends on the distribution's patch.
+	if (has_capability(CAP_SYS_ADMIN) ||
+	    (has_capability(CAP_PERFMON) && (level <= 2 || perf_access_probe(ACCESS_OWN_PROCESSES, finding))))
 		return pass(finding, "kernel.perf_event_paranoid is %d, which your capabilities override",
 			    level);
 	return restricted(finding, "run: sudo sysctl kernel.perf_event_paranoid=0",
@@ -89,6 +91,8 @@ static bool check_pmu(struct system_finding *finding)
 {
 	if (perf_can_sample_cycles(-1))
 		return pass(finding, "cycles can be sampled");
+	if (!perf_access_probe(ACCESS_OWN_PROCESSES, finding))
+		return restricted(finding, NULL, "unknown, since all profiling is denied; see above");
 	return restricted(
 		finding,
 		"in a virtual machine, have the host pass its PMU through, as with: qemu-system-x86_64 -cpu host,pmu=on",

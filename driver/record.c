@@ -3,6 +3,7 @@
 #include "common/base/output_file.h"
 #include "common/cli/capture_options.h"
 #include "common/cli/output_options.h"
+#include "common/cli/perf_spellings.h"
 #include "driver/pipeline.h"
 #include "driver/subcommands.h"
 
@@ -69,6 +70,7 @@ int record_main(char **argv)
 		{ &capture_options, &arguments.capture_values, &arguments.capture },
 		{ &output_options, &arguments.output_values, &arguments.output },
 		POOL_ARGUMENT_BINDINGS(&arguments.pools),
+		{ &perf_spellings },
 	};
 	const struct command_spec command = {
 		.name = "unspool record",

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/base/log.h"
+#include "common/stream/warnings.h"
 
 enum {
 	NAME_MAX_BYTES = 1024,
@@ -31,7 +32,7 @@ void diagnostics_skip(struct diagnostics *diagnostics, const char *format, ...)
 void diagnostics_log(const struct diagnostics *diagnostics, const char *file_name)
 {
 	ARRAY_EACH (warning, &diagnostics->warnings)
-		log_warning("%s", *warning);
+		warning_raise(WARNING_CONFIG, "%s", *warning);
 	SCOPED_BUFFER struct buffer list = { 0 };
 	size_t count = diagnostics->skipped.entries.count;
 	for (uint32_t i = 0; i < count; i++) {

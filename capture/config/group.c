@@ -84,7 +84,7 @@ static bool select_raw_event(const Perfetto__RawEvent *raw, struct member *membe
 	if (pmu && (strchr(pmu, '/') || starts_with(pmu, "..")))
 		return fail_misuse(err, "\"%s\" is not the name of a PMU", pmu);
 	member->pmu = pmu ? xstrdup(pmu) : NULL;
-	member->attr.type = raw->type;
+	member->attr.type = pmu ? TYPE_OF_NAMED_PMU : raw->type;
 	member->attr.config = raw->config;
 	member->attr.config1 = raw->config1;
 	member->attr.config2 = raw->config2;

@@ -31,6 +31,10 @@ void counters_poll(const struct session *session, const struct sampler *sampler,
 	SCOPED_BUFFER struct buffer record = { 0 };
 	const struct open_event *end = sampler->events.items + sampler->events.count;
 	for (const struct open_event *first = sampler->events.items, *next; first < end; first = next) {
+		if (first->fd < 0) { // Its CPU is offline.
+			next = first + count;
+			continue;
+		}
 		memset(totals, 0, count * sizeof(*totals));
 		bool is_read = true;
 		for (next = first; next < end && next->cpu_index == first->cpu_index; next += count) {

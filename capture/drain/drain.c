@@ -1,8 +1,11 @@
 #include "capture/drain/drain.h"
 
+#include "capture/drain/counter_totals.h"
 #include "capture/drain/counters.h"
+#include "capture/perf/hotplug.h"
 #include "common/base/error.h"
 #include "common/ipc/run_stats.h"
+#include "common/stream/warnings.h"
 
 // Readers sort by time, trusting that no record is more than one round (FINISHED_ROUND) late. The kernel
 // stamps a record a little before it publishes it, so rounds that were any shorter could break that promise.
@@ -27,6 +30,7 @@ void drain_deinit(struct drain *drain)
 	counter_rebase_deinit(&drain->rebase);
 	arena_deinit(&drain->arena);
 	buffer_deinit(&drain->joined);
+	buffer_deinit(&drain->translated);
 	buffer_deinit(&drain->batch);
 	ARRAY_DEINIT(&drain->batch_order);
 }
@@ -45,12 +49,21 @@ static Unspool__Counts *counts_of_ring(struct drain *drain, const struct sampler
 	return counts_at(&drain->counts, sampler->first_event, ring->cpu);
 }
 
+static bool next_record(struct drain *drain, struct ring *ring, struct record *out)
+{
+	if (!ring_next(ring, &drain->joined, out))
+		return false;
+	if (drain->session->context.declared_ids.count)
+		*out = hotplug_translate_ids(drain->session, *out, &drain->translated);
+	return true;
+}
+
 static void collect_sideband(struct drain *drain, const struct sampler *sampler, struct ring *ring)
 {
 	uint64_t head_when_full = ring->head_when_full;
 	struct sideband sideband;
 	struct error ignored;
-	for (struct record record; ring_next(ring, &drain->joined, &record);) {
+	for (struct record record; next_record(drain, ring, &record);) {
 		if (!sideband_parse(&drain->session->recording, &record, &sideband, &ignored))
 			continue;
 		if (record.type == PERF_RECORD_LOST) {
@@ -77,7 +90,8 @@ static void forward_sideband(struct drain *drain, const uint8_t *bytes)
 	struct sideband sideband;
 	struct error ignored;
 	sideband_parse(&drain->session->recording, &record, &sideband, &ignored);
-	tracker_apply(&drain->tracker, &sideband);
+	if (!tracker_apply(&drain->tracker, &sideband))
+		return;
 	if (sideband.type == PERF_RECORD_MMAP &&
 	    !describe_before_mapping(&drain->tracker.describer, &sideband))
 		return;
@@ -131,6 +145,19 @@ static uint8_t *put_sample(struct drain *drain, const struct sample_layout *samp
 	return copy;
 }
 
+static void warn_of_full_dump(const struct drain *drain, const struct sample_layout *layout,
+			      const struct event *event)
+{
+	struct sampler *sampler = drain->session->samplers.items[event->source];
+	if (!sampler->lowered_dump_bytes || layout->dump_size != sampler->lowered_dump_bytes)
+		return;
+	warning_raise(WARNING_DUMP_LOWERED,
+		      "%s can fire so often that its stack dumps are lowered to %s, which some stacks fill; "
+		      "--call-graph dwarf,65528 asks for the most",
+		      event->name, format_size(layout->dump_size).text);
+	sampler->lowered_dump_bytes = 0;
+}
+
 static void forward_sample(struct drain *drain, const struct sample_layout *layout, struct sample *sample)
 {
 	enum filter_result result = sample_filter_apply(&drain->filter, sample);
@@ -139,6 +166,7 @@ static void forward_sample(struct drain *drain, const struct sample_layout *layo
 	enum pressure pressure = writer_pressure(drain->writer);
 	if (result == FILTER_OUT_OF_SCOPE) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->filtered++;
+		drain->samples_filtered++;
 		counter_rebase_skip(&drain->rebase, sample);
 	} else if (pressure >= PRESSURE_NO_SAMPLES && sample->event->role == ROLE_WAKING) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_sideband++;
@@ -149,6 +177,8 @@ static void forward_sample(struct drain *drain, const struct sample_layout *layo
 		counter_rebase_apply(&drain->rebase, sample);
 		sample_put_counters(sample, put_sample(drain, layout, pressure) + layout->read);
 		drain->samples_taken += event_keeps_its_samples(sample->event);
+		drain->samples_kept += sample->event->role != ROLE_WAKING;
+		warn_of_full_dump(drain, layout, sample->event);
 	}
 }
 
@@ -187,7 +217,7 @@ static void drain_samples(struct drain *drain, const struct sampler *sampler, st
 	struct sample sample;
 	struct sideband sideband;
 	struct error ignored;
-	for (struct record record; ring_next(ring, &drain->joined, &record);) {
+	for (struct record record; next_record(drain, ring, &record);) {
 		if (record.type != PERF_RECORD_SAMPLE) {
 			if (sideband_parse(recording, &record, &sideband, &ignored))
 				forward_other(drain, sampler, ring, &record, &sideband);
@@ -237,6 +267,7 @@ void drain_pass(struct drain *drain)
 static void write_figures(struct drain *drain)
 {
 	counts_write(&drain->counts, drain->writer, session_now(drain->session));
+	counter_totals_write(drain->session, drain->writer);
 	describe_clocks(&drain->tracker.describer, session_now(drain->session));
 }
 
@@ -244,7 +275,7 @@ void drain_tick(struct drain *drain)
 {
 	if (writer_pressure(drain->writer) < PRESSURE_FULL)
 		write_figures(drain);
-	tasks_sweep(&drain->tracker.tasks);
+	tracker_sweep(&drain->tracker);
 	counter_rebase_sweep(&drain->rebase, &drain->tracker.tasks);
 	sample_filter_forget_wakers(&drain->filter);
 }
@@ -255,5 +286,6 @@ void drain_finish(struct drain *drain)
 	empty_rings(drain, true);
 	counters_add_unreported_losses(drain->session, &drain->counts);
 	write_figures(drain);
+	counter_totals_warn_of_idle_events(drain->session);
 	end_round(drain);
 }

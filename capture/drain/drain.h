@@ -17,11 +17,12 @@ struct drain {
 	struct sample_filter filter;
 	struct counts counts;
 	struct counter_rebase rebase;
-	struct arena arena;   // For the sample in hand.
-	struct buffer joined; // A record that wrapped around its ring.
-	struct buffer batch;  // The sideband of one pass.
+	struct arena arena;       // For the sample in hand.
+	struct buffer joined;     // A record that wrapped around its ring.
+	struct buffer translated; // One whose ids had to be replaced.
+	struct buffer batch;      // The sideband of one pass.
 	ARRAY(struct timed_record) batch_order;
-	uint64_t samples_taken;
+	uint64_t samples_taken, samples_kept, samples_filtered;
 	uint64_t round_end_time; // Monotonic.
 };
 

@@ -4,6 +4,7 @@
 #include "common/base/error.h"
 #include "common/base/units.h"
 #include "common/ipc/queue.h"
+#include "common/stream/warnings.h"
 
 #define BACKLOG_BYTES MIB
 
@@ -44,6 +45,7 @@ static bool disconnect(struct nonblocking_writer *writer, bool keep, struct erro
 
 bool writer_finish(struct nonblocking_writer *writer, struct error *err)
 {
+	warnings_encode_raised(writer->recording, &writer->backlog);
 	note_encode_end(writer->recording, UNSPOOL__END__OUTCOME__COMPLETE, NULL, &writer->backlog);
 	bool has_reader = queue_write(writer->queue, writer->backlog.bytes, writer->backlog.size);
 	return disconnect(writer, true, err) && (has_reader || fail_reader_gone(err));
@@ -127,6 +129,7 @@ uint8_t *writer_extend(struct nonblocking_writer *writer, size_t size)
 void writer_flush(struct nonblocking_writer *writer)
 {
 	struct buffer *backlog = &writer->backlog;
+	warnings_encode_raised(writer->recording, backlog);
 	size_t moved = 0;
 	while (moved < backlog->size) {
 		size_t piece = MIN(backlog->size - moved, QUEUE_BLOCK_BYTES);

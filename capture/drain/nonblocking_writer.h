@@ -41,7 +41,8 @@ void writer_put_note(struct nonblocking_writer *writer, Note *note, uint64_t tim
 // Adds a record for the caller to fill at once. Only below PRESSURE_NO_SAMPLES, when there is always room.
 uint8_t *writer_extend(struct nonblocking_writer *writer, size_t size);
 
-// Moves what it can of the backlog, and shows the reader all that is in the queue.
+// Adds the warnings that were raised, moves what it can of the backlog, and shows the reader all that is in
+// the queue.
 void writer_flush(struct nonblocking_writer *writer);
 
 // Reports POLLHUP once the reader has gone.

@@ -27,7 +27,7 @@ void sample_filter_deinit(struct sample_filter *filter)
 
 static bool is_own(const struct sample_filter *filter, const struct process_image *image)
 {
-	return image->is_ours && filter->tracker->session->context.target->is_system_wide;
+	return image->is_ours && filter->tracker->session->context.target->samples_cpus;
 }
 
 static bool is_in_scope(struct sample_filter *filter, uint32_t source, uint32_t pid,
@@ -87,6 +87,9 @@ enum filter_result sample_filter_apply(struct sample_filter *filter, const struc
 		name_waker(filter, sample);
 		return FILTER_KEEP;
 	}
+	if (filter->tracker->session->context.target->samples_cpus &&
+	    !tracker_admit(filter->tracker, sample->pid))
+		return FILTER_IRRELEVANT;
 	struct process_image *image = tracker_image_at(filter->tracker, sample->pid, sample->time);
 	if (is_own(filter, image) || !is_in_scope(filter, sample->event->source, sample->pid, image))
 		return FILTER_OUT_OF_SCOPE;
@@ -105,7 +108,8 @@ bool sample_filter_wants_record(struct sample_filter *filter, const struct sideb
 		return !(record->misc & PERF_RECORD_MISC_SWITCH_OUT);
 	const struct process_image *image =
 		tasks_image_at(&filter->tracker->tasks, record->pid, record->time);
-	return record->pid != 0 && !(image && is_own(filter, image));
+	return record->pid != 0 && tracker_follows(filter->tracker, record->pid) &&
+	       !(image && is_own(filter, image));
 }
 
 void sample_filter_forget_wakers(struct sample_filter *filter)

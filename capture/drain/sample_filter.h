@@ -20,7 +20,8 @@ void sample_filter_deinit(struct sample_filter *filter);
 enum filter_result {
 	FILTER_KEEP,
 	FILTER_OUT_OF_SCOPE,
-	FILTER_IRRELEVANT, // The wake-up of a thread that is not profiled, which nobody asked to sample.
+	FILTER_IRRELEVANT, // Nobody asked for it: a sample of a task outside the target, or the wake-up of
+			   // one.
 };
 
 // If it keeps a wake-up by a thread that the stream does not know, it first writes that thread's name.

@@ -38,6 +38,19 @@ bool pmu_type(const struct event_catalog *catalog, const char *pmu, uint32_t *ty
 // Adds the CPUs to which the PMU is confined, if it is.
 void pmu_cpus(const struct event_catalog *catalog, const char *pmu, number_list *cpus);
 
+// Adds the PMUs of the CPU's own cores. There are several where cores are of several kinds, as on Intel's
+// hybrid CPUs and on big.LITTLE.
+void pmu_list_cores(const struct event_catalog *catalog, owned_text_list *names);
+bool pmu_is_core(const struct event_catalog *catalog, const char *pmu);
+
+// Returns the name of the PMU that has this type number here, which the caller frees, or NULL.
+char *pmu_with_type(const struct event_catalog *catalog, uint32_t type);
+
+// Appends the payload of perf's PMU_MAPPINGS feature, by which readers know what a type number meant here.
+void pmu_describe_all(const struct event_catalog *catalog, struct buffer *out);
+
+bool pmu_has_event(const struct event_catalog *catalog, const char *pmu, const char *name);
+
 // Returns the first PMU that has an event of this name, which the caller frees, or NULL.
 char *pmu_with_event(const struct event_catalog *catalog, const char *name);
 

@@ -9,6 +9,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/perf/features.h"
 
 // `kind` is "format/", "events/" or "". Returns NULL if there is no such file.
 static char *read_entry(const struct event_catalog *catalog, const char *pmu, const char *kind,
@@ -20,14 +21,20 @@ static char *read_entry(const struct event_catalog *catalog, const char *pmu, co
 	return folder_read_line(AT_FDCWD, path);
 }
 
-bool pmu_type(const struct event_catalog *catalog, const char *pmu, uint32_t *type, struct error *err)
+static bool read_type(const struct event_catalog *catalog, const char *pmu, uint32_t *type)
 {
 	SCOPED_FREE char *text = read_entry(catalog, pmu, "", "type");
 	uint64_t number;
-	if (text && parse_count(text, &number)) {
-		*type = (uint32_t)number;
+	if (!text || !parse_count(text, &number))
+		return false;
+	*type = (uint32_t)number;
+	return true;
+}
+
+bool pmu_type(const struct event_catalog *catalog, const char *pmu, uint32_t *type, struct error *err)
+{
+	if (read_type(catalog, pmu, type))
 		return true;
-	}
 	SCOPED_TEXTS owned_text_list pmus = { 0 };
 	folder_list(AT_FDCWD, catalog->pmu_folder, &pmus);
 	struct suggestion suggestion = { .typed = pmu };
@@ -45,15 +52,59 @@ void pmu_cpus(const struct event_catalog *catalog, const char *pmu, number_list 
 		number_list_parse(text, INT32_MAX, cpus);
 }
 
+// x86 calls its only one "cpu". Any other lists its CPUs in "cpus", where an uncore PMU has "cpumask".
+bool pmu_is_core(const struct event_catalog *catalog, const char *pmu)
+{
+	SCOPED_FREE char *cpus = read_entry(catalog, pmu, "", "cpus");
+	return cpus || !strcmp(pmu, "cpu");
+}
+
+void pmu_list_cores(const struct event_catalog *catalog, owned_text_list *names)
+{
+	SCOPED_TEXTS owned_text_list pmus = { 0 };
+	folder_list(AT_FDCWD, catalog->pmu_folder, &pmus);
+	ARRAY_EACH (pmu, &pmus)
+		if (pmu_is_core(catalog, *pmu))
+			ARRAY_PUSH(names, xstrdup(*pmu));
+}
+
+char *pmu_with_type(const struct event_catalog *catalog, uint32_t type)
+{
+	SCOPED_TEXTS owned_text_list pmus = { 0 };
+	folder_list(AT_FDCWD, catalog->pmu_folder, &pmus);
+	uint32_t own_type;
+	ARRAY_EACH (pmu, &pmus)
+		if (read_type(catalog, *pmu, &own_type) && own_type == type)
+			return xstrdup(*pmu);
+	return NULL;
+}
+
+void pmu_describe_all(const struct event_catalog *catalog, struct buffer *out)
+{
+	SCOPED_TEXTS owned_text_list pmus = { 0 };
+	folder_list(AT_FDCWD, catalog->pmu_folder, &pmus);
+	buffer_append_u32(out, (uint32_t)pmus.count);
+	ARRAY_EACH (pmu, &pmus) {
+		uint32_t type = UINT32_MAX;
+		read_type(catalog, *pmu, &type);
+		buffer_append_u32(out, type);
+		feature_append_string(out, *pmu);
+	}
+}
+
+bool pmu_has_event(const struct event_catalog *catalog, const char *pmu, const char *name)
+{
+	SCOPED_FREE char *definition = read_entry(catalog, pmu, "events/", name);
+	return definition != NULL;
+}
+
 char *pmu_with_event(const struct event_catalog *catalog, const char *name)
 {
 	SCOPED_TEXTS owned_text_list pmus = { 0 };
 	folder_list(AT_FDCWD, catalog->pmu_folder, &pmus);
-	ARRAY_EACH (pmu, &pmus) {
-		SCOPED_FREE char *definition = read_entry(catalog, *pmu, "events/", name);
-		if (definition)
+	ARRAY_EACH (pmu, &pmus)
+		if (pmu_has_event(catalog, *pmu, name))
 			return xstrdup(*pmu);
-	}
 	return NULL;
 }
 
@@ -140,10 +191,14 @@ static bool apply_field(const struct event_catalog *catalog, const char *pmu, co
 bool pmu_apply_term(const struct event_catalog *catalog, const char *pmu, const char *term, const char *value,
 		    struct perf_event_attr *attr, struct error *err)
 {
-	struct perf_event_attr raw;
 	SCOPED_FREE char *definition = value ? NULL : read_entry(catalog, pmu, "events/", term);
-	if (!definition && !value && generic_event_find(term, &raw) && raw.type == PERF_TYPE_RAW) {
-		attr->config = raw.config;
+	struct perf_event_attr generic;
+	// The member stays confined to this PMU's CPUs, where the kernel routes a generic event to it.
+	if (pmu && !definition && !value && generic_event_find(term, &generic) &&
+	    (generic.type == PERF_TYPE_RAW ||
+	     (generic.type != PERF_TYPE_SOFTWARE && pmu_is_core(catalog, pmu)))) {
+		attr->type = generic.type == PERF_TYPE_RAW ? attr->type : generic.type;
+		attr->config = generic.config;
 		return true;
 	}
 	if (!definition)

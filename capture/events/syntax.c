@@ -153,6 +153,31 @@ static bool apply_terms(const struct event_catalog *catalog, const char *terms, 
 	return true;
 }
 
+// A sysfs event that is named without its PMU means that event on every kind of core that has it.
+static bool add_core_variants(const struct event_catalog *catalog, const char *name, const char *terms,
+			      struct member *member, struct error *err)
+{
+	SCOPED_TEXTS owned_text_list cores = { 0 };
+	pmu_list_cores(catalog, &cores);
+	if (cores.count < 2 || !pmu_is_core(catalog, member->pmu))
+		return true;
+	ARRAY_EACH (pmu, &cores) {
+		if (!pmu_has_event(catalog, *pmu, name))
+			continue;
+		SCOPED(member_deinit) struct member own = { .pmu = xstrdup(*pmu) };
+		if (!pmu_type(catalog, *pmu, &own.attr.type, err) ||
+		    !pmu_apply_term(catalog, *pmu, name, NULL, &own.attr, err) ||
+		    !apply_terms(catalog, terms, &own, err))
+			return false;
+		struct core_variant variant = {
+			{ 0 }, own.attr.type, own.attr.config, own.attr.config1, own.attr.config2
+		};
+		pmu_cpus(catalog, *pmu, &variant.cpus);
+		ARRAY_PUSH(&member->variants, variant);
+	}
+	return true;
+}
+
 // Makes the member stand for the event `name`, and calls it what users will.
 static bool select_event(const struct event_catalog *catalog, const struct event_text *text, const char *name,
 			 struct member *member, struct error *err)
@@ -174,7 +199,8 @@ static bool select_event(const struct event_catalog *catalog, const struct event
 	member->pmu = pmu_with_event(catalog, name);
 	if (member->pmu)
 		return pmu_type(catalog, member->pmu, &member->attr.type, err) &&
-		       pmu_apply_term(catalog, member->pmu, name, NULL, &member->attr, err);
+		       pmu_apply_term(catalog, member->pmu, name, NULL, &member->attr, err) &&
+		       add_core_variants(catalog, name, text->terms, member, err);
 	struct error as_event;
 	// NAME/TERMS/ has been reported as an unknown PMU, which stands unless NAME is nearly an event's.
 	if (generic_event_suggest(name, &as_event) || !text->has_terms)

@@ -14,9 +14,7 @@
 // every hit a sample.
 static bool may_sample_period(const struct member *member)
 {
-	uint32_t type = member->attr.type;
-	return member->period <= 1 || member_is_clock(member) || type == PERF_TYPE_HARDWARE ||
-	       type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+	return member->period <= 1 || member_is_clock(member) || member->is_on_core;
 }
 
 static void ask_for_stacks(const struct attr_settings *settings, const struct data_source *source,
@@ -63,8 +61,12 @@ struct perf_event_attr attr_for_member(const struct attr_settings *settings, con
 	attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 			   PERF_SAMPLE_CPU;
 	attr.read_format = PERF_FORMAT_ID;
-	if (source->members.count > 1 || source->role == ROLE_POLLED || member->reads_counts)
+	if (source_reads_counts(source))
 		attr.read_format |= PERF_FORMAT_GROUP;
+	// The times reveal multiplexing, and a CPU that went offline. A software group's samples are spared
+	// them.
+	if (source_has_hardware(source) || !source_reads_counts(source))
+		attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (source->role == ROLE_POLLED)
 		return attr;
 	attr.read_format |= READ_FORMAT_LOST;

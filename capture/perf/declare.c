@@ -29,8 +29,10 @@ static void declare_sampler(struct sampler *sampler, uint32_t number, struct rec
 		event->role = i == 0 ? source->role : member_triggers(member) ? ROLE_SAMPLED : ROLE_COUNTED;
 		event->leader = sampler->first_event;
 		event->source = number;
-		if (source->role == ROLE_POLLED)
-			event->attr.sample_type |= PERF_SAMPLE_READ; // We make its samples, not the kernel.
+		if (source->role == ROLE_POLLED) { // We make its samples, not the kernel.
+			event->attr.sample_type |= PERF_SAMPLE_READ;
+			event->attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+		}
 		SAMPLER_EACH_GROUP(leader, sampler)
 		recording_add_id(recording, sampler->first_event + (uint32_t)i, leader[i].id);
 	}
@@ -53,6 +55,14 @@ static void add_once(owned_text_list *names, const char *name)
 	ARRAY_PUSH(names, xstrdup(name));
 }
 
+static bool has_dynamic_type(const struct recording *recording)
+{
+	ARRAY_EACH (event, &recording->events)
+		if (event->attr.type >= PERF_TYPE_MAX)
+			return true;
+	return false;
+}
+
 bool declare_samplers(struct sampler *const *samplers, size_t count, const struct event_catalog *catalog,
 		      struct recording *recording, struct error *err)
 {
@@ -66,6 +76,8 @@ bool declare_samplers(struct sampler *const *samplers, size_t count, const struc
 			if (member->tracepoint)
 				add_once(&tracepoints, member->tracepoint);
 	}
+	if (has_dynamic_type(recording))
+		pmu_describe_all(catalog, &recording->features[FEATURE_PMU_MAPPINGS]);
 	return !tracepoints.count ||
 	       tracepoints_describe(catalog, &tracepoints, &recording->features[FEATURE_TRACING_DATA], err);
 }

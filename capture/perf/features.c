@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/base/memory.h"
+#include "common/stream/warnings.h"
 #include "common/system/perf_access.h"
 
 enum optional_feature { DEFERRAL, INHERITED_READS, LOSS_COUNTER, BUILD_IDS, KERNEL_SYMBOLS };
@@ -63,7 +64,7 @@ static bool detect_missing_features(struct missing_features *missing, const stru
 		missing->features |= 1U << i;
 		log_detail("switched off %s, which this kernel refuses", features[i].name);
 		if (features[i].warning)
-			log_warning("%s", features[i].warning);
+			warning_raise(WARNING_NO_COUNTS, "%s", features[i].warning);
 	}
 	return true;
 }

@@ -1,28 +1,50 @@
 #include "capture/perf/resolve.h"
 
+#include "capture/perf/hardware.h"
 #include "common/base/files.h"
-#include "common/base/log.h"
 #include "common/base/units.h"
+#include "common/stream/warnings.h"
 #include "common/system/perf_access.h"
 
-static bool choose_cpus(struct data_source *source, const struct event_catalog *catalog,
-			const struct target *target, struct error *err)
+// Events of a thread must be opened ahead for CPUs that may come online, since its children inherit only what
+// is open. Events of a CPU can be opened when it comes, so they can afford to expect every possible one.
+static bool choose_cpus(struct data_source *source, const struct target *target, struct error *err)
 {
-	SCOPED_NUMBERS number_list of_pmu = { 0 };
-	ARRAY_EACH (member, &source->members)
-		if (member->pmu)
-			pmu_cpus(catalog, member->pmu, &of_pmu);
-	return (source_restrict_cpus(source, &target->online_cpus) &&
-		source_restrict_cpus(source, &of_pmu)) ||
-	       fail(err, "none of its CPUs is online");
+	const struct cpu_sets *cpus = &target->cpus;
+	source_restrict_cpus(source,
+			     target_attaches_to_cpus(target, source) ? &cpus->possible : &cpus->present);
+	source->offline_cpu_count = 0;
+	ARRAY_EACH (cpu, &source->cpus)
+		source->offline_cpu_count += !number_list_has(&cpus->online, *cpu);
+	return source_online_cpus(source) || fail(err, "none of its CPUs is online");
 }
 
-// Where CPUs are of two kinds, the generic cycles event exists on only one of them.
+static bool confine_to_pmus(struct data_source *source, const struct event_catalog *catalog,
+			    const struct target *target, struct error *err)
+{
+	ARRAY_EACH (member, &source->members) {
+		SCOPED_NUMBERS number_list cpus = { 0 };
+		hardware_cpus(member, catalog, &cpus);
+		size_t wanted = source_online_cpus(source);
+		if (!source_restrict_cpus(source, &cpus))
+			return fail(err, "%s does not exist on any of its CPUs", member->name);
+		if (!choose_cpus(source, target, err))
+			return false;
+		if (member->variants.count && source_online_cpus(source) < wanted)
+			warning_raise(
+				WARNING_CPU_LEFT_OUT,
+				"%s exists on only %zu of the %zu CPUs, so what runs on the other kind of core is missing from it",
+				member->name, source_online_cpus(source), wanted);
+	}
+	return true;
+}
+
+// In a virtual machine, or with a faulty description of the hardware, only some CPUs may have a PMU.
 static void choose_default_event(const struct data_source *source, struct member *member)
 {
 	bool has_cycles = true;
-	ARRAY_EACH (cpu, &source->cpus)
-		has_cycles = has_cycles && perf_can_sample_cycles((int)*cpu);
+	for (size_t i = 0; has_cycles && i < source_online_cpus(source); i++)
+		has_cycles = perf_can_sample_cycles((int)source->cpus.items[i]);
 	const char *name = has_cycles ? "cycles" : "cpu-clock";
 	generic_event_find(name, &member->attr);
 	if (!member->name)
@@ -34,8 +56,8 @@ static bool look_up(const struct data_source *source, struct member *member, str
 {
 	if (member->is_default)
 		choose_default_event(source, member);
-	if (member->pmu)
-		return pmu_type(catalog, member->pmu, &member->attr.type, err);
+	if (member_is_hardware(member))
+		return hardware_look_up(member, catalog, err);
 	uint64_t id = member->attr.config;
 	if (member->tracepoint && !tracepoint_id(catalog, member->tracepoint, &id, err))
 		return false;
@@ -52,8 +74,9 @@ static bool confine_to_user_mode(struct member *member, struct error *err)
 	if (fires_only_in_kernel && !perf_access_check(ACCESS_KERNEL, err)) {
 		if (member_triggers(member) || member->tracepoint || member->attr.exclude_user)
 			return false;
-		log_warning("%s will count nothing: %s", member->name, err->message);
+		warning_raise(WARNING_NO_COUNTS, "%s will count nothing: %s", member->name, err->message);
 	}
+	member->is_denied_kernel = !member->attr.exclude_kernel;
 	member->attr.exclude_kernel = member->attr.exclude_hv = true;
 	return true;
 }
@@ -63,35 +86,17 @@ static void limit_frequency(struct member *member)
 	long long most;
 	if (member->frequency && read_number_file("/proc/sys/kernel/perf_event_max_sample_rate", &most) &&
 	    member->frequency > (uint64_t)most) {
-		log_warning("sampling %s at %s Hz, the most that kernel.perf_event_max_sample_rate allows",
-			    member->name, format_count((uint64_t)most).text);
+		warning_raise(WARNING_RATE_LOWERED,
+			      "sampling %s at %s Hz, the most that kernel.perf_event_max_sample_rate allows",
+			      member->name, format_count((uint64_t)most).text);
 		member->frequency = (uint64_t)most;
 	}
-}
-
-static struct perf_event_attr probe_for(const struct member *member)
-{
-	struct perf_event_attr attr = member->attr;
-	attr.size = PERF_ATTR_SIZE_VER5;
-	attr.disabled = true;
-	attr.freq = member->frequency != 0;
-	attr.sample_period = member->frequency ?: member->period;
-	return attr;
-}
-
-static void find_best_precision(struct member *member, int cpu)
-{
-	struct perf_event_attr attr = probe_for(member);
-	attr.precise_ip = 3;
-	while (attr.precise_ip && !perf_event_opens(&attr, cpu))
-		attr.precise_ip--;
-	member->attr.precise_ip = attr.precise_ip;
 }
 
 bool source_resolve(struct data_source *source, struct event_catalog *catalog, const struct target *target,
 		    bool may_sample_kernel, struct error *err)
 {
-	if (!choose_cpus(source, catalog, target, err) ||
+	if (!choose_cpus(source, target, err) ||
 	    (source_watches_all_tasks(source) && !perf_access_check(ACCESS_WHOLE_SYSTEM, err)))
 		return false;
 	ARRAY_EACH (member, &source->members) {
@@ -99,9 +104,11 @@ bool source_resolve(struct data_source *source, struct event_catalog *catalog, c
 		    (!may_sample_kernel && !confine_to_user_mode(member, err)))
 			return false;
 		limit_frequency(member);
-		if (member->is_most_precise)
-			find_best_precision(member, (int)source->cpus.items[0]);
 	}
+	if (!confine_to_pmus(source, catalog, target, err))
+		return false;
+	ARRAY_EACH (member, &source->members)
+		hardware_fit_precision(member, source->cpus.items[0]);
 	return true;
 }
 
@@ -112,7 +119,7 @@ bool source_accepts_clock(const struct data_source *source, clockid_t clock)
 		return true;
 	int cpu = (int)source->cpus.items[0];
 	ARRAY_EACH (member, &source->members) {
-		struct perf_event_attr plain = probe_for(member), stamped = plain;
+		struct perf_event_attr plain = trial_attr(member, (uint32_t)cpu), stamped = plain;
 		stamped.use_clockid = true;
 		stamped.clockid = clock;
 		if (!perf_event_opens(&stamped, cpu) && perf_event_opens(&plain, cpu))

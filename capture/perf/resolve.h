@@ -4,12 +4,6 @@
 #include "capture/events/catalog.h"
 #include "capture/perf/target.h"
 
-// Whether it sees every task on its CPUs, whatever the target.
-static inline bool source_watches_all_tasks(const struct data_source *source)
-{
-	return source->role == ROLE_SCHED_TRACE || source->role == ROLE_WAKING;
-}
-
 // Afterwards the source lists its CPUs, and its members have names, complete attrs and allowed rates.
 bool source_resolve(struct data_source *source, struct event_catalog *catalog, const struct target *target,
 		    bool may_sample_kernel, struct error *err);

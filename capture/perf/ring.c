@@ -33,7 +33,7 @@ bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, uint64_t size, 
 
 void ring_close(struct ring *ring)
 {
-	if (!ring->control)
+	if (!ring_is_open(ring))
 		return;
 	munmap(ring->control, (size_t)getpagesize() + ring->size);
 	close(ring->fd);
@@ -43,7 +43,7 @@ void ring_close(struct ring *ring)
 // Acquire: the records before the head are complete.
 static uint64_t load_head(const struct ring *ring)
 {
-	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	return ring_is_open(ring) ? __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) : 0;
 }
 
 bool ring_note_head(struct ring *ring)

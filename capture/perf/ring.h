@@ -27,6 +27,12 @@ struct ring {
 bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, uint64_t size, uint32_t wake_bytes);
 void ring_close(struct ring *ring);
 
+// One that is not open has no records.
+static inline bool ring_is_open(const struct ring *ring)
+{
+	return ring->control != NULL;
+}
+
 // Returns whether the head has moved since the last call.
 bool ring_note_head(struct ring *ring);
 

@@ -7,6 +7,7 @@
 #include "capture/perf/sizing.h"
 #include "capture/tasks/own_processes.h"
 #include "common/base/log.h"
+#include "common/stream/warnings.h"
 #include "common/system/perf_access.h"
 #include "common/system/privileges.h"
 
@@ -90,7 +91,7 @@ static bool size_rings(const struct session *session, uint64_t budget, uint64_t 
 	ARRAY_EACH (sampler, &session->samplers) {
 		if (owns_rings(*sampler)) {
 			(*sampler)->ring_bytes = requests[count++].bytes;
-			*total += (*sampler)->ring_bytes * (*sampler)->source->cpus.count;
+			*total += (*sampler)->ring_bytes * source_online_cpus((*sampler)->source);
 		}
 	}
 	return true;
@@ -147,7 +148,7 @@ static bool report_failures(const struct session *session, const error_list *fai
 		return false;
 	}
 	ARRAY_EACH (failure, failures)
-		log_warning("%s", failure->message);
+		warning_raise(WARNING_SOURCE_LEFT_OUT, "%s", failure->message);
 	return has_started || fail(err, "none of the sources could start");
 }
 
@@ -158,13 +159,23 @@ static void report_sizes(const struct sampler *sampler)
 	if (!sampler->rings || !source_takes_samples(source))
 		return;
 	if (source->ring_bytes && source->ring_bytes != sampler->ring_bytes)
-		log_warning("the rings of %s have %s and not %s, %s", name,
-			    format_size(sampler->ring_bytes).text, format_size(source->ring_bytes).text,
-			    sampler->ring_bytes > source->ring_bytes
-				    ? "so that a sample fits"
-				    : "to fit the locked-memory budget (ulimit -l)");
+		warning_raise(WARNING_RING_RESIZED, "the rings of %s have %s and not %s, %s", name,
+			      format_size(sampler->ring_bytes).text, format_size(source->ring_bytes).text,
+			      sampler->ring_bytes > source->ring_bytes
+				      ? "so that a sample fits"
+				      : "to fit the locked-memory budget (ulimit -l)");
+	uint32_t dump_bytes = sizing_dump_bytes(source, sampler->ring_bytes);
+	if (sampler->attrs[0].sample_stack_user == dump_bytes && dump_bytes < sizing_usual_dump_bytes(source))
+		warning_raise(
+			WARNING_DUMP_LOWERED,
+			"the stack dumps of %s are lowered to %s to suit rings of %s, so deeper stacks are cut; "
+			"%s, or insist with --call-graph dwarf,65528",
+			name, format_size(dump_bytes).text, format_size(sampler->ring_bytes).text,
+			source->ring_bytes == sampler->ring_bytes
+				? "raise -m"
+				: "raise ulimit -l, use sudo, lower the rate");
 	log_detail("%s: rings of %s on %zu CPUs, stack dumps of %u bytes", name,
-		   format_size(sampler->ring_bytes).text, source->cpus.count,
+		   format_size(sampler->ring_bytes).text, source_online_cpus(source),
 		   sampler->attrs[0].sample_stack_user);
 }
 
@@ -185,7 +196,7 @@ static void prepare_context(struct sampler_context *context, const struct plan *
 		log_detail("recording user mode only: %s", denial.message);
 	context->settings.defers = !context->target->options->no_defer;
 	context->settings.maps_data = is_read_by_perf && has_dumps(plan);
-	if (context->target->is_system_wide && is_in_first_pid_namespace())
+	if (context->target->samples_cpus && is_in_first_pid_namespace())
 		list_own_threads(&context->own_threads);
 }
 
@@ -214,20 +225,29 @@ void session_close(struct session *session)
 		sampler_destroy(*sampler);
 	ARRAY_DEINIT(&session->samplers);
 	number_list_deinit(&session->context.own_threads);
+	table_deinit(&session->context.declared_ids);
 	recording_deinit(&session->recording);
 }
 
 void session_start_sideband(const struct session *session)
 {
-	if (!session_sideband(session)->starts_at_exec)
+	if (!session_sideband(session)->is_on)
 		sampler_switch(session_sideband(session), true);
 }
 
 void session_start_sampling(const struct session *session)
 {
 	ARRAY_EACH (sampler, &session->samplers)
-		if (!(*sampler)->starts_at_exec && *sampler != session_sideband(session))
+		if (!(*sampler)->is_on)
 			sampler_switch(*sampler, true);
+}
+
+// The switch records and wake-ups go on, so that the waits that have begun get their ends.
+void session_pause_sampling(const struct session *session)
+{
+	ARRAY_EACH (sampler, &session->samplers)
+		if (source_takes_samples((*sampler)->source))
+			sampler_switch(*sampler, false);
 }
 
 void session_stop(const struct session *session)

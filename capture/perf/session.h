@@ -38,4 +38,5 @@ static inline uint64_t session_now(const struct session *session)
 // The first two leave alone what the command's exec will switch on.
 void session_start_sideband(const struct session *session);
 void session_start_sampling(const struct session *session);
+void session_pause_sampling(const struct session *session);
 void session_stop(const struct session *session);

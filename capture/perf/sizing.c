@@ -9,7 +9,8 @@
 #define USUAL_MOST_RING_BYTES (32 * MIB) // Larger ones are slow to map and cold in the cache.
 
 enum {
-	RINGFULS_PER_SECOND = 20,
+	USUAL_RING_MS = 50,
+	LEAST_RING_MS = 4,
 	SMALLEST_DUMP_BYTES = 8192,
 	USUAL_SAMPLE_BYTES = 400,    // Without its dump.
 	LARGEST_SAMPLE_BYTES = 2048, // Likewise, with a full call chain.
@@ -40,13 +41,13 @@ static uint64_t dump_of(const struct data_source *source, const struct member *m
 	return member->call_graph.dump_bytes ?: source->dump_bytes ?: default_dump;
 }
 
-static uint64_t bytes_in_50_ms(const struct data_source *source, uint32_t default_dump)
+static uint64_t bytes_in_ms(const struct data_source *source, uint32_t default_dump, uint64_t ms)
 {
 	uint64_t total = 0;
 	ARRAY_EACH (member, &source->members)
 		total += samples_per_second(member) *
 			 MIN(dump_of(source, member, default_dump) + USUAL_SAMPLE_BYTES, RECORD_MAX_BYTES);
-	return total / RINGFULS_PER_SECOND;
+	return total * ms / 1000;
 }
 
 static uint64_t largest_record(const struct data_source *source, uint32_t default_dump)
@@ -71,7 +72,7 @@ static uint64_t wanted_ring_bytes(const struct data_source *source)
 		return SIDEBAND_RING_BYTES;
 	if (source->ring_bytes)
 		return MAX(source->ring_bytes, least_ring_bytes(source));
-	uint64_t bytes = round_up_to_ring(bytes_in_50_ms(source, RECORD_MAX_BYTES));
+	uint64_t bytes = round_up_to_ring(bytes_in_ms(source, RECORD_MAX_BYTES, USUAL_RING_MS));
 	// Events that fire at every hit come in bursts far above any average.
 	ARRAY_EACH (member, &source->members)
 		if (member->period == 1)
@@ -80,45 +81,67 @@ static uint64_t wanted_ring_bytes(const struct data_source *source)
 }
 
 // The ring with the highest weight is halved first. Sizes that the user chose are lowered last. The sideband
-// goes first, since halving it once is often enough to fit the budget.
+// goes first, since halving it once is often enough to fit the budget, and then keeps to a sixteenth of the
+// largest ring, so that it does not cost the samples half of their room.
 static uint64_t weight_of(const struct ring_request *request)
 {
 	if (request->bytes <= least_ring_bytes(request->source))
 		return 0;
 	if (request->source->role == ROLE_SIDEBAND)
-		return request->bytes == SIDEBAND_RING_BYTES ? UINT64_MAX : request->bytes * 4;
+		return request->bytes == SIDEBAND_RING_BYTES ? UINT64_MAX : request->bytes * 16;
 	return request->source->ring_bytes ? request->bytes / 64 : request->bytes;
+}
+
+static uint64_t total_bytes(const struct ring_request *requests, size_t count)
+{
+	uint64_t total = 0;
+	for (size_t i = 0; i < count; i++)
+		total += (requests[i].bytes + (uint64_t)getpagesize()) *
+			 source_online_cpus(requests[i].source);
+	return total;
 }
 
 bool sizing_share_budget(struct ring_request *requests, size_t count, uint64_t budget_bytes)
 {
 	for (size_t i = 0; i < count; i++)
 		requests[i].bytes = wanted_ring_bytes(requests[i].source);
-	for (;;) {
-		uint64_t total = 0;
+	while (total_bytes(requests, count) > budget_bytes) {
 		struct ring_request *heaviest = requests;
-		for (struct ring_request *request = requests; request < requests + count; request++) {
-			total += (request->bytes + (uint64_t)getpagesize()) * request->source->cpus.count;
+		for (struct ring_request *request = requests; request < requests + count; request++)
 			if (weight_of(request) > weight_of(heaviest))
 				heaviest = request;
-		}
-		if (total <= budget_bytes)
-			return true;
 		if (!weight_of(heaviest))
 			return false;
 		heaviest->bytes /= 2;
 	}
+	// The sideband gave way first, so it takes back what is left over.
+	struct ring_request *last = &requests[count - 1];
+	while (last->source->role == ROLE_SIDEBAND && last->bytes < SIDEBAND_RING_BYTES &&
+	       total_bytes(requests, count) + last->bytes * source_online_cpus(last->source) <= budget_bytes)
+		last->bytes *= 2;
+	return true;
 }
 
-uint32_t sizing_dump_bytes(const struct data_source *source, uint64_t ring_bytes)
+// The largest dump for which a ring holds so many milliseconds of samples.
+static uint32_t dump_that_fits(const struct data_source *source, uint64_t ring_bytes, uint64_t ms)
 {
 	if (source->dump_bytes)
 		return source->dump_bytes;
 	uint32_t dump = 64 * KIB;
 	while (dump > SMALLEST_DUMP_BYTES &&
-	       MAX(bytes_in_50_ms(source, dump), 2 * largest_record(source, dump)) > ring_bytes)
+	       MAX(bytes_in_ms(source, dump, ms), 3 * largest_record(source, dump)) > ring_bytes)
 		dump /= 2;
 	return MIN(dump, RECORD_MAX_BYTES);
+}
+
+uint32_t sizing_usual_dump_bytes(const struct data_source *source)
+{
+	return dump_that_fits(source, MAX(source->ring_bytes, USUAL_MOST_RING_BYTES), USUAL_RING_MS);
+}
+
+uint32_t sizing_dump_bytes(const struct data_source *source, uint64_t ring_bytes)
+{
+	return MIN(sizing_usual_dump_bytes(source), dump_that_fits(source, ring_bytes, LEAST_RING_MS));
 }
 
 uint64_t sizing_largest_record(const struct data_source *source, uint64_t ring_bytes)

@@ -1,5 +1,5 @@
-// Chooses the sizes of rings and stack dumps. A ring should hold 50 ms of samples; where the budget does
-// not allow that, the dumps get smaller.
+// Chooses the sizes of rings and stack dumps. A ring should hold 50 ms of samples. Where the budget does
+// not allow that, whole stacks matter more than slack, so dumps get smaller only once it holds under 4 ms.
 #pragma once
 
 #include "capture/plan.h"
@@ -14,7 +14,9 @@ struct ring_request {
 // the smallest useful ones do not.
 bool sizing_share_budget(struct ring_request *requests, size_t count, uint64_t budget_bytes);
 
-// For the members that do not set their own.
+// For the members that do not set their own. The first gives the size when locked memory is no object, which
+// is lower than the largest only for events that fire very often.
+uint32_t sizing_usual_dump_bytes(const struct data_source *source);
 uint32_t sizing_dump_bytes(const struct data_source *source, uint64_t ring_bytes);
 
 uint64_t sizing_largest_record(const struct data_source *source, uint64_t ring_bytes);

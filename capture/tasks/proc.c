@@ -1,16 +1,34 @@
 #include "capture/tasks/proc.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "capture/folder.h"
 #include "common/base/units.h"
+#include "common/system/perf_access.h"
 
 enum { KERNEL_THREAD_FLAG = 0x200000 };
 
 // Counted from the state, which follows the name in /proc/TID/stat.
-enum stat_field { STAT_STATE = 0, STAT_PARENT = 1, STAT_FLAGS = 6, STAT_THREADS = 17, STAT_FIELDS_USED };
+enum stat_field {
+	STAT_PARENT = 1,
+	STAT_FLAGS = 6,
+	STAT_USER_TIME = 11,
+	STAT_KERNEL_TIME,
+	STAT_CHILDREN_USER_TIME,
+	STAT_CHILDREN_KERNEL_TIME,
+	STAT_THREADS = 17,
+	STAT_START_TIME = 19,
+	STAT_FIELDS_USED
+};
+
+struct stat_line {
+	char comm[COMM_BYTES];
+	char state;
+	uint64_t numbers[STAT_FIELDS_USED];
+};
 
 static struct short_text task_path(uint32_t tid, const char *file)
 {
@@ -50,29 +68,66 @@ bool proc_has_task(uint32_t tid)
 	return access(task_path(tid, "").text, F_OK) == 0;
 }
 
-bool proc_read_status(uint32_t tid, struct proc_status *out)
+// A whole process's line adds up the times of all its threads, so it is slower to read.
+static bool read_stat(uint32_t id, bool is_whole_process, struct stat_line *out)
 {
-	char path[64]; // Unlike /proc/TID/stat, this does not add up the times of all threads.
-	snprintf(path, sizeof(path), "/proc/%u/task/%u/stat", tid, tid);
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/stat", id, id);
 	SCOPED_BUFFER struct buffer contents = { 0 };
-	if (!folder_read(AT_FDCWD, path, 1024, &contents))
+	if (!folder_read(AT_FDCWD, is_whole_process ? task_path(id, "stat").text : path, 1024, &contents))
 		return false;
 	char *text = buffer_text(&contents), *opening = strchr(text, '('), *closing = strrchr(text, ')');
 	if (!opening || !closing || !closing[1])
 		return false;
-	char *rest = closing + 2, *fields[STAT_FIELDS_USED];
-	for (size_t i = 0; i < COUNT_OF(fields); i++)
-		if (!(fields[i] = strsep(&rest, " ")))
+	char *rest = closing + 2;
+	out->state = *rest;
+	for (size_t i = 0; i < STAT_FIELDS_USED; i++) {
+		const char *field = strsep(&rest, " ");
+		if (!field)
 			return false;
-	*out = (struct proc_status){
-		.parent_pid = (uint32_t)strtoul(fields[STAT_PARENT], NULL, 10),
-		.thread_count = (uint32_t)strtoul(fields[STAT_THREADS], NULL, 10),
-		.is_zombie = *fields[STAT_STATE] == 'Z' || *fields[STAT_STATE] == 'X',
-		.is_kernel_thread = strtoul(fields[STAT_FLAGS], NULL, 10) & KERNEL_THREAD_FLAG,
-	};
+		out->numbers[i] = strtoull(field, NULL, 10);
+	}
 	*closing = '\0';
 	snprintf(out->comm, sizeof(out->comm), "%s", opening + 1);
 	return true;
+}
+
+bool proc_read_status(uint32_t tid, struct proc_status *out)
+{
+	struct stat_line line;
+	if (!read_stat(tid, false, &line))
+		return false;
+	*out = (struct proc_status){
+		.parent_pid = (uint32_t)line.numbers[STAT_PARENT],
+		.thread_count = (uint32_t)line.numbers[STAT_THREADS],
+		.start_ticks = line.numbers[STAT_START_TIME],
+		.is_zombie = line.state == 'Z' || line.state == 'X',
+		.is_kernel_thread = line.numbers[STAT_FLAGS] & KERNEL_THREAD_FLAG,
+	};
+	memcpy(out->comm, line.comm, sizeof(out->comm));
+	return true;
+}
+
+bool proc_read_cpu_time(uint32_t id, bool is_whole_process, struct cpu_time *out)
+{
+	struct stat_line line;
+	if (!read_stat(id, is_whole_process, &line))
+		return false;
+	uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+	*out = (struct cpu_time){ line.numbers[STAT_USER_TIME] * tick_ns,
+				  line.numbers[STAT_KERNEL_TIME] * tick_ns };
+	if (is_whole_process) {
+		out->user_ns += line.numbers[STAT_CHILDREN_USER_TIME] * tick_ns;
+		out->kernel_ns += line.numbers[STAT_CHILDREN_KERNEL_TIME] * tick_ns;
+	}
+	return true;
+}
+
+bool proc_may_profile(uint32_t pid)
+{
+	struct perf_event_attr attr = perf_dummy_attr();
+	SCOPED_FD int fd = perf_event_open(&attr, (pid_t)pid, -1, -1, 0);
+	return fd >= 0 || errno == ESRCH; // Its main thread may have exited.
 }
 
 bool proc_read_pid(uint32_t tid, uint32_t *pid)

@@ -11,6 +11,7 @@ struct proc_status {
 	char comm[COMM_BYTES];
 	uint32_t parent_pid;
 	uint32_t thread_count;
+	uint64_t start_ticks; // Clock ticks from boot to its start.
 	bool is_zombie;
 	bool is_kernel_thread;
 };
@@ -23,6 +24,16 @@ bool proc_has_task(uint32_t tid);
 bool proc_read_status(uint32_t tid, struct proc_status *out);
 bool proc_read_pid(uint32_t tid, uint32_t *pid);
 bool proc_read_uid(uint32_t pid, uint32_t *uid);
+
+// Whether this user may attach events to the process.
+bool proc_may_profile(uint32_t pid);
+
+struct cpu_time {
+	uint64_t user_ns, kernel_ns;
+};
+
+// That of one thread, or of a whole process and the children that it has waited for.
+bool proc_read_cpu_time(uint32_t id, bool is_whole_process, struct cpu_time *out);
 
 // Unlike the status, this never waits for an exec. Returns NULL or text that the caller frees.
 char *proc_read_comm(uint32_t tid);

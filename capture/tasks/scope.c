@@ -19,10 +19,14 @@ static bool is_selective(const struct scope_rules *rules)
 	       rules->shard_count;
 }
 
+bool scope_drops_processes(const struct scope_rules *rules)
+{
+	return is_selective(rules) || rules->exclude_pids.count || rules->exclude_patterns.count;
+}
+
 struct scope *scope_create(const struct scope_rules *rules)
 {
-	if (!is_selective(rules) && !rules->exclude_pids.count && !rules->exclude_patterns.count &&
-	    !rules->excludes_kernel_threads)
+	if (!scope_drops_processes(rules) && !rules->excludes_kernel_threads)
 		return NULL;
 	struct scope *scope = xcalloc(1, sizeof(*scope));
 	scope->rules = rules;

@@ -5,6 +5,9 @@
 
 struct scope;
 
+// Whether the rules can leave out anything but kernel threads.
+bool scope_drops_processes(const struct scope_rules *rules);
+
 // The rules must outlive the scope. Returns NULL, which the other functions accept, if they keep everything.
 struct scope *scope_create(const struct scope_rules *rules);
 void scope_destroy(struct scope *scope);

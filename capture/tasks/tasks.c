@@ -38,6 +38,14 @@ struct task *tasks_add(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	return task;
 }
 
+void tasks_remove(struct tasks *tasks, uint32_t tid)
+{
+	struct task *task = tasks_find(tasks, tid);
+	if (task)
+		free_task(task);
+	table_remove(&tasks->by_tid, tid);
+}
+
 struct process_image *tasks_add_image(struct tasks *tasks, uint32_t pid, uint64_t since,
 				      const struct process_image *model)
 {
@@ -85,8 +93,6 @@ void tasks_sweep(struct tasks *tasks)
 		else if (task->state == TASK_DUE_FOR_CHECK && !proc_has_task((uint32_t)entry->key))
 			ARRAY_PUSH(&gone, (uint32_t)entry->key);
 	}
-	ARRAY_EACH (tid, &gone) {
-		free_task(tasks_find(tasks, *tid));
-		table_remove(&tasks->by_tid, *tid);
-	}
+	ARRAY_EACH (tid, &gone)
+		tasks_remove(tasks, *tid);
 }

@@ -42,6 +42,8 @@ struct task *tasks_find(const struct tasks *tasks, uint32_t tid);
 // Finds or adds the task, and takes it to be alive.
 struct task *tasks_add(struct tasks *tasks, uint32_t pid, uint32_t tid);
 
+void tasks_remove(struct tasks *tasks, uint32_t tid);
+
 // Gives the process a new image: a copy of `model`, or an empty one for NULL.
 struct process_image *tasks_add_image(struct tasks *tasks, uint32_t pid, uint64_t since,
 				      const struct process_image *model);

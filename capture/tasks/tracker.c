@@ -4,6 +4,7 @@
 
 #include "capture/tasks/own_processes.h"
 #include "capture/tasks/peek.h"
+#include "capture/tasks/selection.h"
 #include "common/base/text.h"
 
 #define PROVISIONAL_FOR_NS (500 * NS_PER_MS)
@@ -109,6 +110,9 @@ void tracker_init(struct task_tracker *tracker, const struct session *session, c
 		add_links(tracker, &(*sampler)->source->scope.target_patterns);
 		add_links(tracker, &(*sampler)->source->scope.exclude_patterns);
 	}
+	struct proc_status own;
+	if (proc_read_status((uint32_t)getpid(), &own))
+		tracker->start_ticks = own.start_ticks;
 	describe_kernel(&tracker->describer, session->context.settings.may_sample_kernel);
 	if (target->starts_at_exec)
 		describe_waiting_command(tracker);
@@ -130,6 +134,7 @@ void tracker_init(struct task_tracker *tracker, const struct session *session, c
 void tracker_deinit(struct task_tracker *tracker)
 {
 	tasks_deinit(&tracker->tasks);
+	table_deinit(&tracker->outsiders);
 	ARRAY_EACH (link, &tracker->links)
 		free(link->target);
 	ARRAY_DEINIT(&tracker->links);
@@ -199,8 +204,35 @@ static void note_program(const struct task_tracker *tracker, struct process_imag
 			guess_command_line(image, link->path);
 }
 
-void tracker_apply(struct task_tracker *tracker, const struct sideband *sideband)
+bool tracker_follows(const struct task_tracker *tracker, uint32_t pid)
 {
+	const struct target *target = tracker->session->context.target;
+	return target->is_system_wide || !target->follows_cpus || tasks_find(&tracker->tasks, pid);
+}
+
+static bool is_about_target(struct task_tracker *tracker, const struct sideband *sideband)
+{
+	const struct target *target = tracker->session->context.target;
+	if (sideband->type == PERF_RECORD_FORK && !tracker_follows(tracker, sideband->task.parent_pid)) {
+		tasks_remove(&tracker->tasks, sideband->tid); // An outsider may reuse the id of one of ours.
+		return false;
+	}
+	if (sideband->type == PERF_RECORD_FORK || sideband->type == PERF_RECORD_KSYMBOL ||
+	    tracker_follows(tracker, sideband->pid))
+		return true;
+	if (sideband->type != PERF_RECORD_COMM || !target_takes_newcomers(target))
+		return false;
+	// After an exec the sideband itself describes a process, however brief. Others wait for
+	// tracker_admit.
+	table_remove(&tracker->outsiders, sideband->pid);
+	return sideband->comm.is_exec &&
+	       selection_matches(target->options, sideband->pid, sideband->comm.name);
+}
+
+bool tracker_apply(struct task_tracker *tracker, const struct sideband *sideband)
+{
+	if (!is_about_target(tracker, sideband))
+		return false;
 	struct process_image *image = newest_image(tracker, sideband->pid);
 	struct task *task = tasks_find(&tracker->tasks, sideband->tid);
 	if (sideband->type == PERF_RECORD_FORK)
@@ -214,6 +246,7 @@ void tracker_apply(struct task_tracker *tracker, const struct sideband *sideband
 	else if (sideband->type == PERF_RECORD_MMAP && sideband->mmap.is_executable && image &&
 		 image->is_provisional && !image->has_program)
 		note_program(tracker, image, sideband->mmap.path);
+	return true;
 }
 
 // An exec is announced before its arguments are in place, and /proc may already show the exec after it.
@@ -245,13 +278,15 @@ static void finalize_execs(struct task_tracker *tracker, uint64_t now, bool is_l
 	tracker->provisional.count = kept;
 }
 
-static bool is_followed(const struct task_tracker *tracker, uint32_t pid)
+// Whether it is known, or was started during the recording by a process that is.
+static bool descends_from_target(const struct task_tracker *tracker, uint32_t pid)
 {
 	struct proc_status status;
 	if (tracker->session->context.target->is_system_wide)
 		return true;
 	for (; !tasks_find(&tracker->tasks, pid); pid = status.parent_pid)
-		if (!proc_read_status(pid, &status) || !status.parent_pid)
+		if (!proc_read_status(pid, &status) || !status.parent_pid ||
+		    status.start_ticks < tracker->start_ticks)
 			return false;
 	return pid != 0;
 }
@@ -265,7 +300,7 @@ static void rescan_processes(struct task_tracker *tracker)
 	proc_list_processes(&pids);
 	// The list is used from its end, and the newest processes are the likeliest to have changed.
 	ARRAY_EACH (pid, &pids)
-		if (is_followed(tracker, *pid))
+		if (descends_from_target(tracker, *pid))
 			ARRAY_PUSH(&tracker->outdated, *pid);
 }
 
@@ -290,6 +325,27 @@ void tracker_catch_up(struct task_tracker *tracker, bool is_last)
 	while (tracker_has_work(tracker) && clock_ns(CLOCK_MONOTONIC) - start < DESCRIBE_FOR_NS)
 		describe_running(tracker, tracker->outdated.items[--tracker->outdated.count],
 				 session_now(tracker->session));
+}
+
+bool tracker_admit(struct task_tracker *tracker, uint32_t pid)
+{
+	const struct target *target = tracker->session->context.target;
+	if (tracker_follows(tracker, pid))
+		return true;
+	if (!pid || !target_takes_newcomers(target) || table_find(&tracker->outsiders, pid))
+		return false;
+	SCOPED_FREE char *comm = proc_read_comm(pid);
+	if (comm && selection_matches(target->options, pid, comm))
+		describe_running(tracker, pid, 0);
+	else
+		table_put(&tracker->outsiders, pid);
+	return tracker_follows(tracker, pid);
+}
+
+void tracker_sweep(struct task_tracker *tracker)
+{
+	tasks_sweep(&tracker->tasks);
+	table_deinit(&tracker->outsiders); // A process can change its owner without any record.
 }
 
 struct process_image *tracker_image_at(struct task_tracker *tracker, uint32_t pid, uint64_t time)

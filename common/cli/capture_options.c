@@ -1,5 +1,6 @@
 #include "common/cli/capture_options.h"
 
+#include <pwd.h>
 #include <string.h>
 #include <strings.h>
 
@@ -40,11 +41,42 @@ static bool parse_frequency(void *values, const char *text, struct error *err)
 	return true;
 }
 
+// pgrep and pidof separate ids with newlines and spaces.
 static bool parse_ids(const char *text, number_list *ids, struct error *err)
 {
-	if (strchr(text, '-') || !number_list_parse(text, INT32_MAX, ids) || number_list_has(ids, 0))
-		return fail_misuse(err, "'%s' is not a list of ids such as 1234,5678", text);
+	SCOPED_FREE char *copy = xstrdup(text);
+	bool has_any = false;
+	for (char *rest = copy, *word; (word = strsep(&rest, ", \t\r\n"));) {
+		if (*word && (strchr(word, '-') || !number_list_parse(word, INT32_MAX, ids) ||
+			      number_list_has(ids, 0)))
+			return fail_misuse(err, "'%s' is not a list of ids such as 1234,5678", text);
+		has_any |= *word != '\0';
+	}
+	return has_any ||
+	       fail_misuse(err, "the list of ids is empty; did the command that was to find them find none?");
+}
+
+static bool parse_user(void *values, const char *text, struct error *err)
+{
+	struct capture_options *options = values;
+	const struct passwd *account = getpwnam(text);
+	uint64_t uid = account ? account->pw_uid : UINT32_MAX;
+	if (!account && (!parse_count(text, &uid) || uid >= UINT32_MAX))
+		return fail_misuse(err, "there is no user '%s'", text);
+	options->has_uid = true;
+	options->uid = (uint32_t)uid;
 	return true;
+}
+
+static bool parse_delay(void *values, const char *text, struct error *err)
+{
+	struct capture_options *options = values;
+	options->delay_ms = 0;
+	options->starts_disabled = !strcmp(text, "-1");
+	if (options->starts_disabled ||
+	    (parse_count(text, &options->delay_ms) && options->delay_ms <= INT32_MAX))
+		return true;
+	return fail_misuse(err, "'%s' is not a number of milliseconds, or -1", text);
 }
 
 static bool parse_pids(void *values, const char *text, struct error *err)
@@ -153,6 +185,13 @@ static const struct option_spec specs[] = {
 	{ 'c', "count", "N", "take a sample every N events", OPTION_COUNT, FIELD(period), 1, INT64_MAX },
 	{ 'p', "pid", "PIDS", "record these running processes", OPTION_CUSTOM, .parse = parse_pids },
 	{ 't', "tid", "TIDS", "record these running threads", OPTION_CUSTOM, .parse = parse_tids },
+	{ 0, "name", "NAME", "record the processes of this name, now and later; repeatable", OPTION_LIST,
+	  FIELD(names) },
+	{ 'u', "uid", "USER", "record the processes of this user, now and later", OPTION_CUSTOM,
+	  .parse = parse_user },
+	{ 0, "descendants", NULL, "also record the children that those processes already have", OPTION_FLAG,
+	  FIELD(descendants) },
+	{ 'i', "no-inherit", NULL, "do not record new threads and children", OPTION_FLAG, FIELD(no_inherit) },
 	{ 'a', "all-cpus", NULL, "record the whole system", OPTION_FLAG, FIELD(all_cpus) },
 	{ 'C', "cpu", "CPUS", "record what runs on these CPUs, such as 0-3,7", OPTION_CUSTOM,
 	  .parse = parse_cpus },
@@ -161,14 +200,22 @@ static const struct option_spec specs[] = {
 	  OPTION_CUSTOM, .parse = parse_ring_size },
 	{ 'k', "clockid", "CLOCK", "monotonic (the default), monotonic_raw, boottime, realtime or tai",
 	  OPTION_CUSTOM, .parse = parse_clock },
-	{ 'D', "delay", "MS", "start sampling after this many milliseconds", OPTION_COUNT, FIELD(delay_ms), 0,
-	  INT32_MAX },
+	{ 'D', "delay", "MS", "start sampling after this many milliseconds; -1 waits for --control",
+	  OPTION_CUSTOM, .parse = parse_delay },
+	{ 0, "control", "CHANNEL", "obey enable, disable and stop on fifo:PATH[,ACK] or fd:N[,ACK]",
+	  OPTION_TEXT, FIELD(control) },
 	{ 0, "duration", "TIME", "stop after sampling for this long, such as 10s", OPTION_DURATION,
 	  FIELD(duration_ns), 1, INT64_MAX },
 	{ 0, "call-graph", "MODE", "how to get user stacks: dwarf[,SIZE] (the default), fp or none",
 	  OPTION_CUSTOM, .parse = parse_call_graph },
 	{ 0, "off-cpu", NULL, "also record where threads wait, for how long, and who wakes them", OPTION_FLAG,
 	  FIELD(off_cpu) },
+	{ 0, "all-user", NULL, "sample only in user mode, as :u on every event", OPTION_FLAG,
+	  FIELD(all_user) },
+	{ 0, "all-kernel", NULL, "sample only in the kernel, as :k on every event", OPTION_FLAG,
+	  FIELD(all_kernel) },
+	{ 0, "switch-events", NULL, "also record context switches, for perf.data files", OPTION_FLAG,
+	  FIELD(switch_events) },
 	{ 0, "no-defer", NULL, "do not defer fp call chains; perf 6.1 needs this to read the raw stream",
 	  OPTION_FLAG, FIELD(no_defer) },
 	{ 0, "config", "FILE", "record the sources of a Perfetto text config; - is standard input",
@@ -183,10 +230,11 @@ void capture_options_deinit(struct capture_options *options)
 	ARRAY_DEINIT(&options->pids);
 	ARRAY_DEINIT(&options->tids);
 	ARRAY_DEINIT(&options->cpus);
+	ARRAY_DEINIT(&options->names);
 }
 
 bool capture_options_have_target(const struct capture_options *options)
 {
 	return options->pids.count || options->tids.count || options->cpus.count || options->all_cpus ||
-	       options->cgroup || options->config;
+	       options->cgroup || options->config || capture_options_match_processes(options);
 }

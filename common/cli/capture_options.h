@@ -24,12 +24,20 @@ struct capture_options {
 	ARRAY(struct event_request) events;
 	uint64_t frequency, period;
 	number_list pids, tids, cpus;
+	text_list names;
+	bool has_uid;
+	uint32_t uid;
+	bool descendants, no_inherit;
 	bool all_cpus;
 	const char *cgroup;
 	uint64_t ring_bytes;
 	bool has_clock;
 	clockid_t clock;
 	uint64_t delay_ms;
+	bool starts_disabled; // -D -1.
+	const char *control;
+	bool all_user, all_kernel;
+	bool switch_events;
 	uint64_t duration_ns;
 	struct call_graph call_graph;
 	bool off_cpu;
@@ -40,6 +48,11 @@ struct capture_options {
 extern const struct option_group capture_options; // Fills a struct capture_options.
 
 void capture_options_deinit(struct capture_options *options);
+
+static inline bool capture_options_match_processes(const struct capture_options *options)
+{
+	return options->names.count || options->has_uid;
+}
 
 // Whether they name something to record, so that no command is needed.
 bool capture_options_have_target(const struct capture_options *options);

@@ -64,6 +64,12 @@ static bool find_option(const struct option_parser *parser, const char *spelling
 				suggestion_offer(&suggestion, spec->name);
 		}
 	}
+	for (size_t i = 0; i < command->binding_count; i++) {
+		const struct option_group *group = command->bindings[i].group;
+		const char *advice = group->advise ? group->advise(spelling) : NULL;
+		if (advice)
+			return fail_misuse(err, "%s is perf's; %s", spelling, advice);
+	}
 	if (suggestion_is_close(&suggestion))
 		return fail_misuse(err, "unknown option %s; did you mean --%s?", spelling, suggestion.best);
 	return fail_misuse(err, "unknown option %s; see '%s --help'", spelling, command->name);
@@ -139,6 +145,8 @@ static bool apply(struct option_parser *parser, const struct match *match, const
 		  struct error *err)
 {
 	const struct option_spec *spec = match->spec;
+	if (spec->type == OPTION_IGNORED)
+		return true;
 	if (!spec->value_name && attached)
 		return fail_misuse(err, "%s takes no value", match->spelling);
 	if (spec->value_name && !attached && !*parser->next)
@@ -173,6 +181,8 @@ static bool parse_letters(struct option_parser *parser, const char *letters, str
 			return apply(parser, &match, letters[1] ? letters + 1 : NULL, err);
 		if (!apply(parser, &match, NULL, err))
 			return false;
+		if (match.spec->type == OPTION_IGNORED)
+			letters += strspn(letters + 1, "=0123456789"); // As in -z3.
 	}
 	return true;
 }

@@ -18,6 +18,7 @@ enum option_type {
 	OPTION_SIZE,     // uint64_t bytes, within least..most.
 	OPTION_DURATION, // uint64_t ns, within least..most.
 	OPTION_CHOICE,   // An enum: the value's place in `value_name`, which reads "a|b|c".
+	OPTION_IGNORED,  // Nothing: another program's option, which may have a value in the same argument.
 	OPTION_CUSTOM,   // Whatever `parse` makes of it.
 };
 
@@ -37,6 +38,8 @@ struct option_group {
 	const char *title;
 	const struct option_spec *specs;
 	size_t count;
+	// If not NULL: for an option of perf's that no group has, returns what to do instead; else NULL.
+	const char *(*advise)(const char *spelling);
 };
 
 // A group, and the struct that receives its values. Options that are not given leave their fields alone.

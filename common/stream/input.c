@@ -12,6 +12,7 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/ipc/descriptors.h"
 #include "common/ipc/queue.h"
 #include "common/ipc/run_stats.h"
@@ -184,6 +185,19 @@ static bool unwrap_compression(struct input *input, struct error *err)
 	return false;
 }
 
+// Its first line has a semicolon, or ends in a space and a count.
+static bool looks_like_folded_stacks(const struct window *window)
+{
+	SCOPED_FREE char *line = xstrndup((const char *)window->next, MIN(window->left, 4096));
+	char *end = strchrnul(line, '\n');
+	bool is_whole = *end;
+	*end = '\0';
+	uint64_t count;
+	const char *space = strrchr(line, ' ');
+	return is_whole ? space && parse_count(space + 1, &count)
+			: strlen(line) == MIN(window->left, 4096) && strchr(line, ';');
+}
+
 static bool refuse_by_name(const struct input *input, struct error *err)
 {
 	static const struct {
@@ -199,6 +213,11 @@ static bool refuse_by_name(const struct input *input, struct error *err)
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (window->left >= strlen(kinds[i].magic) && begins_like(window, kinds[i].magic))
 			return fail(err, "%s %s", input->name, kinds[i].verdict);
+	if (looks_like_folded_stacks(window))
+		return fail(
+			err,
+			"%s is text, perhaps folded stacks, and not a recording; to pipe from unspool record -o -, add -f perf",
+			input->name);
 	return fail(err, "%s is not a perf.data or .unspool recording", input->name);
 }
 

@@ -361,7 +361,7 @@ static void join_outer_frames(struct stream_reader *reader, struct stack *stack)
 enum read_result stream_reader_next_item(struct stream_reader *reader, struct item *out)
 {
 	enum read_result result;
-	for (struct record record; (result = stream_reader_next(reader, &record)) == READ_RECORD;) {
+	for (struct record record = { 0 }; (result = stream_reader_next(reader, &record)) == READ_RECORD;) {
 		struct error err;
 		arena_reset(&reader->arena);
 		bool is_sound = item_decode(&reader->recording, &record, &reader->arena, out, &err);

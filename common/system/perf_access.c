@@ -45,11 +45,17 @@ static void explain_denial(enum perf_access access, int cause, struct system_fin
 {
 	int level;
 	bool has_level = paranoid_level(&level);
+	const struct perf_event_attr harmless = perf_dummy_attr();
 	if (!has_level && cause == ENOSYS)
 		found(finding, "use one built with CONFIG_PERF_EVENTS",
 		      "perf_event_open is not available: this kernel or sandbox has no perf events");
 	else if (cause != EACCES && cause != EPERM && cause != ENOSYS)
 		found(finding, NULL, "perf_event_open failed: %s", strerror(cause));
+	else if (cause == EACCES && has_level && level > 2 && !perf_event_opens(&harmless, -1))
+		found(finding, accesses[access].remedy,
+		      "%s is denied, since kernel.perf_event_paranoid is %d, at which Debian's and Ubuntu's kernels "
+		      "keep perf_event_open for root (on Debian's, CAP_PERFMON is not enough)",
+		      accesses[access].activity, level);
 	else if (cause == EACCES && has_level && level > accesses[access].highest_level)
 		found(finding, accesses[access].remedy,
 		      "%s is denied, since perf_event_open needs root or CAP_PERFMON for it while "

@@ -92,6 +92,18 @@ Test(command, a_stopped_one_is_ended_with_the_recording)
 	cr_expect_eq(c->outcome.status, 0);
 }
 
+Test(command, it_is_ended_when_capture_is_killed_even_if_it_ignores_sigterm)
+{
+	run_ok("mkfifo alive; unspool-capture -o raw -- sh -c 'trap \"\" TERM; echo >&3; exec sleep 600' 3>alive &\n"
+	       "exec 4<alive; read -r _ <&4; kill -KILL $!; cat <&4");
+}
+
+Test(command, after_a_clean_end_it_may_take_its_time)
+{
+	run_ok("mkfifo go done; unspool-capture -o raw -- sh -c 'trap \"\" TERM; kill $PPID; read -r _ <go; echo >done' >&- 2>&-\n"
+	       "! pgrep -g 0 -x unspool-watch && echo >go && read -r _ <done");
+}
+
 Test(command, sampling_starts_after_the_delay_and_lasts_for_the_duration)
 {
 	const struct captured *c = capture("-D 200 --duration 100ms --call-graph none -- ./acts spin=60000");

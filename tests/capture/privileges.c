@@ -14,6 +14,13 @@ Test(privileges, an_ordinary_user_records_user_mode_within_the_budget_and_is_tol
 	ARRAY_EACH (sample, &c->samples)
 		cr_assert(!sample->stack.depth && sample->user.registers.size);
 
+	const char *told =
+		run("%s -q -o raw -- dd if=/dev/zero of=/dev/null bs=4M count=2000 status=none", program).err;
+	const char *share = strstr(told, "warning: the profile covers about ");
+	cr_expect(share && strtol(share + strlen("warning: the profile covers about "), NULL, 10) < 50, "%s",
+		  told);
+	expect_contains(told, "perf_event_paranoid=1");
+
 	static const char *const cases[][2] = {
 		{ "-a", "perf_event_paranoid=0" },
 		{ "--off-cpu", "perf_event_paranoid=1" },
@@ -61,6 +68,13 @@ Test(privileges, a_kernel_that_refuses_several_features_still_records)
 	expect_contains(c->outcome.err, "samples will carry no counts");
 	cr_assert_gt(c->samples.count, 0);
 	cr_expect_eq(c->samples.items->counter_count, 0);
+	uint64_t faults = 0;
+	ARRAY_EACH (note, &c->notes)
+		if ((*note)->body_case == UNSPOOL__NOTE__BODY_COUNTER_TOTALS &&
+		    (*note)->counter_totals->event == 0)
+			faults += (*note)->counter_totals->count;
+	cr_expect_eq(faults, c->samples.count + tally_lost_samples(&c->tally),
+		     "the totals are read all the same");
 	const struct sideband *mapping = mapping_of(c, "/acts");
 	cr_expect(mapping && mapping->mmap.inode && !mapping->mmap.build_id.size);
 }

@@ -64,8 +64,9 @@ Test(sources, one_that_cannot_start_is_named_and_the_others_record_on_a_clock_th
 {
 #define ABSENT SOURCE("timebase { tracepoint { name: 'no:such' } } callstack_sampling {}")
 	const struct captured *c = capture_by(with_config(
-		ABSENT SOURCE("ring_buffer_pages: 256 callstack_sampling {} timebase { name: 'calls' "
-			      "timestamp_clock: PERF_CLOCK_BOOTTIME tracepoint { name: '" CALLS "' } }"),
+		ABSENT SOURCE(
+			"ring_buffer_pages: 256 callstack_sampling { user_frames: UNWIND_SKIP } timebase { name: 'calls' "
+			"timestamp_clock: PERF_CLOCK_BOOTTIME tracepoint { name: '" CALLS "' } }"),
 		"./acts calls=5"));
 	cr_expect_str_eq(c->outcome.err,
 			 "unspool: warning: config:1: no:such cannot start: unknown tracepoint 'no:such'\n");

@@ -26,7 +26,8 @@ static void describe_member(struct buffer *out, const struct member *member)
 	if (member->is_default)
 		buffer_append_text(out, " default");
 	else
-		buffer_printf(out, " %u/%llu", member->attr.type, member->attr.config);
+		buffer_printf(out, " %u/%llu", member->attr.type == TYPE_OF_NAMED_PMU ? 0 : member->attr.type,
+			      member->attr.config);
 	describe_number(out, "config1", member->attr.config1);
 	describe_number(out, "config2", member->attr.config2);
 	describe_text(out, "tracepoint", member->tracepoint);
