@@ -18,6 +18,7 @@
 #include "common/base/units.h"
 #include "common/ipc/descriptors.h"
 #include "common/process/debuginfod.h"
+#include "common/system/confinement.h"
 
 enum { DEFAULT_SILENCE_SECONDS = 5, MAX_DOWNLOAD_SECONDS = 120, MAX_LIVE_DOWNLOADS = 4 };
 
@@ -159,6 +160,7 @@ int main(int argc, char **argv)
 	// Holding one of the head's pipes would hide the head's end from whoever reads it.
 	closefrom(STDOUT_FILENO);
 	dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+	confine_to_files();
 	signal(SIGINT, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
 	if (!parse_count(getenv(DEBUGINFOD_TIMEOUT_ENV_VAR) ?: "", &silence_seconds) || !silence_seconds)

@@ -1,4 +1,5 @@
 #include "common/cli/pool_options.h"
+#include "common/system/confinement.h"
 #include "mux/mux.h"
 
 int main(int argc, char **argv)
@@ -30,6 +31,8 @@ int main(int argc, char **argv)
 	struct error err;
 	bool is_ok = options_parse(&command, argv, NULL, &err) && stage_begin(&stage, STAGE_MUX, &err);
 	if (is_ok) {
+		if (!outputs.on_rotate) // That command gets all of the user's rights.
+			confine_to_files();
 		stage_handle_interrupts(&stage.input);
 		is_ok = mux_run(&stage, &outputs, &limits, &err);
 	}

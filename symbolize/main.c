@@ -1,5 +1,6 @@
 // unspool-symbolize: turns each distinct (module, address) into function, inline chain, file and line, once.
 #include "common/pool/worker.h"
+#include "common/system/confinement.h"
 #include "symbolize/head/head.h"
 #include "symbolize/worker/worker.h"
 
@@ -35,6 +36,7 @@ int main(int argc, char **argv)
 	if (!stage_begin(&stage, STAGE_SYMBOLIZE, &err))
 		return error_report(&err);
 	stage.input.max_memory_bytes = pool.limits.max_memory_bytes;
+	confine_head();
 	stage_handle_interrupts(&stage.input);
 	return symbolize_head_main(&stage, &pool, argv);
 }

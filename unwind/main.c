@@ -1,4 +1,5 @@
 #include "common/pool/worker.h"
+#include "common/system/confinement.h"
 #include "unwind/head/head.h"
 #include "unwind/worker/serve.h"
 
@@ -43,6 +44,7 @@ int main(int argc, char **argv)
 	if (!stage_begin(&options.stage, STAGE_UNWIND, &err))
 		return error_report(&err);
 	options.stage.input.max_memory_bytes = options.pool.limits.max_memory_bytes;
+	confine_head();
 	stage_handle_interrupts(&options.stage.input);
 	return head_run(&options);
 }

@@ -48,7 +48,8 @@ struct module {
 	enum module_state state;
 	struct build_id build_id; // The recording's, else that of the file that was found.
 	uint32_t viewer_pid;      // A live process that maps it and sees another file system than ours, or 0.
-	char *path;               // As recorded, without " (deleted)".
+	uint32_t owner_uid, owner_gid; // Of the file that was found. Its contents are theirs to choose.
+	char *path;                    // As recorded, without " (deleted)".
 };
 
 // Whether an MMAP record's path stands for memory that has no file.

@@ -371,6 +371,20 @@ static void collect(struct pool *pool, struct pool_member *member)
 		retire(pool, member);
 }
 
+struct requester {
+	struct pool *pool;
+	struct pool_member *member;
+};
+
+// A worker may ask only on behalf of an attachment that it was given.
+static int open_for_worker(void *context, const struct file_request *request, struct file_reply *reply)
+{
+	const struct requester *from = context;
+	if (!table_find(&from->member->process.attachments, request->module))
+		return -1;
+	return module_table_open_file(from->pool->config.modules, request, reply);
+}
+
 void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, bool block)
 {
 	size_t count = 0;
@@ -395,8 +409,8 @@ void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, boo
 		if (sockets[0].revents)
 			collect(pool, member);
 		else if (sockets[1].revents &&
-			 !file_request_answer(member->process.file_socket, module_table_open_file,
-					      pool->config.modules))
+			 !file_request_answer(member->process.file_socket, open_for_worker,
+					      &(struct requester){ pool, member }))
 			reap_worker(pool, member, false);
 	}
 	supervise(pool);

@@ -8,9 +8,11 @@
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
 #include "common/base/error.h"
+#include "common/base/log.h"
 #include "common/ipc/descriptors.h"
 #include "common/ipc/file_request.h"
 #include "common/pool/worker_protocol.h"
+#include "common/system/confinement.h"
 
 static struct worker_status unwatched_status;
 
@@ -52,13 +54,13 @@ void worker_enter_attachment(uint32_t number)
 static bool set_up(struct error *err)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 }); // A core file would put raw stacks on the disk.
 	signal(SIGINT, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
 
 	const char *socket = getenv(WORKER_SOCKET_VARIABLE);
-	self.socket = socket ? atoi(socket) : -1;
+	self.socket = atoi(socket ?: "");
+	closefrom(self.socket + 1); // Whatever the head inherited from its own parent.
 	struct setup_message setup;
 	size_t fd_count = SETUP_FD_COUNT;
 	if (!receive_with_fds(self.socket, &setup, sizeof(setup), self.fds, &fd_count) ||
@@ -72,6 +74,8 @@ static bool set_up(struct error *err)
 	self.status = status;
 	worker_heartbeat = &status->heartbeat;
 	file_requests_connect(self.fds[SETUP_FD_FILE_REQUESTS]);
+	if (!confine_worker(err))
+		log_detail("%s", err->message);
 	return true;
 }
 

@@ -33,7 +33,8 @@ struct worker_handlers {
 // Whether a pool started this process.
 bool worker_is_this_process(void);
 
-// Serves jobs until the head goes, and returns the exit status.
+// Confines this process (common/system/confinement.h), serves jobs until the head goes, and returns the exit
+// status.
 int worker_run(const struct worker_handlers *handlers);
 
 // The calls below tell the head what a worker is doing, should it die, and count as progress.

@@ -48,9 +48,15 @@ static bool spawn(pid_t *pid, char *name, char **head_argv, int socket, struct e
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, socket, SOCKET_IN_WORKER);
 	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
 	posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
+	// A terminal is open for reading too, and a worker must not see what the user types.
+	bool is_terminal = isatty(STDERR_FILENO);
+	SCOPED_FD int terminal = is_terminal ? open("/proc/self/fd/2", O_WRONLY | O_NOCTTY | O_CLOEXEC) : -1;
+	if (is_terminal)
+		posix_spawn_file_actions_adddup2(&actions, terminal >= 0 ? terminal : STDIN_FILENO,
+						 STDERR_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, socket, SOCKET_IN_WORKER);
 	sigset_t blocked; // Until it can ignore them.
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGINT);
@@ -182,6 +188,15 @@ static bool send_message(const struct worker_process *worker, size_t slot, struc
 	return sent;
 }
 
+// The head goes on trusting what it has checked in a queue, so a worker must not be able to write there.
+static int read_only_copy(int fd)
+{
+	if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	SCOPED_FREE char *same_file = xasprintf("/proc/self/fd/%d", fd);
+	return open(same_file, O_RDONLY | O_CLOEXEC);
+}
+
 static bool add_attachment(struct outgoing *out, const struct pool_config *config, uint32_t number,
 			   const struct table *crash_records)
 {
@@ -197,7 +212,7 @@ static bool add_attachment(struct outgoing *out, const struct pool_config *confi
 	if (fd < 0)
 		return true;
 	// A copy, because describing the next attachment may close this one.
-	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	int copy = read_only_copy(fd);
 	if (copy >= 0)
 		out->fds[out->fd_count++] = copy;
 	return copy >= 0;

@@ -1,5 +1,6 @@
 #include "common/process/debug_search.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,8 +10,10 @@
 #include "common/base/text.h"
 #include "common/process/debuginfod.h"
 #include "common/process/finder.h"
+#include "common/system/confinement.h"
 
 struct debug_search {
+	const struct module *module;
 	const struct search_paths *paths;
 	const struct file_request *request;
 	ARRAY(const char *) roots; // Where the recorded machine's "/" may be.
@@ -18,6 +21,42 @@ struct debug_search {
 	struct file_reply *reply;
 	int fd;
 };
+
+static bool lies_in(const char *path, const char *folder)
+{
+	return folder && starts_with(path, folder) && path[strlen(folder)] == '/' &&
+	       !strstr(path + strlen(folder), "/../");
+}
+
+// Only the user who runs us, or root, decides what these folders hold.
+static bool is_in_debug_folder(const struct debug_search *search, const char *path)
+{
+	SCOPED_FREE char *cached = perf_cache_entry(&search->request->build_id);
+	bool is_inside = lies_in(path, SYSTEM_DEBUG_DIRECTORY) || lies_in(path, search->paths->symfs) ||
+			 lies_in(path, cached);
+	ARRAY_EACH (directory, &search->paths->debug_dirs)
+		is_inside |= lies_in(path, *directory);
+	return is_inside;
+}
+
+// Returns why a worker may not have the file that is open in *fd, or NULL. The path came from a module, so
+// the module's owner must gain nothing by it. Root's modules may name any file, so at least no secrets must
+// pass for a debug file: it has to be ELF, and not a core dump.
+static const char *refusal(const struct debug_search *search, const char *path, int *fd)
+{
+	if (*fd < 0)
+		return "is not readable: change its permissions";
+	const struct module *module = search->module;
+	if (module->owner_uid && !is_in_debug_folder(search, path)) {
+		close(*fd);
+		if ((*fd = open_regular_as(path, module->owner_uid, module->owner_gid)) < 0)
+			return "is not readable by the module's owner: pass its folder with --debug-dir";
+	}
+	Elf32_Ehdr header; // It starts as the 64-bit one does.
+	bool is_elf = pread(*fd, &header, sizeof(header), 0) == sizeof(header) &&
+		      !memcmp(header.e_ident, ELFMAG, SELFMAG);
+	return is_elf && header.e_type != ET_CORE ? NULL : "is damaged: install it again";
+}
 
 // Makes the file at this path the reply if it exists, and is the first that the worker has not been offered.
 __attribute__((format(printf, 2, 3))) static void try_path(struct debug_search *search, const char *format,
@@ -35,10 +74,14 @@ __attribute__((format(printf, 2, 3))) static void try_path(struct debug_search *
 	bool exists = fd >= 0 || (errno == EACCES && access(path, F_OK) == 0);
 	if (!exists || search->candidates++ < search->request->skip)
 		return;
-	reply->outcome = fd >= 0 ? FILE_OPENED : FILE_REFUSED;
-	snprintf(reply->text, sizeof(reply->text),
-		 fd >= 0 ? "%s" : "debug file %s is not readable: change its permissions", path);
-	search->fd = fd_take(&fd);
+	const char *why = refusal(search, path, &fd);
+	reply->outcome = why ? FILE_REFUSED : FILE_OPENED;
+	if (why) {
+		snprintf(reply->text, sizeof(reply->text), "debug file %s %s", path, why);
+	} else {
+		strcpy(reply->text, path);
+		search->fd = fd_take(&fd);
+	}
 }
 
 static void try_build_id(struct debug_search *search)
@@ -105,7 +148,7 @@ static void try_dwz_file(struct debug_search *search, const char *name, const ch
 int debug_search_open(const struct module *module, const struct search_paths *paths, bool is_live,
 		      const struct file_request *request, struct file_reply *reply)
 {
-	struct debug_search search = { paths, request, .reply = reply, .fd = -1 };
+	struct debug_search search = { module, paths, request, .reply = reply, .fd = -1 };
 	SCOPED_FREE char *container = xasprintf("/proc/%u/root", module->viewer_pid);
 	if (paths->symfs)
 		ARRAY_PUSH(&search.roots, paths->symfs);
@@ -120,9 +163,9 @@ int debug_search_open(const struct module *module, const struct search_paths *pa
 	else if (request->kind == FILE_DWO && request->name[0] == '/')
 		try_path(&search, "%s", request->name);
 	else if (request->kind == FILE_GIVEN_KALLSYMS && paths->kallsyms)
-		try_path(&search, "%s", paths->kallsyms);
+		search.fd = open_regular(paths->kallsyms);
 	else if (request->kind == FILE_RUNNING_KALLSYMS)
-		try_path(&search, "/proc/kallsyms");
+		search.fd = open_regular("/proc/kallsyms");
 	else if (request->kind == FILE_CACHED_KALLSYMS)
 		search.fd = open_in_perf_cache(&request->build_id, "kallsyms");
 	ARRAY_DEINIT(&search.roots);

@@ -1,5 +1,6 @@
 // A head's search for the files that its workers ask for. It goes by names and build ids alone, and leaves it
-// to the worker to check the contents. docs/symbols.md lists the places in order.
+// to the worker to check the contents. docs/symbols.md lists the places in order, and docs/security.md
+// tells which files are refused.
 #pragma once
 
 #include "common/ipc/file_request.h"

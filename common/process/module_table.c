@@ -160,7 +160,11 @@ static struct module_entry *add_file(struct module_table *table, const struct wa
 	if (found.fd < 0)
 		return entry;
 	keep_open(table, entry, found.fd);
-	entry->modified = modification_time(found.fd);
+	struct stat status = { 0 };
+	fstat(found.fd, &status);
+	entry->modified = status.st_mtim;
+	entry->module.owner_uid = status.st_uid;
+	entry->module.owner_gid = status.st_gid;
 	// A file that is written over keeps its inode.
 	if (!is_jit && !wanted->build_id.size && wanted->mapped_realtime &&
 	    (uint64_t)entry->modified.tv_sec * NS_PER_SECOND + (uint64_t)entry->modified.tv_nsec >
@@ -346,9 +350,9 @@ int module_table_fd(struct module_table *table, uint32_t number)
 	return entry->fd;
 }
 
-int module_table_open_file(void *context, const struct file_request *request, struct file_reply *reply)
+int module_table_open_file(const struct module_table *table, const struct file_request *request,
+			   struct file_reply *reply)
 {
-	const struct module_table *table = context;
 	if (request->module >= table->entries.count)
 		return -1;
 	return debug_search_open(module_table_at(table, request->module), table->search, table->is_live,

@@ -9,6 +9,7 @@
 #include "common/ipc/file_request.h"
 #include "symbolize/worker/scopes.h"
 
+static bool is_joining;
 static int offered_fd = -1;
 
 // Only libdw can join a skeleton to its unit, and it insists on opening the .dwo file itself, which a worker
@@ -16,8 +17,8 @@ static int offered_fd = -1;
 int open_for_libdw(const char *path, int flags, ...) __asm__("open");
 int open_for_libdw(const char *path, int flags, ...)
 {
-	if (offered_fd >= 0) // Newer versions try a package file first.
-		return ends_with(path, ".dwp") ? -1 : fcntl(offered_fd, F_DUPFD_CLOEXEC, 0);
+	if (is_joining) // Newer versions try a package file first.
+		return ends_with(path, ".dwp") ? -1 : fd_take(&offered_fd);
 	va_list args;
 	va_start(args, flags);
 	mode_t mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(args, mode_t) : 0;
@@ -41,8 +42,10 @@ char *split_unit_follow(Dwarf_Die *entry, const char *directory, uint32_t module
 			"no split debug file %s, so no inlined functions: put it there (.dwp is not read)",
 			request.name);
 	Dwarf_Die split = { 0 };
+	is_joining = true;
 	dwarf_cu_info(entry->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-	close(fd_take(&offered_fd));
+	is_joining = false;
+	fd_release(&offered_fd);
 	if (!split.addr)
 		return xasprintf(
 			"split debug file %s is from another build or unreadable, so no inlined functions: "

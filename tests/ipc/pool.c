@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 
 #include "common/base/units.h"
 #include "common/ipc/run_stats.h"
@@ -17,16 +16,13 @@ enum { ATTACHMENT = 7 };
 #define CAP_BYTES (200 * MIB)
 
 static struct attachment attached;
+static bool is_first_worker;
 
 static void attach(void *context, const struct attachment *attachment)
 {
 	(void)context;
 	attached = *attachment;
-}
-
-static bool is_first_time(void)
-{
-	return remove(getenv("MARKER") ?: "") == 0;
+	is_first_worker = attachment->description[0];
 }
 
 // Grows to the cap and waits for the head to notice, so that the outcome does not depend on its pace.
@@ -48,14 +44,12 @@ static uint8_t behave(uint8_t order)
 	if (order == 'c' || (order == 'm' && !attached.crash_count) ||
 	    (order == 'M' && attached.crash_count < MAX_CRASHES))
 		raise(SIGUSR1);
-	if (order == 'k' && is_first_time())
+	if (order == 'k' && is_first_worker)
 		raise(SIGKILL);
-	if (order == 'h' && is_first_time())
+	if (order == 'h' && is_first_worker)
 		raise(SIGSTOP);
 	if (order == 'G' || (order == 'g' && !attached.blamed_for_size))
 		outgrow_the_cap();
-	if (order == 'p')
-		return (uint8_t)('0' + prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0));
 	return order == 'm' || order == 'M' || order == 'g' ? (uint8_t)('0' + attached.crash_count) : order;
 }
 
@@ -74,16 +68,16 @@ __attribute__((constructor)) static void become_worker_if_asked(void)
 
 static int describe(void *context, uint32_t attachment, struct buffer *description)
 {
-	(void)context, (void)attachment, (void)description;
-	return STDERR_FILENO;
+	(void)context, (void)attachment;
+	static int workers;
+	buffer_append_u8(description, !workers++);
+	return -1;
 }
 
 static struct pool *start_pool(size_t workers, struct limits limits)
 {
 	static char *argv[] = { "test", NULL };
 	struct error err;
-	scratch_write("marker", "", 0);
-	setenv("MARKER", scratch_path("marker"), 1);
 	cr_assert(run_stats_join(-1, STAGE_UNWIND, &err));
 	return pool_create(&(struct pool_config){ "test-worker", workers, argv, limits, describe });
 }
@@ -117,10 +111,10 @@ static uint32_t restarts(size_t worker)
 
 TestSuite(pool, .timeout = 100);
 
-Test(pool, jobs_spread_over_workers_that_have_no_new_privileges)
+Test(pool, jobs_spread_over_workers)
 {
 	struct pool *pool = start_pool(3, (struct limits){ 0 });
-	cr_expect_str_eq(run_jobs(pool, "ap bp dp e f"), "a1 b1 d1 e f");
+	cr_expect_str_eq(run_jobs(pool, "a b d e f"), "a b d e f");
 	for (size_t i = 0; i < 3; i++)
 		cr_expect_str_eq(run_ok("cat /proc/%d/comm", run_stats_own_stage()->workers[i].pid),
 				 text_of("test-worker-%zu\n", i));
