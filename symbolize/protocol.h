@@ -4,10 +4,16 @@
 
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
+#include "common/base/units.h"
 #include "symbolize/worker/resolver.h"
 
 // Other attachments are modules. No address in module 0 is ever looked up, so its number is free.
 enum { KERNEL_ATTACHMENT = 0 };
+
+// A module's questions go to one worker, and to one more for each time that its code has this size. Those
+// workers share these parts of what they make of it.
+#define CODE_BYTES_PER_WORKER (3 * MIB / 2)
+enum { SHARED_DWARF, SHARED_DWZ, SHARED_UNIT_INDEX };
 
 struct question {
 	uint64_t file_offset;

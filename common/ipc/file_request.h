@@ -16,12 +16,17 @@ enum file_kind {
 	FILE_GIVEN_KALLSYMS,   // The one named by --kallsyms.
 	FILE_RUNNING_KALLSYMS, // /proc/kallsyms.
 	FILE_CACHED_KALLSYMS,  // perf's copy for the build id.
+	// Memory that workers share (common/pool/shared_part.h): asking for it, and ending a turn to fill it.
+	FILE_SHARED_PART,
+	FILE_SHARED_PART_FILLED,
+	FILE_SHARED_PART_FAILED,
 };
 
 struct file_request {
 	enum file_kind kind;
 	uint32_t module; // The number of the one that needs the file.
 	uint32_t skip;   // How many candidates the worker has already been offered.
+	uint32_t part;   // Which of the module's shared parts.
 	struct build_id build_id;
 	char name[PATH_MAX];
 	char referrer[PATH_MAX]; // For FILE_DWZ, the path of the file that holds the name.
@@ -32,6 +37,8 @@ enum file_outcome {
 	FILE_OPENED,  // The text is its path.
 	FILE_REFUSED, // The text says why a candidate cannot be had, and what would help.
 	FILE_PENDING, // The descriptor is a socket, on which the real reply will come from unspool-fetch.
+	FILE_TO_FILL, // The shared part is empty, and it is this worker's turn to fill it.
+	FILE_BUSY,    // Another worker is filling it.
 };
 
 struct file_reply {

@@ -7,6 +7,7 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/units.h"
+#include "common/pool/shared_store.h"
 #include "common/pool/worker.h"
 #include "common/pool/worker_process.h"
 #include "common/process/module_table.h"
@@ -50,6 +51,7 @@ struct pool {
 	struct pool_member *members;
 	struct job_list waiting;    // Jobs for any worker.
 	struct table crash_records; // By attachment.
+	struct shared_store shared;
 	struct pollfd *polled;
 	uint64_t last_check;
 	uint64_t next_clear_time;
@@ -111,6 +113,7 @@ static void give_up(struct pool *pool, Unspool__End__Outcome outcome, const char
 }
 
 // Ends the place's process and puts its unanswered jobs back, in order. The next job starts another.
+// Workers that use memory which it shared go with it.
 static int replace(struct pool *pool, struct pool_member *member)
 {
 	struct worker_process *process = &member->process;
@@ -121,7 +124,13 @@ static int replace(struct pool *pool, struct pool_member *member)
 	process->figures->restarts++;
 	member->is_retiring = false;
 	member->stalled_ns = 0;
-	return worker_process_end(process);
+	int status = worker_process_end(process);
+	bool must_end[MAX_WORKERS] = { 0 };
+	shared_store_drop_worker(&pool->shared, (size_t)(member - pool->members), must_end);
+	EACH_MEMBER(other, pool)
+	if (must_end[other - pool->members] && other->process.pid)
+		replace(pool, other);
+	return status;
 }
 
 static union crash_record *crash_record_of(struct pool *pool, uint32_t attachment)
@@ -301,6 +310,12 @@ static void check_memory(struct pool *pool)
 		shrink(pool, member, is_urgent);
 }
 
+static void measure(struct pool *pool, struct pool_member *member)
+{
+	worker_process_measure(&member->process,
+			       shared_store_bytes(&pool->shared, (size_t)(member - pool->members)));
+}
+
 static void supervise(struct pool *pool)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC), elapsed_ns = now - pool->last_check;
@@ -313,7 +328,7 @@ static void supervise(struct pool *pool)
 		if (!member->process.pid)
 			continue;
 		if (member->process.status->heartbeat || worker_process_load(&member->process))
-			worker_process_measure(&member->process);
+			measure(pool, member);
 		// Time in which the head itself stood still, as after Ctrl-Z, is not held against a worker.
 		check_for_hang(pool, member, MIN(elapsed_ns, IDLE_CHECK_MS * NS_PER_MS));
 	}
@@ -340,13 +355,14 @@ void pool_destroy(struct pool *pool)
 	{
 		if (!member->process.pid)
 			continue;
-		worker_process_measure(&member->process);
+		measure(pool, member);
 		kill(member->process.pid, SIGKILL); // All at once, so that they end side by side.
 	}
 	EACH_MEMBER(member, pool)
 	if (member->process.pid)
 		worker_process_end(&member->process);
 	table_deinit(&pool->crash_records);
+	shared_store_deinit(&pool->shared);
 	free(pool->polled);
 	free(pool->members);
 	free(pool);
@@ -382,7 +398,12 @@ static int open_for_worker(void *context, const struct file_request *request, st
 	const struct requester *from = context;
 	if (!table_find(&from->member->process.attachments, request->module))
 		return -1;
-	return module_table_open_file(from->pool->config.modules, request, reply);
+	struct pool *pool = from->pool;
+	if (request->kind < FILE_SHARED_PART)
+		return module_table_open_file(pool->config.modules, request, reply);
+	if (pool->config.worker_count == 1)
+		return -1;
+	return shared_store_answer(&pool->shared, (size_t)(from->member - pool->members), request, reply);
 }
 
 void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, bool block)
@@ -406,6 +427,8 @@ void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, boo
 	EACH_MEMBER(member, pool)
 	{
 		const struct pollfd *sockets = &pool->polled[2 * (member - pool->members)];
+		if (!member->process.pid) // It may have gone with another since the poll.
+			continue;
 		if (sockets[0].revents)
 			collect(pool, member);
 		else if (sockets[1].revents &&

@@ -265,12 +265,12 @@ bool worker_process_collect(struct worker_process *worker)
 	}
 }
 
-void worker_process_measure(struct worker_process *worker)
+void worker_process_measure(struct worker_process *worker, uint64_t shared_bytes)
 {
-	uint64_t before = worker->figures->private_bytes, slot_bytes = 0;
+	uint64_t before = worker->figures->private_bytes;
 	for (size_t i = 0; i < WORKER_SLOTS; i++)
-		slot_bytes += worker->slot_bytes[i];
-	run_stats_measure(worker->figures, worker->statm_fd, slot_bytes);
+		shared_bytes += worker->slot_bytes[i];
+	run_stats_measure(worker->figures, worker->statm_fd, shared_bytes);
 	struct table_entry *attachment = table_find(&worker->attachments, worker->status->last_attachment);
 	if (attachment && worker->figures->private_bytes > before)
 		attachment->number += worker->figures->private_bytes - before;

@@ -51,5 +51,5 @@ bool worker_process_send(struct worker_process *worker, const struct pool_config
 // Marks as done each job whose reply has come. False if the worker has gone.
 bool worker_process_collect(struct worker_process *worker);
 
-// Posts its memory, and charges any growth to the attachment that it last worked on.
-void worker_process_measure(struct worker_process *worker);
+// Posts its memory, with what it shares, and charges any growth to the attachment that it last worked on.
+void worker_process_measure(struct worker_process *worker, uint64_t shared_bytes);

@@ -6,7 +6,6 @@ enum { RECENT_STACKS = 128, RECENT_RANGES = 512 };
 
 // A module is split among one more worker for each so many bytes of code. Splitting a small one would
 // cost more in loading it twice than it saves.
-#define CODE_BYTES_PER_WORKER (3 * MIB / 2)
 #define STRIPE_BYTES (256 * KIB)
 enum { MAX_WORKERS_PER_MODULE = 8 };
 

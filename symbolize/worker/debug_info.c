@@ -5,6 +5,7 @@
 #include "common/base/error.h"
 #include "common/base/table.h"
 #include "common/pool/worker.h"
+#include "symbolize/protocol.h"
 #include "symbolize/worker/scopes.h"
 #include "symbolize/worker/split_unit.h"
 #include "symbolize/worker/unpack.h"
@@ -99,10 +100,56 @@ static void index_units(struct debug_info *info)
 	range_map_finish(&info->ranges);
 }
 
-struct debug_info *debug_info_open(uint32_t module, const struct elf_file *file, const struct elf_file *dwz,
-				   const struct code_layout *layout, struct error *err)
+// In shared memory this is followed by the ranges, and then by each unit's entry offset.
+struct unit_index_header {
+	size_t range_count, unit_count;
+	bool lacks_units;
+};
+
+static void publish_index(const struct debug_info *info, struct shared_part *part)
+{
+	const struct unit_index_header header = { info->ranges.ranges.count, info->units.count,
+						  info->lacks_units };
+	size_t range_bytes = header.range_count * sizeof(struct range);
+	uint8_t *out = shared_part_allocate(part, sizeof(header) + range_bytes +
+							  header.unit_count * sizeof(Dwarf_Off));
+	if (out) {
+		out = mempcpy(out, &header, sizeof(header));
+		out = range_bytes ? mempcpy(out, info->ranges.ranges.items, range_bytes) : out;
+		ARRAY_EACH (unit, &info->units)
+			out = mempcpy(out, &unit->entry_offset, sizeof(Dwarf_Off));
+	}
+	if (shared_part_finish(part, out != NULL))
+		shared_part_deinit(part); // This worker keeps the index that it built.
+}
+
+// Takes the index of units from the worker that built it, if one has.
+static void load_index(struct debug_info *info, bool is_shared)
+{
+	struct shared_part part = { info->module, SHARED_UNIT_INDEX, is_shared };
+	if (!shared_part_find(&part)) {
+		index_units(info);
+		if (part.is_shared)
+			publish_index(info, &part);
+		return;
+	}
+	struct unit_index_header *header = part.bytes;
+	struct range *ranges = (void *)(header + 1);
+	const Dwarf_Off *offsets = (void *)(ranges + header->range_count);
+	info->lacks_units = header->lacks_units;
+	info->ranges.ranges.items = ranges;
+	info->ranges.ranges.count = header->range_count;
+	for (size_t i = 0; i < header->unit_count; i++)
+		ARRAY_PUSH(&info->units, { .entry_offset = offsets[i] });
+}
+
+struct debug_info *debug_info_open(uint32_t module, bool is_shared, const struct elf_file *file,
+				   const struct elf_file *dwz, const struct code_layout *layout,
+				   struct error *err)
 {
 	struct debug_info info = { module, layout };
+	info.main.storage.memory = (struct shared_part){ module, SHARED_DWARF, is_shared };
+	info.dwz.storage.memory = (struct shared_part){ module, SHARED_DWZ, is_shared };
 	if (!dwarf_file_open(&info.main, file, err) || (dwz->elf && !dwarf_file_open(&info.dwz, dwz, err))) {
 		dwarf_end(info.main.dwarf);
 		dwarf_end(info.dwz.dwarf);
@@ -112,7 +159,7 @@ struct debug_info *debug_info_open(uint32_t module, const struct elf_file *file,
 	}
 	if (dwz->elf)
 		dwarf_setalt(info.main.dwarf, info.dwz.dwarf);
-	index_units(&info);
+	load_index(&info, is_shared);
 	return xmemdup(&info, sizeof(info));
 }
 

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/elf/debug_file.h"
 #include "common/pool/worker.h"
+#include "symbolize/protocol.h"
 #include "symbolize/worker/debug_info.h"
 #include "symbolize/worker/demangle.h"
 #include "symbolize/worker/plt.h"
@@ -83,6 +84,16 @@ static void find_debug_file(struct resolver *resolver)
 		keep_first(&resolver->nameless_problem, debug->problem_kind, debug->problem);
 }
 
+// Whether the head may put questions about this module to several workers. It goes by the size of a mapping,
+// which is that of a segment rounded out to pages.
+static bool is_spread(const struct elf_file *file)
+{
+	ARRAY_EACH (segment, &file->segments)
+		if (segment->is_executable && segment->file_size + 128 * KIB >= CODE_BYTES_PER_WORKER)
+			return true;
+	return false;
+}
+
 static void load_symbols(struct resolver *resolver)
 {
 	struct symbols *symbols = &resolver->symbols;
@@ -109,8 +120,9 @@ static void load_debug_info(struct resolver *resolver, const struct elf_file *fi
 	struct debug_file *dwz = &resolver->dwz;
 	if (!debug_file_open_dwz(&resolver->module, file, path, dwz))
 		keep_first(&resolver->problem, dwz->problem_kind, dwz->problem);
-	else if (!(resolver->debug_info = debug_info_open(resolver->module.number, file, &dwz->file,
-							  &resolver->layout, &err)))
+	else if (!(resolver->debug_info =
+			   debug_info_open(resolver->module.number, is_spread(&resolver->mapped), file,
+					   &dwz->file, &resolver->layout, &err)))
 		keep_first(&resolver->problem, PROBLEM_OTHER, err.message);
 }
 

@@ -4,7 +4,6 @@
 #include <libdeflate.h>
 #include <lzma.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <zstd.h>
 
 #include "common/base/buffer.h"
@@ -15,7 +14,6 @@
 
 #define MAX_DWARF_BYTES GIB
 #define MAX_MINI_BYTES (256 * MIB)
-#define HUGE_PAGE_BYTES (2 * MIB)
 
 enum packing { PACKED_ZLIB = 1, PACKED_ZSTD = 2, PACKED_NOT = -1 }; // As ELFCOMPRESS_*.
 
@@ -41,13 +39,12 @@ struct image_header {
 void unpacked_deinit(struct unpacked *unpacked)
 {
 	elf_file_deinit(&unpacked->file);
-	free(unpacked->memory);
-	unpacked->memory = NULL;
+	shared_part_deinit(&unpacked->memory);
 }
 
-static bool open_memory(struct unpacked *unpacked, size_t size)
+static bool open_memory(struct unpacked *unpacked)
 {
-	Elf *elf = elf_memory(unpacked->memory, size);
+	Elf *elf = elf_memory(unpacked->memory.bytes, unpacked->memory.size);
 	unpacked->file = (struct elf_file){ .elf = elf, .is_64_bit = gelf_getclass(elf) == ELFCLASS64 };
 	return elf_kind(elf) == ELF_K_ELF;
 }
@@ -151,19 +148,7 @@ static void write_image_header(struct image_header *image, const struct elf_file
 	}
 }
 
-// Huge pages, where the kernel has them to spare, save most of the cost of touching fresh memory.
-static void *allocate_image(size_t size)
-{
-	if (size < HUGE_PAGE_BYTES)
-		return malloc(size);
-	void *image;
-	if (posix_memalign(&image, HUGE_PAGE_BYTES, size) != 0)
-		return NULL;
-	madvise(image, size / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
-	return image;
-}
-
-static bool build_image(const struct elf_file *file, struct unpacked *out, struct error *err)
+static bool build_image(const struct elf_file *file, struct shared_part *out, struct error *err)
 {
 	struct packed_section sections[COUNT_OF(wanted_sections)];
 	size_t count = 0, size = sizeof(struct image_header);
@@ -175,22 +160,27 @@ static bool build_image(const struct elf_file *file, struct unpacked *out, struc
 		size += sections[count].size;
 		count += sections[count].size > 0;
 	}
-	struct image_header *image = out->memory = allocate_image(size);
+	struct image_header *image = shared_part_allocate(out, size);
 	if (!image)
 		return fail(err, "no memory for %s of debug info", format_size(size).text);
 	write_image_header(image, file, sections, count);
 	for (size_t i = 0; i < count; i++)
 		if (!unpack_section(&sections[i], (char *)image + image->sections[i].sh_offset, err))
 			return false;
-	return open_memory(out, size) || fail(err, "cannot read the debug info: %s", elf_errmsg(-1));
+	return true;
 }
 
 const struct elf_file *unpack_dwarf(const struct elf_file *file, struct unpacked *storage, struct error *err)
 {
 	if (has_dwarf(file) && !has_compressed_sections(file))
 		return file;
-	if (build_image(file, storage, err))
+	fail(err, "no memory for the debug info");
+	struct shared_part *memory = &storage->memory;
+	if (!shared_part_find(memory) && !shared_part_finish(memory, build_image(file, memory, err)))
+		return NULL;
+	if (open_memory(storage))
 		return &storage->file;
+	fail(err, "cannot read the debug info: %s", elf_errmsg(-1));
 	unpacked_deinit(storage);
 	return NULL;
 }
@@ -218,8 +208,8 @@ bool unpack_mini_debug_info(const struct elf_file *file, struct unpacked *out, s
 		return true;
 	struct buffer image = { 0 };
 	bool is_whole = decode_xz(packed, &image);
-	out->memory = image.bytes;
-	if (is_whole && open_memory(out, image.size))
+	out->memory = (struct shared_part){ .bytes = image.bytes, .size = image.size };
+	if (is_whole && open_memory(out))
 		return true;
 	unpacked_deinit(out);
 	return fail(err, ".gnu_debugdata is damaged or over %s: install the debug file",

@@ -4,11 +4,12 @@
 #pragma once
 
 #include "common/elf/elf_file.h"
+#include "common/pool/shared_part.h"
 
 // All zeros is an empty one. Only the sections of `file` can be used, not its segments.
 struct unpacked {
 	struct elf_file file;
-	void *memory;
+	struct shared_part memory;
 };
 
 void unpacked_deinit(struct unpacked *unpacked);
@@ -16,7 +17,7 @@ void unpacked_deinit(struct unpacked *unpacked);
 bool has_dwarf(const struct elf_file *file);
 
 // Returns a file whose DWARF sections are plain and named .debug_*: `file` itself if nothing in it is
-// compressed, else one in *storage. Returns NULL on failure.
+// compressed, else one in *storage, whose memory says with whom to share it. Returns NULL on failure.
 const struct elf_file *unpack_dwarf(const struct elf_file *file, struct unpacked *storage, struct error *err);
 
 // Unpacks MiniDebugInfo (.gnu_debugdata). Succeeds, and leaves *out empty, if there is none.
