@@ -32,7 +32,8 @@ int main(int argc, char **argv)
 			"perf record --call-graph dwarf -o - -- ./app | unspool-unwind -o perf.data\n"
 			"unspool-unwind -i perf.data | perf script -i -\n"
 			"unspool-capture -- ./app | unspool-unwind -j 8 | unspool-symbolize | unspool-mux -o app.folded",
-		.ignored_options = (const char *const[]){ "symbolizers", "kallsyms", "no-inline", NULL },
+		.ignored_options =
+			(const char *const[]){ "symbolizers", "kallsyms", "no-inline", "no-cache", NULL },
 		.bindings = bindings,
 		.binding_count = COUNT_OF(bindings),
 	};

@@ -56,6 +56,8 @@ static const struct option_spec pool_specs[] = {
 	  .parse = parse_kallsyms },
 	{ 0, "no-inline", NULL, "do not show inlined functions as frames", OPTION_FLAG,
 	  POOL_FIELD(no_inline) },
+	{ 0, "no-cache", NULL, "neither read nor write what is kept between runs in ~/.cache/unspool",
+	  OPTION_FLAG, POOL_FIELD(search.no_cache) },
 };
 
 static const struct option_spec limit_specs[] = {

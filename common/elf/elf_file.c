@@ -2,8 +2,10 @@
 
 #include <gelf.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/base/error.h"
+#include "common/base/table.h"
 #include "common/perf/build_id.h"
 
 static void read_segments(struct elf_file *file)
@@ -19,6 +21,19 @@ static void read_segments(struct elf_file *file)
 					      .address = header.p_vaddr,
 					      .is_executable = header.p_flags & PF_X });
 	}
+}
+
+static uint64_t stamp_of(int fd)
+{
+	struct stat status = { 0 };
+	fstat(fd, &status);
+	const uint64_t facts[] = { status.st_dev,         status.st_ino,          status.st_size,
+				   status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
+				   status.st_ctim.tv_nsec };
+	uint64_t stamp = 0;
+	for (size_t i = 0; i < COUNT_OF(facts); i++)
+		stamp = hash_u64(stamp ^ facts[i]);
+	return stamp;
 }
 
 bool elf_file_open(struct elf_file *file, int fd, struct error *err)
@@ -37,6 +52,7 @@ bool elf_file_open(struct elf_file *file, int fd, struct error *err)
 	file->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
 	file->entry = header.e_entry;
 	build_id_read(fd, &file->build_id);
+	file->stamp = stamp_of(fd);
 	read_segments(file);
 	return true;
 }

@@ -24,6 +24,7 @@ struct elf_file {
 	uint16_t machine; // EM_*
 	bool is_64_bit;
 	uint64_t entry;
+	uint64_t stamp; // A hash of its inode, size and times, which changes with the file.
 	struct build_id build_id;
 	ARRAY(struct elf_segment) segments; // PT_LOAD, cut to the file's size.
 };

@@ -16,6 +16,11 @@ enum file_kind {
 	FILE_GIVEN_KALLSYMS,   // The one named by --kallsyms.
 	FILE_RUNNING_KALLSYMS, // /proc/kallsyms.
 	FILE_CACHED_KALLSYMS,  // perf's copy for the build id.
+	// An entry of the cache (common/pool/cache_entry.h), whose key is the name.
+	FILE_CACHE_OPEN,
+	FILE_CACHE_CREATE,
+	FILE_CACHE_COMMIT,
+	FILE_CACHE_DISCARD,
 	// Memory that workers share (common/pool/shared_part.h): asking for it, and ending a turn to fill it.
 	FILE_SHARED_PART,
 	FILE_SHARED_PART_FILLED,
@@ -27,6 +32,7 @@ struct file_request {
 	uint32_t module; // The number of the one that needs the file.
 	uint32_t skip;   // How many candidates the worker has already been offered.
 	uint32_t part;   // Which of the module's shared parts.
+	uint64_t size;   // Of the cache entry to create.
 	struct build_id build_id;
 	char name[PATH_MAX];
 	char referrer[PATH_MAX]; // For FILE_DWZ, the path of the file that holds the name.

@@ -9,6 +9,7 @@
 #include "common/ipc/heartbeat.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
+#define LEAST_CACHED_BYTES (32 * KIB) // Smaller parts are made as quickly as they are found.
 enum { FIRST_WAIT_US = 500, LONGEST_WAIT_US = 16000 };
 
 static int ask(const struct shared_part *part, enum file_kind kind, struct file_reply *reply)
@@ -22,7 +23,7 @@ static bool map(struct shared_part *part, size_t size, int protection, int shari
 	void *bytes = mmap(NULL, size, protection, sharing, part->fd, 0);
 	part->bytes = bytes == MAP_FAILED ? NULL : bytes;
 	part->size = size;
-	return part->bytes;
+	return part->is_mapped = part->bytes;
 }
 
 // Closes the descriptor, which the head has sealed against writing.
@@ -39,6 +40,8 @@ bool shared_part_find(struct shared_part *part)
 {
 	struct file_reply reply = { FILE_NONE };
 	part->fd = -1;
+	if ((part->bytes = cache_entry_map(&part->key, &part->size)))
+		return part->is_mapped = true;
 	for (useconds_t wait = FIRST_WAIT_US; part->is_shared; wait = MIN(2 * wait, LONGEST_WAIT_US)) {
 		part->fd = ask(part, FILE_SHARED_PART, &reply);
 		if (reply.outcome != FILE_BUSY)
@@ -80,6 +83,8 @@ void *shared_part_allocate(struct shared_part *part, size_t size)
 
 bool shared_part_finish(struct shared_part *part, bool is_filled)
 {
+	if (is_filled && part->size >= LEAST_CACHED_BYTES)
+		cache_entry_store(&part->key, part->bytes, part->size);
 	if (!part->is_shared && is_filled)
 		return true;
 	shared_part_deinit(part); // The head cannot seal memory that is still mapped for writing.
@@ -95,9 +100,10 @@ bool shared_part_finish(struct shared_part *part, bool is_filled)
 
 void shared_part_deinit(struct shared_part *part)
 {
-	if (!part->is_shared)
-		free(part->bytes);
-	else if (part->bytes)
+	if (part->is_mapped)
 		munmap(part->bytes, part->size);
+	else
+		free(part->bytes);
+	part->is_mapped = false;
 	part->bytes = NULL;
 }

@@ -7,6 +7,7 @@
 #include "common/base/intern.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/process/cache_folder.h"
 #include "common/process/debug_search.h"
 #include "common/process/finder.h"
 #include "common/process/spaces.h"
@@ -353,6 +354,8 @@ int module_table_fd(struct module_table *table, uint32_t number)
 int module_table_open_file(const struct module_table *table, const struct file_request *request,
 			   struct file_reply *reply)
 {
+	if (request->kind >= FILE_CACHE_OPEN)
+		return table->search->no_cache ? -1 : cache_folder_answer(request, reply);
 	if (request->module >= table->entries.count)
 		return -1;
 	return debug_search_open(module_table_at(table, request->module), table->search, table->is_live,

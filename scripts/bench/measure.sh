@@ -9,6 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 mkdir figures
 export PERF_BUILDID_DIR=$scratch/perf-cache
+export XDG_CACHE_HOME=/dev/null # No cache can be made there, so every run is cold.
 unset DEBUGINFOD_URLS
 
 build_truth() {

@@ -8,6 +8,7 @@ bench: bench-programs
 	@$(WITH_PROGRAMS) scripts/bench/speed.sh $(BENCH)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/completeness.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/symbolizers.sh)
+	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/cache.sh)
 
 soak: bench-programs
 	@$(WITH_PROGRAMS) scripts/bench/soak.sh

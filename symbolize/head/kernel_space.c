@@ -128,6 +128,7 @@ void kernel_space_settle(struct kernel_space *kernel)
 	identity->is_running_build =
 		are_comparable ? build_id_equal(running, &identity->build_id) : seems_this_one;
 	identity->is_other_boot = !seems_this_one && kernel->recording->boot_id[0];
+	snprintf(identity->running_boot_id, sizeof(identity->running_boot_id), "%s", here.boot_id);
 	recording_deinit(&here);
 }
 

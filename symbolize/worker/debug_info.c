@@ -1,6 +1,8 @@
 #include "symbolize/worker/debug_info.h"
 
 #include <dwarf.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "common/base/error.h"
 #include "common/base/table.h"
@@ -123,14 +125,12 @@ static void publish_index(const struct debug_info *info, struct shared_part *par
 		shared_part_deinit(part); // This worker keeps the index that it built.
 }
 
-// Takes the index of units from the worker that built it, if one has.
-static void load_index(struct debug_info *info, bool is_shared)
+// Takes the index of units from the worker or run that built it, if one has.
+static void load_index(struct debug_info *info, struct shared_part part)
 {
-	struct shared_part part = { info->module, SHARED_UNIT_INDEX, is_shared };
 	if (!shared_part_find(&part)) {
 		index_units(info);
-		if (part.is_shared)
-			publish_index(info, &part);
+		publish_index(info, &part);
 		return;
 	}
 	struct unit_index_header *header = part.bytes;
@@ -143,13 +143,24 @@ static void load_index(struct debug_info *info, bool is_shared)
 		ARRAY_PUSH(&info->units, { .entry_offset = offsets[i] });
 }
 
+// A part is made from `file`, and perhaps from a second one with that stamp.
+static struct shared_part part_of(uint32_t module, uint32_t number, bool is_shared,
+				  const struct elf_file *file, uint64_t other_stamp)
+{
+	struct shared_part part = { module, number, is_shared, .key.attachment = module };
+	snprintf(part.key.text, sizeof(part.key.text), "%s-%s-%" PRIx64 "-%" PRIx64,
+		 number == SHARED_UNIT_INDEX ? "units" : "dwarf", build_id_hex(&file->build_id).text,
+		 file->stamp, other_stamp);
+	return part;
+}
+
 struct debug_info *debug_info_open(uint32_t module, bool is_shared, const struct elf_file *file,
 				   const struct elf_file *dwz, const struct code_layout *layout,
 				   struct error *err)
 {
 	struct debug_info info = { module, layout };
-	info.main.storage.memory = (struct shared_part){ module, SHARED_DWARF, is_shared };
-	info.dwz.storage.memory = (struct shared_part){ module, SHARED_DWZ, is_shared };
+	info.main.storage.memory = part_of(module, SHARED_DWARF, is_shared, file, 0);
+	info.dwz.storage.memory = part_of(module, SHARED_DWZ, is_shared, dwz, 0);
 	if (!dwarf_file_open(&info.main, file, err) || (dwz->elf && !dwarf_file_open(&info.dwz, dwz, err))) {
 		dwarf_end(info.main.dwarf);
 		dwarf_end(info.dwz.dwarf);
@@ -159,7 +170,7 @@ struct debug_info *debug_info_open(uint32_t module, bool is_shared, const struct
 	}
 	if (dwz->elf)
 		dwarf_setalt(info.main.dwarf, info.dwz.dwarf);
-	load_index(&info, is_shared);
+	load_index(&info, part_of(module, SHARED_UNIT_INDEX, is_shared, file, layout->file->stamp));
 	return xmemdup(&info, sizeof(info));
 }
 

@@ -5,6 +5,7 @@
 #include "common/base/array.h"
 #include "common/base/buffer.h"
 #include "common/base/units.h"
+#include "common/pool/cache_entry.h"
 #include "common/pool/worker.h"
 
 #define MAX_FILE_BYTES (256 * MIB)
@@ -22,6 +23,13 @@ struct symbol {
 	bool is_code;   // Other symbols only mark where the code before them ends.
 };
 
+// Sorted by address. In the cache it is the count, the symbols and the names.
+struct kernel_symbol_list {
+	const struct symbol *items;
+	size_t count;
+	const char *names;
+};
+
 struct kallsyms {
 	int fd; // -1 once everything is read and sorted.
 	uint64_t bytes_read;
@@ -32,6 +40,11 @@ struct kallsyms {
 	uint16_t module_count;
 	uint64_t image_start; // Of its first function.
 	bool is_hidden;
+
+	const struct cache_key *key; // NULL if the list is not cached.
+	struct kernel_symbol_list cached;
+	size_t checked_count,
+		stored_count; // The length of `list`, and the number in the cache, at the last update.
 };
 
 static uint16_t owner_number(struct kallsyms *symbols, const char *module)
@@ -157,12 +170,10 @@ uint64_t kallsyms_address_of(struct kallsyms *symbols, const char *name)
 	}
 }
 
-bool kallsyms_find(struct kallsyms *symbols, uint64_t address, struct kernel_symbol *out)
+static bool find_in(const struct kernel_symbol_list *symbols, uint64_t address, struct kernel_symbol *out)
 {
-	while (!has_read_past(symbols, address))
-		read_more(symbols);
-	const struct symbol *list = symbols->list.items;
-	size_t low = 0, high = symbols->list.count;
+	const struct symbol *list = symbols->items;
+	size_t low = 0, high = symbols->count;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		if (list[middle].address <= address)
@@ -175,8 +186,53 @@ bool kallsyms_find(struct kallsyms *symbols, uint64_t address, struct kernel_sym
 	const struct symbol *symbol = &list[low - 1]; // Of several at one address, the last, as in perf.
 	// The list has no sizes. Where no symbol of the same owner follows closely, a page is the best guess.
 	bool is_bounded =
-		low < symbols->list.count && list[low].owner == symbol->owner &&
+		low < symbols->count && list[low].owner == symbol->owner &&
 		(!symbol->owner || list[low].address - symbol->address <= MAX_MODULE_FUNCTION_BYTES);
-	*out = (struct kernel_symbol){ name_of(symbols, symbol), address - symbol->address, !symbol->owner };
+	*out = (struct kernel_symbol){ symbols->names + symbol->name, address - symbol->address,
+				       !symbol->owner };
 	return is_bounded || out->offset < PAGE_BYTES;
+}
+
+bool kallsyms_find(struct kallsyms *symbols, uint64_t address, struct kernel_symbol *out)
+{
+	const struct kernel_symbol_list *cached = &symbols->cached;
+	if (cached->count && address >= symbols->image_start &&
+	    address < cached->items[cached->count - 1].address)
+		return find_in(cached, address, out);
+	while (!has_read_past(symbols, address))
+		read_more(symbols);
+	return find_in(&(struct kernel_symbol_list){ symbols->list.items, symbols->list.count,
+						     (const char *)symbols->names.bytes },
+		       address, out);
+}
+
+void kallsyms_use_cache(struct kallsyms *symbols, const struct cache_key *key)
+{
+	size_t size;
+	const uint64_t *count = cache_entry_map(symbols->key = key, &size);
+	if (!count)
+		return;
+	const struct symbol *items = (const void *)(count + 1);
+	symbols->cached = (struct kernel_symbol_list){ items, *count, (const char *)(items + *count) };
+	symbols->stored_count = *count;
+}
+
+void kallsyms_update_cache(struct kallsyms *symbols)
+{
+	if (!symbols->key || symbols->list.count == symbols->checked_count)
+		return;
+	symbols->checked_count = symbols->list.count;
+	uint64_t count = 0;
+	ARRAY_EACH (symbol, &symbols->list)
+		count += !symbol->owner;
+	if (count <= symbols->stored_count)
+		return;
+	SCOPED_BUFFER struct buffer entry = { 0 };
+	buffer_reserve(&entry, sizeof(count) + count * sizeof(struct symbol) + symbols->names.size);
+	buffer_append_u64(&entry, symbols->stored_count = count);
+	ARRAY_EACH (symbol, &symbols->list)
+		if (!symbol->owner)
+			buffer_append(&entry, symbol, sizeof(*symbol));
+	buffer_append(&entry, symbols->names.bytes, symbols->names.size);
+	cache_entry_store(symbols->key, entry.bytes, entry.size);
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct cache_key;
 struct kallsyms;
 
 struct kernel_symbol {
@@ -25,3 +26,9 @@ uint64_t kallsyms_address_of(struct kallsyms *symbols, const char *name);
 
 // Finds the function that holds an address.
 bool kallsyms_find(struct kallsyms *symbols, uint64_t address, struct kernel_symbol *out);
+
+// The symbols of the running kernel's image stay the same until it stops. The first call takes those that an
+// earlier run has read, and the second keeps them for later runs if more have been read since. The key is
+// borrowed.
+void kallsyms_use_cache(struct kallsyms *symbols, const struct cache_key *key);
+void kallsyms_update_cache(struct kallsyms *symbols);

@@ -1,6 +1,9 @@
 #include "symbolize/worker/kernel_names.h"
 
+#include <stdio.h>
+
 #include "common/ipc/file_request.h"
+#include "common/pool/cache_entry.h"
 #include "symbolize/protocol.h"
 #include "symbolize/worker/kallsyms.h"
 
@@ -10,6 +13,7 @@ struct kernel_names {
 	struct kernel_identity identity;
 	bool is_given;
 	struct kallsyms *symbols;
+	struct cache_key key;
 	const char *problem; // Why there are no symbols.
 	uint64_t slide;      // From an address in the symbols to the recorded one.
 	bool trusts_modules; // Modules and BPF programs move independently of the image, on each boot.
@@ -38,6 +42,11 @@ static bool adopt(struct kernel_names *names, enum file_kind kind, bool may_be_s
 		return false;
 	}
 	names->symbols = symbols;
+	if (kind == FILE_RUNNING_KALLSYMS && identity->running_boot_id[0]) {
+		names->key.attachment = KERNEL_ATTACHMENT;
+		snprintf(names->key.text, sizeof(names->key.text), "kallsyms-%s", identity->running_boot_id);
+		kallsyms_use_cache(symbols, &names->key);
+	}
 	names->slide = anchor ? identity->anchor_address - anchor : 0;
 	names->trusts_modules = may_be_same_boot && !names->slide;
 	return true;
@@ -81,4 +90,10 @@ struct resolved kernel_names_lookup(struct kernel_names *names, uint64_t address
 					 : "its modules lay elsewhere when it was recorded; " GIVE_A_COPY);
 	names->line = (struct resolved_line){ .name = symbol.name, .linkage_name = symbol.name };
 	return (struct resolved){ address, symbol.offset, &names->line, 1 };
+}
+
+void kernel_names_update_cache(struct kernel_names *names)
+{
+	if (names->symbols)
+		kallsyms_update_cache(names->symbols);
 }

@@ -82,6 +82,9 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 		}
 		answer_encode(&resolved, reply);
 	}
+	const struct worker *worker = context;
+	if (worker->kernel)
+		kernel_names_update_cache(worker->kernel);
 }
 
 int symbolize_worker_main(const struct pool_options *options)

@@ -109,6 +109,7 @@ static void exec_script(const char *script)
 	setenv("SHARED", source_path("../shared"), 1);
 	// Keep the user's caches and servers out of the results, and Criterion's sandbox out of the commands.
 	setenv("PERF_BUILDID_DIR", scratch_path(".debug"), 1);
+	setenv("XDG_CACHE_HOME", scratch_path(".cache"), 1);
 	unsetenv("DEBUGINFOD_URLS");
 	unsetenv("BXFI_MAP");
 	for (int number = 1; number < NSIG; number++)

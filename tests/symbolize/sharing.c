@@ -12,7 +12,7 @@ static void record_large_program(void)
 static double convert(int symbolizers, const char *options)
 {
 	return run_number(
-		"unspool convert -i raw --symbolizers %d %s -o %d.folded --stats stats 2>log &&"
+		"unspool convert -i raw --no-cache --symbolizers %d %s -o %d.folded --stats stats 2>log &&"
 		"jq '[.processes[] | select(.role == \"symbolize-worker\").peak_private_kb] | add' stats",
 		symbolizers, options, symbolizers);
 }
