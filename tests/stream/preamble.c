@@ -26,6 +26,23 @@ static struct synth elaborate_recording(void)
 	return synth;
 }
 
+// perf 7.3 takes 32, with which perf 6.1 ends its features, for one that describes scheduling domains.
+Test(preamble, a_pipe_has_no_feature_that_perfs_versions_read_differently)
+{
+	SCOPED_SYNTH struct synth synth = synth_start(STREAM_UNWOUND);
+	synth_event(&synth, "e", 0);
+	SCOPED_BUFFER struct buffer pipe = { 0 };
+	synth_encode(&synth, &pipe);
+	size_t features = 0;
+	for (size_t at = PIPE_HEADER_BYTES; at < pipe.size; at += load_u16(pipe.bytes + at + 6)) {
+		if (load_u32(pipe.bytes + at) != RECORD_FEATURE)
+			continue;
+		features++;
+		cr_expect_lt(load_u64(pipe.bytes + at + RECORD_HEADER_BYTES), 32);
+	}
+	cr_expect_gt(features, 0);
+}
+
 Test(preamble, a_recording_reads_back_as_written_from_pipe_and_file)
 {
 	SCOPED_SYNTH struct synth synth = elaborate_recording();
