@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "common/base/deadline.h"
 #include "common/base/error.h"
 #include "common/base/memory.h"
 #include "common/base/units.h"
@@ -19,6 +20,7 @@ static void note_request(int number, const siginfo_t *info)
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 	if (number == SIGINT && info->si_code == SI_KERNEL)
 		came_from_terminal = true;
+	deadline_note_signal();
 	if (!first_request_time) {
 		first_request_time = now;
 	} else if (now - first_request_time >= NS_PER_SECOND) {
@@ -43,6 +45,7 @@ bool signals_watch(struct error *err)
 	wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (wake_fd < 0)
 		return fail(err, "eventfd: %s", strerror(errno));
+	deadline_prepare();
 	struct sigaction action = { .sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_RESTART }, previous;
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		sigaddset(&action.sa_mask, numbers[i]);

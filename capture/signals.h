@@ -1,6 +1,6 @@
 // Turns the signals that matter to a recording into something to poll.
-// SIGINT, SIGTERM and SIGHUP ask for a clean end. They often come twice, from the terminal and from the
-// driver, so only one that comes a second or more after the first kills the process.
+// SIGINT, SIGTERM and SIGHUP ask for a clean end. A second one kills the process: at once if it comes a
+// second or more after the first, and otherwise at the deadline, so that it may still end the stream.
 #pragma once
 
 #include <pthread.h>

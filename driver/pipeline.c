@@ -8,9 +8,15 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "common/base/deadline.h"
 #include "common/base/files.h"
 #include "common/base/log.h"
+#include "common/base/units.h"
 #include "common/cli/stage.h"
+
+// After a second signal, stages that have not ended by the first time are told to close their outputs as they
+// are, and at the second they are killed. Both come before their own deadlines.
+enum { ALARM_AFTER_MS = 800, KILL_AFTER_MS = DEADLINE_MS - 200, HURRY_STEP_MS = 20 };
 
 static sigset_t handled_signals(void)
 {
@@ -119,14 +125,22 @@ static void signal_first_stages(const struct pipeline *pipeline, int number)
 			kill(child->pid, number);
 }
 
+static void signal_all_stages(const struct pipeline *pipeline, int number)
+{
+	ARRAY_EACH (child, &pipeline->children)
+		if (child->pid)
+			kill(child->pid, number);
+}
+
 // The others notice by their queues, except one that still waits for its input to begin.
 static void note_death(const struct pipeline *pipeline, const char *program, int signal_number)
 {
-	log_error("%s died: %s", program, strsignal(signal_number));
+	if (signal_number == pipeline->last_resort)
+		log_error("%s was killed, since it did not end at the second signal", program);
+	else
+		log_error("%s died: %s", program, strsignal(signal_number));
 	run_stats()->has_lost_a_stage = true;
-	ARRAY_EACH (child, &pipeline->children)
-		if (child->pid)
-			kill(child->pid, SIGCONT); // One that is stopped would notice nothing.
+	signal_all_stages(pipeline, SIGCONT); // One that is stopped would notice nothing.
 	if (pipeline->reads_a_producer)
 		signal_first_stages(pipeline, SIGTERM);
 }
@@ -153,12 +167,25 @@ static void pass_signal_on(struct pipeline *pipeline, const siginfo_t *info)
 		info->si_signo == SIGHUP && !sigaction(SIGHUP, NULL, &action) && action.sa_handler == SIG_IGN;
 	bool came_from_terminal =
 		info->si_code == SI_KERNEL && info->si_signo == SIGINT; // So all have had it.
-	if (info->si_signo == SIGCHLD || is_ignored || came_from_terminal)
+	if (info->si_signo == SIGCHLD || is_ignored)
+		return;
+	if (deadline_note_signal() && !pipeline->hurried_since)
+		pipeline->hurried_since = clock_ns(CLOCK_MONOTONIC);
+	if (came_from_terminal)
 		return;
 	if (info->si_signo == SIGINT && pipeline->reads_a_producer && !pipeline->was_interrupted)
 		pipeline->was_interrupted = true; // As a stage would, outlast the first.
 	else
 		signal_first_stages(pipeline, info->si_signo);
+}
+
+static void hurry_stages(struct pipeline *pipeline)
+{
+	uint64_t waited_ms = (clock_ns(CLOCK_MONOTONIC) - pipeline->hurried_since) / NS_PER_MS;
+	int number = waited_ms >= KILL_AFTER_MS ? SIGKILL : waited_ms >= ALARM_AFTER_MS ? SIGALRM : SIGCONT;
+	if (number != pipeline->last_resort)
+		signal_all_stages(pipeline, number);
+	pipeline->last_resort = number;
 }
 
 // The stage that named a cause decides, the graver cause first. The command's status counts only if there is
@@ -189,8 +216,11 @@ int pipeline_finish(struct pipeline *pipeline, const struct error *failure)
 	const sigset_t handled = handled_signals();
 	while (reap(pipeline)) {
 		siginfo_t info;
-		if (sigwaitinfo(&handled, &info) > 0)
+		const struct timespec step = { 0, HURRY_STEP_MS * NS_PER_MS };
+		if (sigtimedwait(&handled, &info, pipeline->hurried_since ? &step : NULL) > 0)
 			pass_signal_on(pipeline, &info);
+		if (pipeline->hurried_since)
+			hurry_stages(pipeline);
 	}
 	int status = failure ? own_status : combined_status(pipeline);
 	ARRAY_DEINIT(&pipeline->children);

@@ -19,6 +19,8 @@ struct pipeline {
 	sigset_t original_mask;
 	bool reads_a_producer; // Its input is a pipe, whose writer gets Ctrl-C too and will end the stream.
 	bool was_interrupted;
+	uint64_t hurried_since; // When a second signal came; else 0.
+	int last_resort;        // The signal that was last sent to all stages since then.
 };
 
 // From here on, signals wait for pipeline_finish.

@@ -236,9 +236,9 @@ static bool is_failed_run(const struct mux *mux, const struct ending *ending)
 {
 	uint64_t done, total;
 	stream_reader_progress(mux->profile.reader, &done, &total);
-	if (ending->outcome == UNSPOOL__END__OUTCOME__DAMAGED_INPUT)
-		return !total && !ending->is_announced;
-	return ending_is_failure(ending);
+	bool has_just_stopped =
+		ending->outcome == UNSPOOL__END__OUTCOME__DAMAGED_INPUT && !total && !ending->is_announced;
+	return has_just_stopped || ending_spares_older_files(ending, mux->profile.tally.samples);
 }
 
 static bool write_stats(struct mux *mux, const struct ending *ending, struct error *err)

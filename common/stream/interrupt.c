@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/deadline.h"
+
 volatile sig_atomic_t stage_interrupted;
 static volatile sig_atomic_t interrupts_to_outlast, reads_a_pipe;
 
@@ -19,9 +21,10 @@ bool input_has_producer(const char *path)
 
 static void on_interrupt(int number)
 {
-	if (reads_a_pipe && (number == SIGTERM || number == SIGHUP))
+	bool is_repeated = number != SIGALRM && deadline_note_signal();
+	if (reads_a_pipe && !is_repeated && (number == SIGTERM || number == SIGHUP))
 		alarm(1);
-	else if (interrupts_to_outlast && number != SIGALRM)
+	else if (interrupts_to_outlast && !is_repeated && number != SIGALRM)
 		interrupts_to_outlast--;
 	else
 		stage_interrupted = 1;
@@ -31,6 +34,7 @@ void stage_handle_interrupts(const struct endpoint *input)
 {
 	reads_a_pipe = input->queue_socket < 0 && input_has_producer(input->path);
 	interrupts_to_outlast = reads_a_pipe || input->queue_socket >= 0;
+	deadline_prepare();
 	struct sigaction action = { .sa_handler = on_interrupt }, before;
 	sigfillset(&action.sa_mask);
 	sigaction(SIGINT, &action, NULL);

@@ -10,7 +10,8 @@
 // A stage that reads a pipe or queue outlasts the first signal, since its producer got it too and will end
 // the stream; a pipe's producer has only a second for that after SIGTERM or SIGHUP. The next signal, or the
 // first when reading a file, sets stage_interrupted and interrupts waiting calls. The stage should then end
-// its output at once.
+// its output at once: after a second signal it has little time (common/base/deadline.h). SIGALRM, which the
+// driver sends, always sets stage_interrupted.
 void stage_handle_interrupts(const struct endpoint *input);
 extern volatile sig_atomic_t stage_interrupted;
 

@@ -55,6 +55,13 @@ static inline bool ending_is_failure(const struct ending *ending)
 	       ending->outcome == UNSPOOL__END__OUTCOME__MEMORY_CAP;
 }
 
+// Whether an output is too poor to replace an older file of its name.
+static inline bool ending_spares_older_files(const struct ending *ending, bool has_samples)
+{
+	return ending_is_failure(ending) ||
+	       (ending->outcome != UNSPOOL__END__OUTCOME__COMPLETE && !has_samples);
+}
+
 const struct ending *stream_reader_ending(const struct stream_reader *reader);
 
 // Appends what closes a copy of the stream: the count of the records that were skipped, and an End note.

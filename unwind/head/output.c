@@ -106,7 +106,7 @@ bool output_end(struct unwind_output *output, const struct ending *ending, struc
 	if (!output->file)
 		return stream_writer_commit(output->writer, err);
 	perf_file_finish(output->file);
-	if (ending_is_failure(ending))
+	if (ending_spares_older_files(ending, output->samples_written))
 		return output_file_salvage(&output->writer->file, err);
 	return stream_writer_commit(output->writer, err);
 }
