@@ -1,5 +1,7 @@
 #include "capture/perf/attrs.h"
 
+#include <sys/auxv.h>
+
 #if defined(__x86_64__)
 #define USER_REGISTERS UINT64_C(0xff0fff) // All but DS, ES, FS and GS, which the kernel refuses.
 #elif defined(__i386__)
@@ -15,6 +17,21 @@
 static bool may_sample_period(const struct member *member)
 {
 	return member->period <= 1 || member_is_clock(member) || member->is_on_core;
+}
+
+// On arm64 a leaf's caller is only in the link register, which the kernel's walk does not look at. Frames
+// that hold SVE vectors are sized by the vector length, which the kernel gives only for the events of the
+// CPU's own PMU.
+static uint64_t extra_registers(const struct member *member, enum call_graph_mode user_stacks)
+{
+#ifdef __aarch64__
+	if (user_stacks == CALL_GRAPH_FRAME_POINTER)
+		return ARM64_LINK_REGISTER_BIT;
+	if (user_stacks == CALL_GRAPH_DWARF && member->is_on_core && getauxval(AT_HWCAP) & HWCAP_SVE)
+		return ARM64_VECTOR_LENGTH_BIT;
+#endif
+	(void)member, (void)user_stacks;
+	return 0;
 }
 
 static void ask_for_stacks(const struct attr_settings *settings, const struct data_source *source,
@@ -33,6 +50,9 @@ static void ask_for_stacks(const struct attr_settings *settings, const struct da
 		attr->sample_regs_user = USER_REGISTERS;
 		attr->sample_stack_user = member->call_graph.dump_bytes ?: default_dump_bytes;
 	}
+	attr->sample_regs_user |= extra_registers(member, user_stacks);
+	if (attr->sample_regs_user)
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
 	// The deferred frames come when the thread returns to user mode, which after a sleep may be too late.
 	if (user_stacks == CALL_GRAPH_FRAME_POINTER && settings->defers && member_triggers(member) &&
 	    !member_is_scheduling(member))

@@ -7,7 +7,7 @@
 #include "common/stream/warnings.h"
 #include "common/system/perf_access.h"
 
-enum optional_feature { DEFERRAL, INHERITED_READS, LOSS_COUNTER, BUILD_IDS, KERNEL_SYMBOLS };
+enum optional_feature { DEFERRAL, INHERITED_READS, LOSS_COUNTER, BUILD_IDS, KERNEL_SYMBOLS, VECTOR_LENGTH };
 
 static const struct {
 	const char *name;
@@ -19,6 +19,7 @@ static const struct {
 	[LOSS_COUNTER] = { "PERF_FORMAT_LOST (counting losses that no LOST record reports)" },
 	[BUILD_IDS] = { "build_id (build ids in mappings)" },
 	[KERNEL_SYMBOLS] = { "ksymbol (names of BPF programs)" },
+	[VECTOR_LENGTH] = { "the register VG (the length of SVE vectors)" },
 };
 
 static struct perf_event_attr without(const struct perf_event_attr *attr, uint32_t dropped)
@@ -37,6 +38,8 @@ static struct perf_event_attr without(const struct perf_event_attr *attr, uint32
 		attr_set_flag(&rest, ATTR_BUILD_ID, false);
 	if (dropped >> KERNEL_SYMBOLS & 1)
 		rest.ksymbol = false;
+	if (dropped >> VECTOR_LENGTH & 1)
+		rest.sample_regs_user &= ~ARM64_VECTOR_LENGTH_BIT;
 	return rest;
 }
 

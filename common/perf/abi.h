@@ -67,7 +67,9 @@ enum feature {
 	FEATURE_LIMIT = 32, // perf 6.1 knows those below.
 };
 
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640) // The next entry is a cookie, not an address.
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)      // The next entry is a cookie, not an address.
+#define ARM64_LINK_REGISTER_BIT (UINT64_C(1) << 30) // In sample_regs_user, as is the next.
+#define ARM64_VECTOR_LENGTH_BIT (UINT64_C(1) << 46)
 #define READ_FORMAT_LOST (UINT64_C(1) << 4)
 
 static inline bool is_context_marker(uint64_t chain_entry)
