@@ -1,7 +1,9 @@
 // unspool-capture: opens events, drains their rings, and writes the raw stream.
 #include <sys/resource.h>
 
+#include "capture/list.h"
 #include "capture/planning.h"
+#include "capture/probes/define.h"
 #include "capture/recorder.h"
 #include "capture/signals.h"
 #include "common/base/files.h"
@@ -17,6 +19,7 @@ struct capture {
 	struct limits limits;
 	struct stage_options stage;
 	text_list operands;
+	const char *list_pattern;
 	struct event_catalog catalog;
 	struct plan plan;
 	struct nonblocking_writer *writer;
@@ -26,12 +29,17 @@ struct capture {
 	struct session session;
 };
 
+static const struct option_spec list_spec = { 0,           "list",
+					      "PATTERN",   "record nothing, and do as unspool list does",
+					      OPTION_TEXT, offsetof(struct capture, list_pattern) };
+static const struct option_group list_options = { "Listing", &list_spec, 1 };
+
 static bool parse_arguments(struct capture *capture, struct error *err)
 {
 	const struct option_binding bindings[] = {
 		{ &capture_options, &capture->options },  { &perf_spellings },
 		{ &limit_options, &capture->limits },     { &stage_output_options, &capture->stage },
-		{ &stage_link_options, &capture->stage },
+		{ &stage_link_options, &capture->stage }, { &list_options, capture },
 	};
 	const struct command_spec spec = {
 		.name = "unspool-capture",
@@ -49,7 +57,8 @@ static bool parse_arguments(struct capture *capture, struct error *err)
 	};
 	if (!options_parse(&spec, capture->argv, &capture->operands, err))
 		return false;
-	return capture->operands.count || capture_options_have_target(&capture->options) ||
+	return capture->list_pattern || capture->operands.count ||
+	       capture_options_have_target(&capture->options) ||
 	       fail_misuse(
 		       err,
 		       "nothing to record: give a command after --, or -p PID, --name NAME, -a or --config FILE");
@@ -114,7 +123,7 @@ static void describe_recording(struct capture *capture)
 static bool prepare(struct capture *capture, struct error *err)
 {
 	const struct endpoint *output = &capture->stage.output;
-	if (!parse_arguments(capture, err) || !stage_begin(&capture->stage, STAGE_CAPTURE, err) ||
+	if (!stage_begin(&capture->stage, STAGE_CAPTURE, err) ||
 	    !plan_from_options(&capture->options, &capture->catalog, &capture->plan, err))
 		return false;
 	if (capture->options.control && !control_open(&capture->control, capture->options.control, err))
@@ -126,6 +135,7 @@ static bool prepare(struct capture *capture, struct error *err)
 	    !command_prepare(&capture->command, capture->operands.items, writes_standard_output(output), err))
 		return false;
 	raise_limits();
+	probes_sweep(&capture->catalog);
 	if (!target_init(&capture->target, &capture->options, &capture->plan, &capture->command, err) ||
 	    !session_open(&capture->session, &capture->plan, &capture->catalog, &capture->target,
 			  output->queue_socket < 0, err))
@@ -160,6 +170,11 @@ int main(int argc, char **argv)
 				   .control = NO_CONTROL,
 				   .target = NO_TARGET };
 	struct error err;
+	if (!parse_arguments(&capture, &err))
+		return error_report(&err);
+	if (capture.list_pattern)
+		return list_events(&capture.catalog, capture.list_pattern, &err) ? EXIT_OK
+										 : error_report(&err);
 	int status;
 	if (!prepare(&capture, &err) || !record(&capture.session, &capture.plan, &capture.command,
 						&capture.control, capture.writer, &status, &err))

@@ -75,7 +75,7 @@ static void set_default_rate(const struct capture_options *options, struct membe
 		leader->frequency = options->frequency;
 	else if (options->period)
 		leader->period = options->period;
-	else if (leader->attr.type == PERF_TYPE_TRACEPOINT)
+	else if (leader->attr.type == PERF_TYPE_TRACEPOINT || leader->attr.type == PERF_TYPE_BREAKPOINT)
 		leader->period = 1;
 	else
 		leader->frequency = DEFAULT_FREQUENCY;

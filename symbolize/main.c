@@ -2,17 +2,25 @@
 #include "common/pool/worker.h"
 #include "common/system/confinement.h"
 #include "symbolize/head/head.h"
+#include "symbolize/worker/probe_sites.h"
 #include "symbolize/worker/worker.h"
+
+enum probe_sites { SITES_NONE, SITES_FUNCTIONS, SITES_MARKERS };
+
+static const struct option_spec sites_spec = { 0, "probe-sites", "none|functions|markers", NULL,
+					       OPTION_CHOICE };
+static const struct option_group sites_options = { "For capture", &sites_spec, 1 };
 
 int main(int argc, char **argv)
 {
 	(void)argc;
 	struct stage_options stage = STAGE_OPTIONS_INIT;
 	static struct pool_options pool;
+	enum probe_sites sites = SITES_NONE;
 	const struct option_binding bindings[] = {
 		{ &stage_input_options, &stage }, { &stage_output_options, &stage },
 		{ &stage_link_options, &stage },  { &pool_options, &pool },
-		{ &limit_options, &pool.limits },
+		{ &limit_options, &pool.limits }, { &sites_options, &sites },
 	};
 	const struct command_spec command = {
 		.name = "unspool-symbolize",
@@ -31,6 +39,8 @@ int main(int argc, char **argv)
 	struct error err;
 	if (!options_parse(&command, argv, NULL, &err))
 		return error_report(&err);
+	if (sites)
+		return probe_sites_main(sites == SITES_MARKERS);
 	if (worker_is_this_process())
 		return symbolize_worker_main(&pool);
 	if (!stage_begin(&stage, STAGE_SYMBOLIZE, &err))

@@ -3,7 +3,9 @@
 
 #include <inttypes.h>
 
+#include "capture/events/breakpoint.h"
 #include "capture/events/catalog.h"
+#include "capture/probes/spelling.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -64,8 +66,13 @@ static bool select_tracepoint(const Perfetto__Tracepoint *tracepoint, struct mem
 			      struct error *err)
 {
 	const char *name = tracepoint->name ? tracepoint->name : "";
-	const char *separator = strchr(name, strchr(name, '/') ? '/' : ':');
-	if (!separator || separator == name || !separator[1] || strchr(separator + 1, '/'))
+	if (breakpoint_length(name)) {
+		member->name = xstrdup(name);
+		return breakpoint_parse(name, &member->attr, err);
+	}
+	bool is_probe = probe_length(name);
+	const char *separator = strchr(name, !is_probe && strchr(name, '/') ? '/' : ':');
+	if (!separator || separator == name || !separator[1] || (!is_probe && strchr(separator + 1, '/')))
 		return fail_misuse(err, "the tracepoint name \"%s\" is not of the form \"group/event\"",
 				   name);
 	member->attr.type = PERF_TYPE_TRACEPOINT;

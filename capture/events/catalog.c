@@ -5,6 +5,7 @@
 
 void catalog_deinit(struct event_catalog *catalog)
 {
+	probe_registry_close(&catalog->probes);
 	fd_release(&catalog->tracepoint_folder);
 }
 

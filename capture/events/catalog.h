@@ -3,15 +3,17 @@
 #pragma once
 
 #include "capture/plan.h"
+#include "capture/probes/registry.h"
 
 struct suggestion;
 
 struct event_catalog {
 	const char *pmu_folder;
 	int tracepoint_folder; // -1 until it is first needed.
+	struct probe_registry probes;
 };
 
-#define CATALOG_OF_THIS_MACHINE ((struct event_catalog){ "/sys/bus/event_source/devices", -1 })
+#define CATALOG_OF_THIS_MACHINE ((struct event_catalog){ "/sys/bus/event_source/devices", -1, { .fd = -1 } })
 
 void catalog_deinit(struct event_catalog *catalog);
 
@@ -20,9 +22,13 @@ bool fail_unknown(struct error *err, const char *kind, const struct suggestion *
 
 // Sets the type and config of a hardware, software or cache event, or of a raw one such as r1a8.
 bool generic_event_find(const char *name, struct perf_event_attr *attr);
+void generic_events_list(owned_text_list *names);
 
 // Describes `name` as an unknown event, and returns whether a known one is close to it.
 bool generic_event_suggest(const char *name, struct error *err);
+
+// Opens `tracepoint_folder`, unless it is open. The functions below do so themselves.
+bool tracepoints_open(struct event_catalog *catalog, struct error *err);
 
 // Adds "group:event" for each tracepoint that the pattern, which may have wildcards, matches: at least one.
 bool tracepoints_match(struct event_catalog *catalog, const char *pattern, owned_text_list *names,
@@ -50,6 +56,9 @@ char *pmu_with_type(const struct event_catalog *catalog, uint32_t type);
 void pmu_describe_all(const struct event_catalog *catalog, struct buffer *out);
 
 bool pmu_has_event(const struct event_catalog *catalog, const char *pmu, const char *name);
+
+// Adds "pmu/event/" for each event that a PMU names.
+void pmu_list_events(const struct event_catalog *catalog, owned_text_list *names);
 
 // Returns the first PMU that has an event of this name, which the caller frees, or NULL.
 char *pmu_with_event(const struct event_catalog *catalog, const char *name);

@@ -105,6 +105,12 @@ bool generic_event_find(const char *name, struct perf_event_attr *attr)
 	return find_raw_event(name, attr);
 }
 
+void generic_events_list(owned_text_list *names)
+{
+	for (size_t i = 0; i < GENERIC_EVENT_COUNT; i++)
+		ARRAY_PUSH(names, xstrdup(generic_event_at(i).name));
+}
+
 bool generic_event_suggest(const char *name, struct error *err)
 {
 	struct generic_event events[GENERIC_EVENT_COUNT];

@@ -98,6 +98,20 @@ bool pmu_has_event(const struct event_catalog *catalog, const char *pmu, const c
 	return definition != NULL;
 }
 
+void pmu_list_events(const struct event_catalog *catalog, owned_text_list *names)
+{
+	SCOPED_TEXTS owned_text_list pmus = { 0 };
+	folder_list(AT_FDCWD, catalog->pmu_folder, &pmus);
+	ARRAY_EACH (pmu, &pmus) {
+		SCOPED_FREE char *folder = xasprintf("%s/%s/events", catalog->pmu_folder, *pmu);
+		SCOPED_TEXTS owned_text_list events = { 0 };
+		folder_list(AT_FDCWD, folder, &events);
+		ARRAY_EACH (event, &events)
+			if (!strchr(*event, '.')) // Such files give an event's unit or scale.
+				ARRAY_PUSH(names, xasprintf("%s/%s/", *pmu, *event));
+	}
+}
+
 char *pmu_with_event(const struct event_catalog *catalog, const char *name)
 {
 	SCOPED_TEXTS owned_text_list pmus = { 0 };

@@ -1,5 +1,7 @@
 #include "capture/events/syntax.h"
 
+#include "capture/events/breakpoint.h"
+#include "capture/probes/spelling.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -15,6 +17,13 @@ struct event_text {
 	bool has_terms;
 };
 
+// The length of the probe or breakpoint at the start of the text, in which punctuation has meanings of its
+// own.
+static size_t literal_length(const char *text)
+{
+	return probe_length(text) ?: breakpoint_length(text);
+}
+
 // Like strsep at a comma, but passes over those within braces, slashes and quotes.
 static char *take_item(char **rest)
 {
@@ -25,7 +34,10 @@ static char *take_item(char **rest)
 	bool in_braces = false, in_terms = false, in_quotes = false;
 	char *next = item;
 	for (; *next && (*next != ',' || in_braces || in_terms || in_quotes); next++) {
-		if (*next == '\'')
+		bool starts_event = !in_terms && !in_quotes && (next == item || strchr("{, \t", next[-1]));
+		if (starts_event && literal_length(next))
+			next += literal_length(next) - 1;
+		else if (*next == '\'')
 			in_quotes = !in_quotes;
 		else if (*next == '/' && !in_quotes)
 			in_terms = !in_terms;
@@ -46,7 +58,8 @@ static bool are_modifiers(const char *text)
 
 static bool split_event(char *text, struct event_text *out, struct error *err)
 {
-	char *end = text + strlen(text), *opening = strchr(text, '/'), *closing = strrchr(text, '/');
+	char *end = text + strlen(text), *rest = text + literal_length(text);
+	char *opening = strchr(rest, '/'), *closing = strrchr(rest, '/');
 	*out = (struct event_text){ text, end, end, opening != NULL };
 	if (opening && opening == closing)
 		return fail_misuse(err, "'%s' lacks its closing slash; a tracepoint is written group:event",
@@ -57,7 +70,7 @@ static bool split_event(char *text, struct event_text *out, struct error *err)
 		out->modifiers = closing + 1 + (closing[1] == ':');
 	}
 	// One colon can also begin a tracepoint's name, unless an event's name comes before it.
-	char *colon = strrchr(text, ':');
+	char *colon = strrchr(rest, ':');
 	if (colon && !*out->modifiers) {
 		struct perf_event_attr ignored;
 		*colon = '\0';
@@ -183,6 +196,11 @@ static bool select_event(const struct event_catalog *catalog, const struct event
 			 struct member *member, struct error *err)
 {
 	member->name = xasprintf("%s%s%s", name, *text->modifiers ? ":" : "", text->modifiers);
+	if (breakpoint_length(name))
+		return breakpoint_parse(name, &member->attr, err);
+	SCOPED(probe_deinit) struct probe probe = { 0 };
+	if (probe_length(name) && !probe_parse(name, &probe, err))
+		return false;
 	if (strchr(name, ':')) {
 		member->attr.type = PERF_TYPE_TRACEPOINT;
 		member->tracepoint = xstrdup(name);
@@ -216,7 +234,7 @@ static bool parse_event(struct event_catalog *catalog, char *event, const char *
 	if (!split_event(event, &text, err))
 		return false;
 	SCOPED_TEXTS owned_text_list names = { 0 };
-	if (!strchr(text.name, ':'))
+	if (!strchr(text.name, ':') || literal_length(text.name))
 		ARRAY_PUSH(&names, xstrdup(text.name));
 	else if (!tracepoints_match(catalog, text.name, &names, err))
 		return false;
@@ -265,7 +283,7 @@ static void add_separately(struct data_source *matches, struct plan *plan)
 static bool parse_item(struct event_catalog *catalog, char *item, struct plan *plan, struct error *err)
 {
 	SCOPED(source_deinit) struct data_source source = { .origin = xasprintf("-e %s", item) };
-	bool is_group = item[strcspn(item, "{/")] == '{';
+	bool is_group = !literal_length(item) && item[strcspn(item, "{/")] == '{';
 	if (!(is_group ? parse_group(catalog, item, &source, err)
 		       : parse_event(catalog, item, "", &source, err)))
 		return false;

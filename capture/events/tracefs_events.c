@@ -11,7 +11,7 @@
 #include "common/perf/tracing_data.h"
 #include "common/system/tracefs.h"
 
-static bool open_folder(struct event_catalog *catalog, struct error *err)
+bool tracepoints_open(struct event_catalog *catalog, struct error *err)
 {
 	struct system_finding finding;
 	return catalog->tracepoint_folder >= 0 ||
@@ -65,7 +65,7 @@ static bool fail_unknown_tracepoint(const struct event_catalog *catalog, const c
 bool tracepoints_match(struct event_catalog *catalog, const char *pattern, owned_text_list *names,
 		       struct error *err)
 {
-	if (!open_folder(catalog, err))
+	if (!tracepoints_open(catalog, err))
 		return error_prefix(err, "%s", pattern);
 	size_t count_before = names->count;
 	list_matches(catalog, pattern, names);
@@ -74,7 +74,7 @@ bool tracepoints_match(struct event_catalog *catalog, const char *pattern, owned
 
 bool tracepoint_id(struct event_catalog *catalog, const char *name, uint64_t *id, struct error *err)
 {
-	if (!open_folder(catalog, err))
+	if (!tracepoints_open(catalog, err))
 		return false;
 	const char *colon = strchr(name, ':');
 	if (!colon || !is_entry_name(name) || !is_entry_name(colon + 1))

@@ -73,6 +73,11 @@ bool explain_open_error(const struct data_source *source, const struct member *m
 		fail(err, "another program has the PMU to itself");
 	else if (cause == EINVAL && !source_accepts_clock(source, clock))
 		fail(err, "it cannot use the clock of -k; try monotonic");
+	else if (member->attr.type == PERF_TYPE_BREAKPOINT && cause == ENOSPC)
+		fail(err, "the CPU has no breakpoint register left; most have four");
+	else if (member->attr.type == PERF_TYPE_BREAKPOINT && cause == EINVAL)
+		fail(err,
+		     "the CPU cannot watch that: ADDR must be a multiple of LEN, and x86 has w and rw, but not r");
 	else if (member_is_hardware(member))
 		explain_hardware(source, member, cause, args.cpu, err);
 	else if (cause == ENOENT && args.flags)

@@ -1,6 +1,7 @@
 #include "capture/perf/resolve.h"
 
 #include "capture/perf/hardware.h"
+#include "capture/probes/define.h"
 #include "common/base/files.h"
 #include "common/base/units.h"
 #include "common/stream/warnings.h"
@@ -100,7 +101,9 @@ bool source_resolve(struct data_source *source, struct event_catalog *catalog, c
 	    (source_watches_all_tasks(source) && !perf_access_check(ACCESS_WHOLE_SYSTEM, err)))
 		return false;
 	ARRAY_EACH (member, &source->members) {
-		if (!look_up(source, member, catalog, err) ||
+		bool is_probe = member->tracepoint && probe_length(member->tracepoint);
+		if ((is_probe && !probe_define(catalog, &member->tracepoint, &target->running_pids, err)) ||
+		    !look_up(source, member, catalog, err) ||
 		    (!may_sample_kernel && !confine_to_user_mode(member, err)))
 			return false;
 		limit_frequency(member);
