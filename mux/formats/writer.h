@@ -14,6 +14,7 @@ struct writer_context {
 	const struct event *only_event; // --event, or NULL. Mux holds back other profiled events' samples.
 	enum weight weight;
 	const struct tally *tally; // Of this file alone.
+	bool is_comparison;        // write_old will be called.
 };
 
 struct format {
@@ -27,6 +28,9 @@ struct format {
 	// The most memory that the next thousand items, or closing, may take all at once. Mux keeps that much
 	// free under the cap. NULL for a format that holds no stacks.
 	size_t (*headroom)(const void *writer);
+	// Takes an item of the profile to compare with, after the last `write`. `old` need last only for the
+	// call. NULL for a format that cannot compare.
+	void (*write_old)(void *writer, const struct writer_context *old, const struct item *item);
 };
 
 extern const struct format folded_format, html_format, perf_format, perfetto_format, pprof_format,

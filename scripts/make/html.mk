@@ -12,4 +12,4 @@ $(BUILD)/obj/mux/formats/html/page.o $(BUILD)/tidy/mux/formats/html/page.c.ok: $
 .PHONY: check-scripts
 run-lint: check-scripts
 check-scripts:
-	@NODE_PATH=/usr/share/nodejs eslint --no-eslintrc --config mux/formats/html/eslintrc.json --format unix mux/formats/html tests/fixtures/page
+	@NODE_PATH=/usr/share/nodejs eslint --no-eslintrc --config mux/formats/html/eslintrc.json --format unix mux/formats/html tests/peers/page

@@ -1,143 +1,136 @@
-// The flame graph page in headless Chromium. tests/fixtures/page/user.js makes the visits.
+// The flame graph page in real browsers. This makes the profiles, and tests/peers/page/visits.js has the
+// tests.
+#include "common/base/units.h"
+#include "common/stream/warnings.h"
 #include "tests/support/shell.h"
 #include "tests/support/shop.h"
 #include "tests/support/stacks.h"
 
-// Returns what was seen on the page of the stream "in".
-static const char *visit(const char *name)
-{
-	require_command("chromium");
-	run("unspool-mux -i in -o page.html");
-	return run_ok(
-		"{ cat page.html; echo '<script>'; cat \"$SOURCE/tests/fixtures/page/user.js\"; echo '</script>'; } >copy.html\n"
-		"seen=$(chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-		"--disable-component-update --disable-sync --user-data-dir=\"$PWD/browser\" --window-size=1200,900 %s "
-		"--dump-dom \"file://$PWD/copy.html#%s\" | sed -n 's/.*<pre id=\"seen\">\\([^<]*\\).*/\\1/p')\n"
-		"printf '%%b' \"${seen//%%/\\\\x}\"",
-		geteuid() ? "" : "--no-sandbox", name);
-}
-
-static void expect_in_shop(const char *name, const char *expected)
-{
-	save_shop_profile("in");
-	expect_text(visit(name), expected);
-}
-
-Test(flame_graph, opens_on_the_losses_and_the_hottest_functions_and_lines)
-{
-	expect_in_shop(
-		"open",
-		"105 samples, none lost, 95.2% of stacks complete\n"
-		"40.0% | 40 | 40.0% | parse | app\n"
-		"30.0% | 30 | 30.0% | copy | libdemo.so\n"
-		"40.0% | 40.0% | app.h:20 | parse\n"
-		"20.0% (20 samples), self 20.0% · sys_read · app.c:10 · [kernel.kallsyms] · kernel\n"
-		"sys_read | 20.0% (20 samples), self 20.0% | [kernel.kallsyms] · kernel | app.c:10 — 20.0%\n");
-}
-
-Test(flame_graph, each_kind_of_frame_has_its_own_colour_in_both_themes)
-{
-	expect_in_shop("colours", "10 colours, dark\n");
-}
-
-Test(flame_graph, a_click_zooms_and_lists_the_lines_of_that_function)
-{
-	expect_in_shop("zoom",
-		       "20.0% (20 samples), self 20.0% · sys_read · app.c:10 · [kernel.kallsyms] · kernel\n"
-		       "0.0% | 20.0% | app.c:10 | read\n"
-		       "40.0% (40 samples), self 40.0% · parse · app.h:20 · /bin/app · inlined\n");
-}
-
-Test(flame_graph, search_counts_each_matching_stack_once)
-{
-	expect_in_shop("search", "65.0% matched (65 samples)\n"
-				 "40.0% | 40 | 40.0% | parse | app\n"
-				 "0.0% | 0 | 25.0% | pack | app\n"
-				 "marked\n"
-				 "30.0% matched (30 samples)\n"
-				 "0.0% matched (0 samples)\n"
-				 "25.0% matched (25 samples)\n"
-				 "Not a regular expression\n");
-}
-
-Test(flame_graph, the_inverted_view_starts_from_the_leaves)
-{
-	expect_in_shop(
-		"invert",
-		"40.0% (40 samples), self 40.0% · parse · app.h:20 · /bin/app · inlined\n"
-		"30.0% (30 samples), self 30.0% · copy · app.c:10 · /lib/libdemo.so\n"
-		"25.0% (25 samples) · pack · app.c:10 · /bin/app\n"
-		"5.0% (5 samples) · [incomplete:dump_exhausted] · the outer frames of these stacks are missing\n");
-}
-
-Test(flame_graph, an_event_and_a_thread_can_be_chosen)
-{
-	expect_in_shop("choose", "All, shop 10 (90.0%), shop 10 (60.0%), packer 11 (30.0%), node 20 (10.0%)\n"
-				 "100.0% (30 samples) · all\n"
-				 "100.0% (200 events) · all\n"
-				 "75.0% | 600 | 75.0% | parse | app\n"
-				 "75.0% | 30.00 ms | 75.0% | read | libdemo.so\n");
-}
-
-Test(flame_graph, dragging_on_the_strip_selects_a_range_of_time)
-{
-	expect_in_shop("time", "30.00 ms to 50.00 ms\n"
-			       "50.0% | 10 | 50.0% | parse | app\n"
-			       "50.0% | 10 | 50.0% | sys_read | [kernel.kallsyms]\n"
-			       "0.0% | 0 | 100.0% | main | app\n"
-			       "100.0% (100 samples) · all\n");
-}
-
-Test(flame_graph, the_table_sorts_by_any_column_and_leads_to_lines)
-{
-	expect_in_shop("sort", "0.0% | 0 | 60.0% | main | app\n"
-			       "30.0% | 30 | 30.0% | copy | libdemo.so\n"
-			       "0.0% | 0 | 25.0% | work | app\n"
-			       "0.0% | 25.0% | app.c:10 | pack\n");
-}
-
-Test(flame_graph, the_keyboard_moves_zooms_inverts_and_selects_time)
-{
-	expect_in_shop("keyboard", "25.0% (25 samples) · work · app.c:10 · /bin/app\n"
-				   "25.0% (25 samples) · pack · app.c:10 · /bin/app\n"
-				   "40.0% (40 samples), self 40.0% · parse · app.h:20 · /bin/app · inlined\n"
-				   "search\n"
-				   "6.00 ms to 18.00 ms\n");
-}
-
-Test(flame_graph, names_and_reasons_stay_text)
+// Starts a profile whose samples come from thread 1 of the named program.
+static struct stacks *stacks_of(const char *program)
 {
 	struct stacks *stacks = stacks_create();
-	stacks_thread(stacks, 1, 1, "<b>&amp;");
-	stacks_add(stacks, (struct stack_sample){
-				   FRAMES("</script><img src=x onerror=alert(1)>", "__proto__"), .tid = 1 });
-	stacks_save_ending(stacks, "in", UNSPOOL__END__OUTCOME__DAMAGED_INPUT, "<b>cut short");
-	expect_text(visit("names"), "The recording ended early: <b>cut short.\n"
-				    "<b>&amp; 1 (100.0%)\n"
-				    "100.0% | 1 | 100.0% | __proto__ | app\n"
-				    "0.0% | 0 | 100.0% | </script><img src=x onerror=alert(1)> | app\n"
-				    "</script><img src=x onerror=alert(1)>\n"
-				    "0 elements made\n");
+	stacks_thread(stacks, 1, 1, program);
+	return stacks;
 }
 
-Test(flame_graph, opens_where_deep_stacks_first_part)
+static void add(struct stacks *stacks, unsigned repeat, const char *const *frames)
+{
+	stacks_add(stacks, (struct stack_sample){ frames, .tid = 1, .repeat = repeat });
+}
+
+static void save_code(void)
+{
+	struct stacks *stacks = stacks_of("app");
+	add(stacks, 15, FRAMES("main", "a", "inline:step"));
+	add(stacks, 10, FRAMES("main", "b", "step"));
+	add(stacks, 20, FRAMES("main", "b", "step", "step", "leaf"));
+	add(stacks, 12,
+	    FRAMES("main",
+		   "std::_Hashtable<int, std::pair<int const, long>, std::allocator<std::pair<int const, "
+		   "long> > >::find(int const&) const"));
+	add(stacks, 9, FRAMES("main", "cc1plus+0x1234"));
+	add(stacks, 8, FRAMES("main", "py::Parser.parse"));
+	add(stacks, 8, FRAMES("main", "std::vector<int>::operator[](unsigned long)"));
+	add(stacks, 7, FRAMES("main", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!"));
+	add(stacks, 6,
+	    FRAMES("main", "(anonymous namespace)::Log& operator<< <char const*>(Log&, void (*)(int))"));
+	add(stacks, 5, FRAMES("main", "<alloc::vec::Vec<fn(u8) -> u8> as core::ops::drop::Drop>::drop"));
+	stacks_save(stacks, "code.in");
+}
+
+// Three quarters of the graph are boxes narrower than a pixel, and every other one calls "hot".
+static void save_spread(void)
+{
+	struct stacks *stacks = stacks_of("app");
+	add(stacks, 1000, FRAMES("main", "wide"));
+	for (int i = 0; i < 3000; i++)
+		add(stacks, 1, FRAMES("main", text_of("f%d", i), i % 2 ? "hot" : NULL));
+	stacks_save(stacks, "spread.in");
+}
+
+static void save_deep(void)
 {
 	enum { SHARED = 60, DEPTH = 2 * SHARED };
-	struct stacks *stacks = stacks_create();
-	stacks_thread(stacks, 1, 1, "app");
+	struct stacks *stacks = stacks_of("app");
 	const char *frames[DEPTH + 1] = { 0 };
 	for (int i = 0; i < DEPTH; i++)
 		frames[i] = i < SHARED ? "shared" : "left";
-	stacks_add(stacks, (struct stack_sample){ frames, .tid = 1, .repeat = 3 });
+	add(stacks, 3, frames);
 	frames[SHARED] = "right";
-	stacks_add(stacks, (struct stack_sample){ frames, .tid = 1 });
-	stacks_save(stacks, "in");
-	expect_text(visit("deep"),
-		    "75.0% (3 samples) · left · app.c:10 · /bin/app\n100.0% (4 samples) · app\n");
+	add(stacks, 1, frames);
+	stacks_save(stacks, "deep.in");
 }
 
-Test(flame_graph, a_profile_without_samples_says_so)
+static void save_waits(void)
 {
-	stacks_save(stacks_create(), "in");
-	expect_text(visit("empty"), "No samples here.\n0.0% matched (0 samples)\n");
+	const struct wait_tail woken = { 20 * NS_PER_MS, 10 * NS_PER_MS, 1, 2, "packer" };
+	const struct wait_tail timed_out = { 4 * NS_PER_MS, 6 * NS_PER_MS, 0, 0, "swapper" };
+	struct stacks *stacks = stacks_of("app");
+	stacks_add_event(stacks, "off-cpu", PERF_COUNT_SW_CONTEXT_SWITCHES)->role = ROLE_OFF_CPU;
+	stacks->time += 100 * NS_PER_MS;
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "lib:read", "kernel:schedule"), 1, 1,
+						  .period = 30 * NS_PER_MS, .off_cpu = &woken,
+						  .waker_frames = FRAMES("pack", "kernel:try_to_wake_up") });
+	stacks_add(stacks, (struct stack_sample){
+				   FRAMES("main", "nap", "kernel:schedule"), 1, 1, .period = 10 * NS_PER_MS,
+				   .off_cpu = &timed_out,
+				   .waker_frames = FRAMES("kernel:asm_common_interrupt", "kernel:tick") });
+	stacks_save(stacks, "waits.in");
+}
+
+static void save_group(void)
+{
+	struct stacks *stacks = stacks_of("app");
+	stacks_add_event(stacks, "instructions", PERF_COUNT_HW_INSTRUCTIONS)->role = ROLE_COUNTED;
+	struct event *events = stacks->recording.events.items;
+	free(events[0].name);
+	events[0].name = xstrdup("cycles");
+	events[0].attr.config = PERF_COUNT_HW_CPU_CYCLES;
+	events[0].attr.type = events[1].attr.type = PERF_TYPE_HARDWARE;
+	stacks_group_events(stacks);
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "fast"), .tid = 1,
+						  .counters = (uint64_t[]){ 1000, 3000 } });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "slow"), .tid = 1,
+						  .counters = (uint64_t[]){ 4000, 4500 } });
+	stacks_save(stacks, "group.in");
+}
+
+static void save_markup(void)
+{
+	struct stacks *stacks = stacks_of("<b>&amp;");
+	add(stacks, 1, FRAMES("</script><img src=x onerror=alert(1)>", "__proto__"));
+	warning_encode(&stacks->recording, (struct warning){ "config", "<b>beware" }, &stacks->records);
+	stacks_save_ending(stacks, "markup.in", UNSPOOL__END__OUTCOME__DAMAGED_INPUT, "<b>cut short");
+}
+
+static void visit_pages(const char *browser)
+{
+	require_command("node");
+	save_shop_profile("shop.in");
+	save_code();
+	save_spread();
+	save_deep();
+	save_waits();
+	save_group();
+	save_markup();
+	stacks_save(stacks_create(), "empty.in");
+	run("for in in *.in; do unspool-mux -q -i $in -o ${in%%.in}.html; done");
+	// Debian's modules are found only through NODE_PATH when node itself comes from elsewhere.
+	struct outcome visits =
+		run("NODE_PATH=/usr/share/nodejs node \"$SOURCE/tests/peers/page/visits.js\" %s", browser);
+	cr_expect_eq(visits.status, 0, "%s", visits.err);
+	cr_expect_gt(count_lines(visits.out), 0);
+}
+
+Test(flame_graph, works_in_chromium)
+{
+	require_command("chromedriver");
+	visit_pages("chromium");
+}
+
+Test(flame_graph, works_in_firefox)
+{
+	require_command("firefox-esr");
+	visit_pages("firefox");
 }

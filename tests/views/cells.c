@@ -96,7 +96,7 @@ Test(cells, too_many_stacks_cost_the_middle_of_those_that_are_rare_for_their_eve
 	SCOPED(cells_deinit) struct cells cells;
 	cells_init(&cells, (struct cell_limits){ .cells = 1000, .nodes = 50, .threads = 10 });
 	cells_add(&cells, (struct cell){ stack_through(&cells, "common"), .weight = 9000 }, 0, false);
-	cells_add(&cells, (struct cell){ stack_through(&cells, "lone"), .event = 1, .weight = 1 }, 0, false);
+	cells_add(&cells, (struct cell){ stack_through(&cells, "lone"), .series = 1, .weight = 1 }, 0, false);
 	for (int i = 0; i < 500; i++)
 		cells_add(&cells, (struct cell){ stack_through(&cells, text_of("f%d", i)), .weight = 2 }, 0,
 			  false);

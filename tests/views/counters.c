@@ -62,6 +62,8 @@ Test(counters, multiplexed_counts_are_scaled_and_marked)
 	expect_contains(text, "~8,000 ~12,000 ~1.50 app work\n");
 	cr_expect_eq(folded_count(run_ok("unspool-mux -i in -f folded --weight period"), "work"), 8000);
 	cr_expect_eq(folded_count(run_ok("unspool-mux -i in -f folded --weight samples"), "work"), 2);
+	expect_contains(run_ok("unspool-mux -i in -f html | grep '^\"cells'"),
+			"wxF"); // 4,000 in the page's base 26.
 }
 
 Test(counters, a_group_that_never_ran_has_no_counts)

@@ -26,9 +26,9 @@ Test(html, events_are_weighted_by_period_only_where_it_varies)
 {
 	save_shop_profile("in");
 	run_ok("unspool-mux -i in -o out.html");
-	expect_text(query_page("[.events[].unit]"), "[\"samples\",\"events\",\"ns\"]\n");
+	expect_text(query_page("[.series[].unit]"), "[\"samples\",\"events\",\"ns\",\"ns\"]\n");
 	run_ok("unspool-mux -i in -o out.html --weight period");
-	expect_text(query_page("[.events[].unit]"), "[\"ns\",\"events\",\"ns\"]\n");
+	expect_text(query_page("[.series[].unit]"), "[\"ns\",\"events\",\"ns\",\"ns\"]\n");
 }
 
 Test(html, a_name_cannot_end_the_data)

@@ -1,241 +1,225 @@
-// Joins the controls, the time strip, the flame graph and the tables.
-/* global readProfile, SampleSelection, Box, FlameGraph, Timeline, SortableTable, Palette, byId, element, baseName,
-   formatAmount, describeAmount, formatLine, formatShare */
+// Joins the controls, the time strip, the flame graph and the tables. They only ask for changes to the view, which
+// address.js describes; `show` then brings all of them into line with it.
+/* global readProfile, keyOf, metricChoices, threadChoices, SampleSelection, Box, FunctionSearch, Address, FlameGraph,
+   legendOf, Timeline, Tables, Palette, byId, element, describeAmount, formatShare, hasModifier */
 "use strict";
 
-// Returns the total weight for each value of a column of the cells, among those that pass the test.
-function weightsBy(cells, column, passes = () => true) {
-  const weights = new Map();
-  for (let i = 0; i < cells.length; i++)
-    if (passes(i))
-      weights.set(cells[column][i], (weights.get(cells[column][i]) || 0) + cells.weight[i]);
-  return weights;
+function showHeader({ command, summary, lost, failure, warnings, old, hasMergedThreads, hasShortenedStacks }) {
+  const program = command.replace(/^.*? -- /, "");
+  document.title = program ? `${program} \u2013 unspool` : "unspool";
+  byId("title").textContent = program;
+  byId("title").title = command;
+  byId("summary").textContent = old ? `Before: ${old.summary}. Now: ${summary}.` : summary;
+  byId("summary").classList.toggle("has-losses", lost > 0 || Boolean(old && old.lost));
+  byId("notice").textContent = [
+    failure && `The recording ended early: ${failure}.`,
+    hasMergedThreads && "To keep this page small, threads with the same name are shown as one.",
+    hasShortenedStacks && "To keep this page small, [rare calls] stands for the middle of the rarest stacks. " +
+      "Self is exact, but Total, callers and matched shares may be too low; unspool report has them whole.",
+  ].filter(Boolean).join(" ");
+  byId("notice").hidden = !byId("notice").textContent;
+  byId("warnings").append(...warnings.map(warning => element("li", {}, `Warning: ${warning}`)));
 }
 
-// Returns { label, key, threads } for everything, then each process and its threads, the heaviest first.
-function threadChoices(profile, event) {
-  const weights = weightsBy(profile.cells, "thread", i => profile.cells.event[i] === event);
-  const weightOf = threads => threads.reduce((sum, thread) => sum + (weights.get(thread.id) || 0), 0);
-  const sum = weightOf(profile.threads);
-  const choice = (name, id, threads) => ({
-    label: `${name}${id < 0 ? "" : ` ${id}`} (${formatShare(weightOf(threads), sum)})`,
-    key: `${name} ${id}`,
-    threads: new Set(threads.map(thread => thread.id)),
-  });
-  const processes = new Map();
-  for (const thread of [...profile.threads].sort((a, b) => weightOf([b]) - weightOf([a]))) {
-    const key = `${thread.pid} ${thread.process}`;
-    processes.set(key, processes.get(key) || []).get(key).push(thread);
-  }
-  const choices = [...processes.values()].sort((a, b) => weightOf(b) - weightOf(a)).flatMap(threads => [
-    choice(threads[0].process, threads[0].pid, threads),
-    ...threads.length > 1 ? threads.map(one => choice(`\u00a0\u00a0\u00a0${one.name}`, one.tid, [one])) : [],
-  ]);
-  return [{ label: "All", key: "", threads: null }, ...choices];
+// With no theme chosen, the page follows the system.
+function useTheme(theme) {
+  const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+}
+
+// Runs a change to the page. If that hides or disables what had the keyboard's focus, a neighbour gets it.
+function keepingFocus(change) {
+  const area = document.activeElement.closest("[data-fallback]");
+  change();
+  const focused = document.activeElement;
+  if (area && (focused.disabled || !focused.offsetParent))
+    byId(area.dataset.fallback).focus();
 }
 
 class App {
-  constructor(profile) {
+  constructor(profile, metrics) {
     this.profile = profile;
-    this.filter = { event: 0, threads: null, range: null };
+    this.metrics = metrics;
+    this.view = {};
+    this.metric = this.selection = this.root = null;
     this.threadChoices = [];
-    this.isInverted = false;
-    this.matches = null; // The Set of functions that the search finds.
-    this.chosen = null; // The function whose lines are listed.
-    this.flame = new FlameGraph(box => this.choose(box.func, false));
-    this.timeline = new Timeline(profile, range => this.narrow({ range }));
-    this.showHeader();
-    this.makeTables();
-    this.listEvents();
-    this.listThreads();
+    this.marked = {}; // What the graph's marks were made from.
+    this.search = new FunctionSearch(profile.functions, () => keepingFocus(() => this.showResults()));
+    this.flame = new FlameGraph(box => this.change({ zoom: box.path, chosen: "" }));
+    this.timeline = new Timeline(profile, time => this.change({ time }, "time"));
+    this.tables = new Tables(func => this.choose(func));
+    // The theme is no step in the history, so it stays as it is on the way back.
+    this.address = new Address(view => this.amend({ ...view, theme: this.view.theme || view.theme }));
+    byId("event").append(...metrics.map(metric => new Option(metric.name)));
+    byId("timeline").hidden = Boolean(profile.old);
     this.listen();
-    this.useTheme(matchMedia("(prefers-color-scheme: dark)").matches);
-    this.narrow({});
-    new ResizeObserver(() => this.redraw()).observe(byId("flame"));
-  }
-
-  showHeader() {
-    const { command, summary, lost, failure, hasMergedThreads, hasShortenedStacks } = this.profile;
-    const program = command.replace(/^.*? -- /, "");
-    document.title = program ? `${program} \u2013 unspool` : "unspool";
-    byId("title").textContent = program;
-    byId("title").title = command;
-    byId("summary").textContent = summary;
-    byId("summary").classList.toggle("has-losses", lost > 0);
-    byId("notice").textContent = [
-      failure && `The recording ended early: ${failure}.`,
-      hasMergedThreads && "To keep this page small, threads with the same name are shown as one.",
-      hasShortenedStacks && "To keep this page small, [rare calls] stands for the middle of the rarest stacks. " +
-        "Self is exact, but Total and matched shares may be too low; unspool report has them whole.",
-    ].filter(Boolean).join(" ");
-    byId("notice").hidden = !byId("notice").textContent;
-  }
-
-  makeTables() {
-    const self = { title: "Self", className: "share", value: row => row.self };
-    const total = { title: "Total", className: "share", value: row => row.total };
-    const name = funcOf => ({
-      title: "Function", className: "name", value: row => funcOf(row).name, hint: row => funcOf(row).name,
-    });
-    this.amountColumn = {
-      className: "amount", value: row => row.self, text: row => formatAmount(row.self, this.selection.unit),
-    };
-    this.functionTable = new SortableTable(byId("functions"), [self, this.amountColumn, total, name(row => row.item), {
-      title: "Module", className: "module", value: row => baseName(row.item.module), hint: row => row.item.module,
-    }], row => this.choose(row.item === this.chosen ? null : row.item, true));
-    this.functionTable.isChosen = row => row.item === this.chosen;
-    this.lineColumn = {
-      className: "line",
-      value: ({ item }) => `${baseName(item.file)}:${String(item.number).padStart(10)}`,
-      text: ({ item }) => formatLine(baseName(item.file), item.number) || "no line information",
-      hint: ({ item }) => formatLine(item.file, item.number),
-    };
-    this.lineTable = new SortableTable(byId("lines"), [self, total, this.lineColumn, name(row => row.item.func)],
-      row => this.choose(row.item.func === this.chosen ? null : row.item.func, true));
-  }
-
-  listEvents() {
-    const sampled = [...weightsBy(this.profile.cells, "event").keys()].sort((a, b) => a - b);
-    byId("event").append(...sampled.map(event => new Option(this.profile.events[event].name, event)));
-    this.filter.event = sampled[0] || 0;
-  }
-
-  // The order and the shares depend on the event, but what was chosen stays so.
-  listThreads() {
-    const select = byId("threads"), before = this.threadChoices[select.selectedIndex] || { key: "" };
-    this.threadChoices = threadChoices(this.profile, this.filter.event);
-    select.replaceChildren(...this.threadChoices.map(choice => element("option", {}, choice.label)));
-    select.selectedIndex = this.threadChoices.findIndex(choice => choice.key === before.key);
+    this.show(this.address.view);
+    new ResizeObserver(() => this.resize()).observe(byId("flame"));
   }
 
   listen() {
-    byId("event").addEventListener("change", ({ target }) => {
-      this.narrow({ event: Number(target.value) });
-      this.listThreads();
-    });
-    byId("threads").addEventListener("change",
-      ({ target }) => this.narrow({ threads: this.threadChoices[target.selectedIndex].threads }));
-    byId("invert").addEventListener("click", () => this.invert());
-    byId("reset").addEventListener("click", () => this.flame.zoom(this.flame.root));
-    byId("search").addEventListener("input", () => this.search());
-    byId("theme").addEventListener("click", () => {
-      this.useTheme(document.documentElement.dataset.theme !== "dark");
-      this.redraw();
-    });
+    const on = (id, type, listener) => byId(id).addEventListener(type, ({ target }) => listener(target));
+    on("event", "change", select => this.change({ event: this.metrics[select.selectedIndex].name }));
+    on("threads", "change", select => this.change({ threads: this.threadChoices[select.selectedIndex].key }));
+    on("invert", "click", () => this.change({ inverted: this.view.inverted ? "" : "1", zoom: "" }));
+    on("focus", "click", () => this.toggleFocus());
+    on("reset", "click", () => this.change({ zoom: "" }));
+    on("search", "input", input => this.change({ search: input.value, chosen: "" }, "search"));
+    on("theme", "click",
+      () => this.amend({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }));
     addEventListener("keydown", event => this.handleKey(event));
   }
 
   handleKey(event) {
     const isTyping = event.target.matches && event.target.matches("input, select");
-    if (event.altKey || event.ctrlKey || event.metaKey || (isTyping && event.key !== "Escape"))
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const button = { i: "invert", f: "focus", t: "theme", 0: "reset" }[key];
+    if (hasModifier(event) || (isTyping && key !== "Escape"))
       return;
-    const action = {
-      "/": () => byId("search").focus(),
-      i: () => this.invert(),
-      t: () => byId("theme").click(),
-      0: () => byId("reset").click(),
-      Escape: () => this.stepBack(event.target),
-    }[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    if (action) {
-      event.preventDefault();
-      action();
-    }
+    if (button)
+      byId(button).click();
+    else if (key === "/")
+      byId("search").focus();
+    else if (key === "Escape")
+      this.stepBack(event.target);
+    else
+      return;
+    event.preventDefault();
   }
 
   // Undoes one thing, beginning with what the focused control did.
   stepBack(focused) {
-    if (focused === byId("strip")) {
-      this.timeline.select(null);
-    } else if (focused !== byId("search") && this.flame.zoomed !== this.flame.root) {
-      this.flame.zoom(this.flame.root);
-    } else if (focused !== byId("search") && this.chosen) {
-      this.choose(null, false);
-    } else {
-      byId("search").value = "";
+    const own = { strip: "time", search: "search" }[focused.id];
+    const key = own || ["chosen", "zoom", "focus", "search"].find(candidate => this.view[candidate]);
+    if (key)
+      this.change({ [key]: "" });
+    if (own === "search")
       byId("flame").focus();
-      this.search();
-    }
   }
 
-  useTheme(isDark) {
-    document.documentElement.dataset.theme = isDark ? "dark" : "light";
-    const palette = this.flame.palette = this.timeline.palette = new Palette();
-    for (const swatch of byId("legend").querySelectorAll("i")) {
-      const isInlined = swatch.className === "inlined";
-      swatch.style.background = palette.frame({ kind: isInlined ? "user" : swatch.className, name: "" }, isInlined);
-    }
+  choose(func) {
+    if (func.isCode)
+      this.change({ chosen: keyOf(func) === this.view.chosen ? "" : keyOf(func) });
   }
 
-  redraw() {
+  // While another function is chosen, the graph moves on to that one.
+  toggleFocus() {
+    const { chosen } = this;
+    this.change({ focus: chosen && keyOf(chosen) !== this.view.focus ? keyOf(chosen) : "", zoom: "", chosen: "" });
+  }
+
+  change(changes, gesture) {
+    this.show({ ...this.view, ...changes });
+    this.address.push(this.view, gesture);
+  }
+
+  // As `change`, but Back does not undo it.
+  amend(changes) {
+    this.show({ ...this.view, ...changes });
+    this.address.replace(this.view);
+  }
+
+  // Whatever the view names that the selection does not hold is dropped from it.
+  show(view) {
+    const before = this.view, differs = (...keys) => keys.some(key => view[key] !== before[key]);
+    this.view = view;
+    keepingFocus(() => {
+      if (differs("event"))
+        this.showMetric();
+      if (differs("event", "theme"))
+        this.showColours();
+      if (differs("event", "threads", "time"))
+        this.showSelection();
+      if (differs("event", "threads", "time", "inverted", "focus"))
+        this.root = Box.root(this.selection, Boolean(view.inverted), this.functionAt("focus"));
+      if (differs("search"))
+        this.search.start(view.search);
+      this.flame.show(this.root, this.root.find(view.zoom));
+      view.zoom = this.flame.zoomed.path;
+      this.timeline.draw();
+      this.showResults();
+    });
+  }
+
+  // The order and the shares of the threads depend on the metric.
+  showMetric() {
+    this.metric = this.metrics.find(metric => metric.name === this.view.event) || this.metrics[0];
+    this.threadChoices = threadChoices(this.profile, this.metric);
+    this.tables.useMetric(this.metric);
+    byId("event").selectedIndex = this.metrics.indexOf(this.metric);
+    byId("threads").replaceChildren(...this.threadChoices.map(choice => new Option(choice.label)));
+  }
+
+  showColours() {
+    useTheme(this.view.theme);
+    this.flame.palette = this.timeline.palette = new Palette();
+    byId("legend").replaceChildren(...legendOf(this.metric, this.flame.palette));
+  }
+
+  showSelection() {
+    const index = Math.max(0, this.threadChoices.findIndex(choice => choice.key === this.view.threads));
+    const range = this.timeline.range = this.timeline.rangeOf(this.view.time);
+    byId("threads").selectedIndex = index;
+    this.selection = SampleSelection.of(this.profile, this.metric, this.threadChoices[index].threads, range);
+    this.timeline.weights = this.selection.bySlice;
+    this.tables.select(this.selection);
+  }
+
+  // Returns the function that a key of the view names, or null.
+  functionAt(key) {
+    const row = this.view[key] && this.tables.functionRows.find(({ item }) => keyOf(item) === this.view[key]);
+    if (!row)
+      this.view[key] = "";
+    return row ? row.item : null;
+  }
+
+  // The function that was clicked in a table, or else the one that the graph is zoomed to, if the search lists it.
+  get chosen() {
+    const { func } = this.flame.zoomed, { matches } = this.search;
+    return this.functionAt("chosen") || (func.isCode && (!matches || matches.has(func)) ? func : null);
+  }
+
+  showResults() {
+    const { selection, marked, chosen, search: { matches } } = this, clicked = this.functionAt("chosen");
+    if (marked.selection !== selection || marked.matches !== matches || marked.clicked !== clicked) {
+      const found = matches && selection.mark(matches);
+      this.marked = { selection, matches, clicked, weight: found && found.weight };
+      this.flame.marks = clicked ? selection.mark(new Set([clicked])) : found;
+    }
+    this.tables.show(matches, chosen);
+    this.showControls(chosen);
+    this.flame.draw();
+  }
+
+  showControls(chosen) {
+    const { view, search, selection: { sum, unit }, marked: { weight } } = this;
+    byId("invert").setAttribute("aria-pressed", Boolean(view.inverted));
+    byId("focus").setAttribute("aria-pressed", Boolean(view.focus));
+    byId("focus").disabled = !chosen && !view.focus;
+    byId("reset").disabled = !view.zoom;
+    if (byId("search").value !== view.search)
+      byId("search").value = view.search;
+    byId("search").setAttribute("aria-invalid", Boolean(search.problem));
+    byId("matched").textContent = search.isRunning ? "Searching\u2026"
+      : search.matches ? `${formatShare(weight, sum)} matched (${describeAmount(weight, unit)})` : search.problem;
+  }
+
+  resize() {
     this.flame.layOut();
     this.flame.draw();
     this.timeline.draw();
   }
-
-  narrow(change) {
-    this.selection = new SampleSelection(this.profile, Object.assign(this.filter, change));
-    this.functionRows = this.selection.totalsBy("func").filter(row => row.item.isCode);
-    this.lineRows = this.selection.totalsBy("line").filter(row => row.item.func.isCode);
-    this.amountColumn.title = { samples: "Samples", events: "Events", ns: "Time" }[this.selection.unit];
-    this.timeline.weights = this.selection.bySlice;
-    this.timeline.draw();
-    this.flame.show(Box.root(this.selection, this.isInverted));
-    this.showMatches();
-  }
-
-  invert() {
-    this.isInverted = !this.isInverted;
-    byId("invert").setAttribute("aria-pressed", this.isInverted);
-    this.flame.show(Box.root(this.selection, this.isInverted));
-  }
-
-  // JavaScript lacks the usual (?i) for ignoring case.
-  search() {
-    const input = byId("search");
-    const flags = input.value.startsWith("(?i)") ? "i" : "";
-    let pattern = null;
-    try {
-      pattern = input.value && new RegExp(input.value.replace(/^\(\?i\)/, ""), flags);
-    } catch (error) {
-      if (!(error instanceof SyntaxError))
-        throw error;
-    }
-    input.setAttribute("aria-invalid", pattern === null);
-    this.matches = pattern ? new Set(this.profile.functions.filter(func => func.id && pattern.test(func.name))) : null;
-    this.chosen = null;
-    this.highlight(this.matches);
-    this.showMatches();
-  }
-
-  showMatches() {
-    const { sum, unit } = this.selection;
-    let text = byId("search").value && "Not a regular expression";
-    if (this.matches) {
-      const weight = this.selection.weightThrough(this.matches);
-      text = `${formatShare(weight, sum)} matched (${describeAmount(weight, unit)})`;
-    }
-    byId("matched").textContent = text;
-    this.functionTable.show(this.functionRows.filter(row => !this.matches || this.matches.has(row.item)), sum);
-    this.showLines();
-  }
-
-  showLines() {
-    const isShown = func => this.chosen ? func === this.chosen : !this.matches || this.matches.has(func);
-    this.lineColumn.title = this.chosen ? "Lines of this function" : "Line";
-    this.lineTable.show(this.lineRows.filter(row => isShown(row.item.func)), this.selection.sum);
-  }
-
-  highlight(functions) {
-    this.flame.highlighted = functions;
-    this.flame.draw();
-  }
-
-  choose(func, isHighlighted) {
-    this.chosen = func && func.isCode ? func : null;
-    this.highlight(this.chosen && isHighlighted ? new Set([func]) : this.matches);
-    this.functionTable.markChosen();
-    this.showLines();
-  }
 }
 
-new App(readProfile(byId("profile").textContent));
+function start(profile) {
+  const metrics = metricChoices(profile);
+  showHeader(profile);
+  byId("empty").hidden = metrics.length > 0;
+  byId("viewer").hidden = byId("theme").hidden = !metrics.length;
+  if (metrics.length)
+    new App(profile, metrics);
+  else
+    useTheme("");
+}
+
+start(readProfile(byId("profile").textContent));

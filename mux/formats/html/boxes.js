@@ -1,81 +1,104 @@
-// The tree that the flame graph draws. A box joins the nodes that are the same function reached the same way.
-// Children are worked out when first asked for, so only what is wide enough to see is ever built.
+// The tree that the flame graph draws. A box joins the nodes that are the same function reached the same way,
+// inlined or not. Children are worked out when first asked for, so only what is wide enough to see is ever built.
+/* global keyOf */
 /* exported Box */
 "use strict";
 
 class Box {
-  // In an inverted tree the root's children are the running functions, and theirs are their callers.
-  static root(selection, isInverted) {
-    const root = new Box({ selection, isInverted }, null, selection.frameOf(0));
-    root.add(0, selection.sum);
+  // In an inverted tree a box's children are its callers. The root is the function `focus`, with its total
+  // weight. Without one it is everything, and its children, if inverted, are the functions with their self.
+  static root(selection, isInverted, focus) {
+    const root = new Box({ selection, isInverted, focus }, null, focus || selection.frameOf(0).func);
+    for (const node of focus ? selection.entriesInto(focus) : [0])
+      root.add(node, selection.total[node], selection.reference ? selection.reference.total[node] : 0);
     return root;
   }
 
-  constructor(tree, parent, frame) {
+  constructor(tree, parent, func) {
     this.tree = tree;
     this.parent = parent;
     this.depth = parent ? parent.depth + 1 : 0;
-    this.func = frame.func;
-    this.isInlined = frame.isInlined;
-    this.key = Box.keyOf(frame);
+    this.func = func;
     this.nodes = [];
     this.weights = []; // What each of the nodes brings.
-    this.weight = 0;
+    this.references = []; // The same in the selection's reference.
+    this.weight = this.reference = 0;
     this.start = 0; // The weight to its left in the whole graph.
-    this.knownChildren = null;
+    this.isInlined = true; // At every one of the nodes.
+    this.knownChildren = this.knownGroups = null;
   }
 
-  static keyOf(frame) {
-    return frame.func.id * 2 + frame.isInlined;
-  }
-
-  add(node, weight) {
+  add(node, weight, reference) {
     this.nodes.push(node);
     this.weights.push(weight);
+    this.references.push(reference);
     this.weight += weight;
+    this.reference += reference;
+    this.isInlined = this.isInlined && this.tree.selection.frameOf(node).isInlined;
   }
 
-  // Calls visit(node, weight) for each part of the next level.
+  // Calls visit(node, weight, reference) for each part of the next level.
   eachStep(visit) {
-    const { selection, isInverted } = this.tree, { parent, firstChild, nextSibling } = selection.profile.nodes;
+    const { selection, isInverted, focus } = this.tree, { reference } = selection;
+    const { parent, firstChild, nextSibling } = selection.profile.nodes;
     if (!isInverted) {
       for (const node of this.nodes)
         for (let child = firstChild[node]; child; child = nextSibling[child])
-          visit(child, selection.total[child]);
-    } else if (!this.parent) {
-      selection.self.forEach((weight, node) => visit(node, weight));
+          visit(child, selection.total[child], reference ? reference.total[child] : 0);
+    } else if (!this.parent && !focus) {
+      selection.self.forEach((weight, node) => visit(node, weight, reference ? reference.self[node] : 0));
     } else {
-      this.nodes.forEach((node, i) => visit(parent[node], this.weights[i]));
+      this.nodes.forEach((node, i) => visit(parent[node], this.weights[i], this.references[i]));
     }
+  }
+
+  findChildren() {
+    const byFunction = new Map();
+    this.eachStep((node, weight, reference) => {
+      if (!node || !(weight || reference))
+        return;
+      const { func } = this.tree.selection.frameOf(node);
+      if (!byFunction.has(func))
+        byFunction.set(func, new Box(this.tree, this, func));
+      byFunction.get(func).add(node, weight, reference);
+    });
+    const children = [...byFunction.values()].filter(child => child.weight)
+      .sort((a, b) => b.weight - a.weight || a.func.id - b.func.id);
+    let start = this.start;
+    for (const child of children) {
+      child.start = start;
+      start += child.weight;
+    }
+    return children;
   }
 
   // The heaviest comes first.
   get children() {
-    if (this.knownChildren)
-      return this.knownChildren;
-    const byKey = new Map();
-    this.eachStep((node, weight) => {
-      if (!node || !weight)
-        return;
-      const frame = this.tree.selection.frameOf(node), key = Box.keyOf(frame);
-      if (!byKey.has(key))
-        byKey.set(key, new Box(this.tree, this, frame));
-      byKey.get(key).add(node, weight);
-    });
-    this.knownChildren = [...byKey.values()].sort((a, b) => b.weight - a.weight || a.key - b.key);
-    let start = this.start;
-    for (const child of this.knownChildren) {
-      child.start = start;
-      start += child.weight;
-    }
-    return this.knownChildren;
+    return this.knownChildren || (this.knownChildren = this.findChildren());
   }
 
-  // The weight of the samples that were taken in this very box.
+  // Returns the box that stands for the children from `first` up to `end`.
+  group(first, end) {
+    const key = `${first}-${end}`, groups = this.knownGroups || (this.knownGroups = new Map());
+    if (!groups.has(key))
+      groups.set(key, new BoxGroup(this, key, this.children.slice(first, end)));
+    return groups.get(key);
+  }
+
+  // The weight that counts as this very box's own.
   get self() {
-    if (this.tree.isInverted)
-      return this.depth === 1 ? this.weight : 0;
-    return this.nodes.reduce((sum, node) => sum + this.tree.selection.self[node], 0);
+    const { selection, isInverted, focus } = this.tree;
+    if (isInverted && (this.parent || !focus))
+      return !focus && this.nodes.length && this.isFirstFunction ? this.weight : 0;
+    return this.nodes.reduce((sum, node) => sum + selection.self[node], 0);
+  }
+
+  // Whether only groups lie between it and the root.
+  get isFirstFunction() {
+    let above = this.parent;
+    while (above instanceof BoxGroup)
+      above = above.parent;
+    return above !== null && !above.parent;
   }
 
   // Returns [line, weight] for the lines of the function that its samples pass through, the heaviest first.
@@ -85,21 +108,56 @@ class Box {
       const { line } = this.tree.selection.frameOf(node);
       weights.set(line, (weights.get(line) || 0) + this.weights[i]);
     });
-    return [...weights].sort((a, b) => b[1] - a[1]);
+    return [...weights].filter(([line, weight]) => line.file && weight).sort((a, b) => b[1] - a[1]);
   }
 
-  // Returns the box under another root that lies on the same path, or as far along it as there is one.
-  counterpartIn(root) {
+  // Returns how much of its weight reaches a marked function in this box or below it.
+  markedWeight({ isUnder, through }) {
+    return this.nodes.reduce(this.tree.isInverted ? (sum, node, i) => sum + isUnder[node] * this.weights[i]
+      : (sum, node) => sum + through[node], 0);
+  }
+
+  // The way from the root to this box, as text for `find`.
+  get path() {
     const keys = [];
     for (let box = this; box.parent; box = box.parent)
-      keys.push(box.key);
-    let found = root;
-    for (const key of keys.reverse()) {
-      const child = found.children.find(box => box.key === key);
-      if (!child)
+      keys.push(keyOf(box.func));
+    return keys.reverse().join(".");
+  }
+
+  // Returns the box at the end of a path, or as far along it as there is one.
+  find(path) {
+    let found = this;
+    for (const key of path ? path.split(".") : []) {
+      const [first, end] = key.split("-").map(Number);
+      const next = end > first && first < found.children.length ? found.group(first, end)
+        : found.children.find(box => keyOf(box.func) === key);
+      if (!next)
         break;
-      found = child;
+      found = next;
     }
     return found;
+  }
+}
+
+// Stands for neighbours that are too narrow to draw. Zooming into it shows them a row further down.
+class BoxGroup extends Box {
+  constructor(parent, key, members) {
+    const name = `${members.length.toLocaleString("en-US")} smaller function${members.length > 1 ? "s" : ""}`;
+    super(parent.tree, parent, { name, key, kind: "label", isCode: false });
+    this.members = members;
+    this.weight = members.reduce((sum, box) => sum + box.weight, 0);
+    this.reference = members.reduce((sum, box) => sum + box.reference, 0);
+    this.start = members[0].start;
+    this.isInlined = false;
+  }
+
+  findChildren() {
+    const place = { parent: this, depth: this.depth + 1, knownChildren: null, knownGroups: null };
+    return this.members.map(member => Object.assign(new Box(), member, place));
+  }
+
+  markedWeight(marks) {
+    return this.members.reduce((sum, box) => sum + box.markedWeight(marks), 0);
   }
 }

@@ -31,7 +31,9 @@ static int compare_cells(const void *left, const void *right)
 	const struct cell *a = left, *b = right;
 	if (a->node != b->node || a->thread != b->thread)
 		return COMPARE(key_pair(a->node, a->thread), key_pair(b->node, b->thread));
-	return COMPARE(key_pair(a->event, a->slice), key_pair(b->event, b->slice));
+	if (a->series != b->series || a->waker != b->waker)
+		return COMPARE(key_pair(a->series, a->waker), key_pair(b->series, b->waker));
+	return COMPARE(a->slice, b->slice);
 }
 
 static void merge_equal_cells(struct cells *cells)
@@ -102,19 +104,19 @@ static void merge_threads_by_name(struct cells *cells)
 	merge_equal_cells(cells);
 }
 
-// Returns for each node the sum, over the events, of the share of the event that passes through it.
+// Returns for each node the sum, over the series, of the share of the series that passes through it.
 static double *node_shares(const struct cells *cells)
 {
-	struct table event_totals = { 0 };
+	struct table series_totals = { 0 };
 	ARRAY_EACH (cell, &cells->list)
-		table_put(&event_totals, cell->event)->number += cell->weight;
+		table_put(&series_totals, cell->series)->number += cell->weight;
 	double *shares = xcalloc(cells->tree.nodes.count, sizeof(*shares));
 	ARRAY_EACH (cell, &cells->list)
-		shares[cell->node] +=
-			(double)cell->weight / (double)MAX(table_put(&event_totals, cell->event)->number, 1);
+		shares[cell->node] += (double)cell->weight /
+				      (double)MAX(table_put(&series_totals, cell->series)->number, 1);
 	for (size_t node = cells->tree.nodes.count - 1; node; node--)
 		shares[cells->tree.nodes.items[node].parent] += shares[node];
-	table_deinit(&event_totals);
+	table_deinit(&series_totals);
 	return shares;
 }
 

@@ -1,4 +1,4 @@
-// The samples of a flame graph page, added up by stack, thread, event and slice of time.
+// The samples of a flame graph page, added up by stack, thread, series, waker and slice of time.
 // However long the recording, the page stays small enough to open at once, and so does the tree on the way.
 // What is given up for that, in this order: the resolution of time; the ids of threads that share their
 // names; the middle of the rarest stacks. The sum of all, and the time spent in each line itself, are always
@@ -9,7 +9,7 @@
 #include "mux/formats/thread_set.h"
 
 struct cell {
-	uint32_t node, thread, event, slice;
+	uint32_t node, thread, series, waker, slice;
 	uint64_t weight;
 };
 
@@ -18,7 +18,7 @@ struct cell_limits {
 };
 
 struct cells {
-	struct call_tree tree; // A label with the name of the process, then its stacks.
+	struct call_tree tree;
 	struct thread_set threads;
 	ARRAY(struct cell) list; // After cells_finish: distinct, and in the order of their nodes.
 	uint64_t slice_ns;

@@ -1,7 +1,7 @@
 // What the parts of the page share in showing things: wording, colours, elements and canvases.
 // Names only ever reach the page as text nodes or canvas text.
 /* exported byId, element, baseName, formatDuration, formatShare, formatAmount, describeAmount, formatLine,
-   Palette, prepareCanvas */
+   joinFacts, hasModifier, Palette, prepareCanvas */
 "use strict";
 
 function byId(id) {
@@ -42,7 +42,17 @@ function formatLine(file, number) {
   return number ? `${file}:${number}` : file;
 }
 
+function joinFacts(...facts) {
+  return facts.filter(Boolean).join(" \u00b7 ");
+}
+
+// Keys that are pressed with these belong to the browser.
+function hasModifier(event) {
+  return event.altKey || event.ctrlKey || event.metaKey;
+}
+
 const HUE_SPREAD = 22;
+const WORSE_HUE = 4, BETTER_HUE = 212;
 
 // The colours of the current theme.
 class Palette {
@@ -57,7 +67,7 @@ class Palette {
     this.frameText = variable("frame-text");
     this.plain = variable("frame-plain");
     this.match = variable("frame-match");
-    this.hues = { user: Number(variable("user-hue")), kernel: 208, jit: 135, incomplete: 262 };
+    this.hues = { user: Number(variable("user-hue")), kernel: 208, jit: 125, interpreted: 172, incomplete: 262 };
     this.saturation = Number(variable("frame-saturation"));
     this.lightness = Number(variable("frame-lightness"));
     this.inlinedLightness = Number(variable("inlined-lightness"));
@@ -71,9 +81,17 @@ class Palette {
     for (let i = 0; i < Math.min(name.length, 48); i++)
       hash = (hash * 31 + name.charCodeAt(i)) % 1009;
     const shift = name && kind !== "incomplete" ? HUE_SPREAD * (hash / 1009 - 0.5) : 0;
-    const saturation = kind === "jit" ? this.saturation * 0.6 : this.saturation;
+    const saturation = kind === "jit" || kind === "interpreted" ? this.saturation * 0.6 : this.saturation;
     const lightness = isInlined ? this.inlinedLightness : this.lightness;
     return `hsl(${this.hues[kind] + shift}, ${saturation}%, ${lightness}%)`;
+  }
+
+  // The colour for a comparison's verdict, from blue at -1 through grey at 0 to red at 1.
+  shade(verdict) {
+    if (!verdict)
+      return this.plain;
+    const lightness = this.inlinedLightness + Math.abs(verdict) * (this.lightness - this.inlinedLightness);
+    return `hsl(${verdict > 0 ? WORSE_HUE : BETTER_HUE}, ${this.saturation}%, ${lightness}%)`;
   }
 }
 

@@ -1,36 +1,52 @@
-// Draws the flame graph, root at the top, and handles its pointer and keys. The canvas is only as large as
+// Lays out the flame graph, root at the top, and handles its pointer and keys. The canvas is only as large as
 // the window onto the graph, however deep the stacks.
-/* global byId, element, baseName, describeAmount, formatLine, formatShare, prepareCanvas */
+/* global byId, element, baseName, describeAmount, formatLine, formatShare, joinFacts, hasModifier, splitName, ROW_PX,
+   BoxPainter */
 /* exported FlameGraph */
 "use strict";
 
-const ROW_PX = 19;
 const NARROWEST_BOX_PX = 0.75;
-const NARROWEST_LABEL_PX = 28;
+const GROUPS_ACROSS = 8; // Into which boxes are divided when not one of them is wide enough.
 const TRUNK_SHARE = 0.8;
 const LINES_IN_TOOLTIP = 4;
-const KIND_WORDS = { kernel: "kernel", jit: "JIT", incomplete: "the outer frames of these stacks are missing" };
+const KIND_WORDS = {
+  kernel: "kernel",
+  jit: "JIT",
+  interpreted: "interpreted",
+  incomplete: "the outer frames of these stacks are missing",
+};
 
 function describeWeight(box) {
-  const { sum, unit } = box.tree.selection;
+  const { sum, unit, comparison } = box.tree.selection;
   const self = box.self ? `, self ${formatShare(box.self, sum)}` : "";
-  return `${formatShare(box.weight, sum)} (${describeAmount(box.weight, unit)})${self}`;
+  return joinFacts(`${formatShare(box.weight, sum)} (${describeAmount(box.weight, unit)})${self}`,
+    comparison && comparison.describe(box.weight, box.reference));
 }
 
 function describeOrigin(box) {
-  return [box.func.module, KIND_WORDS[box.func.kind], box.isInlined && "inlined"].filter(Boolean).join(" \u00b7 ");
+  return joinFacts(box.func.module, KIND_WORDS[box.func.kind], box.isInlined && "inlined");
 }
 
-// Returns about as much of the text as fits; fillText squeezes what is left over.
-function shorten(context, text, width) {
-  const start = text.slice(0, width / 4), needed = context.measureText(start).width;
-  if (needed <= width && start.length === text.length)
-    return text;
-  return `${start.slice(0, Math.max(1, Math.min(1, width / needed) * start.length - 2))}\u2026`;
+function describeBox(box) {
+  const [[line] = []] = box.lines;
+  return joinFacts(describeWeight(box), splitName(box.func.name).join(""),
+    line && formatLine(baseName(line.file), line.number), describeOrigin(box));
+}
+
+function describeGraph(root) {
+  const { selection: { comparison }, isInverted, focus } = root.tree;
+  if (!root.weight)
+    return "No samples here.";
+  if (comparison && !focus && !isInverted)
+    return `In all: ${comparison.describe(root.weight, root.reference)}.`;
+  if (focus)
+    return `Every call of this function, with its ${isInverted ? "callers" : "callees"} below by total weight.`;
+  return isInverted ? "The top row is where the time is spent; callers are below."
+    : "Click a box to zoom. Width is share of the profile; callees are below their callers.";
 }
 
 class FlameGraph {
-  // onZoom(box) is called when the user has zoomed.
+  // onZoom(box) is called when the user asks to zoom.
   constructor(onZoom) {
     this.view = byId("flame");
     this.canvas = byId("flame-canvas");
@@ -38,10 +54,9 @@ class FlameGraph {
     this.onZoom = onZoom;
     this.root = this.zoomed = null;
     this.current = null; // The box under the pointer or the keyboard's cursor.
-    this.highlighted = null; // A Set of functions.
+    this.marks = null; // From SampleSelection.mark.
     this.palette = null;
-    this.rows = []; // By depth: { box, left, width } for what is wide enough.
-    this.slivers = []; // By depth: { count, left, width } for the children of one box that are not.
+    this.rows = []; // By depth: { box, left, width }.
 
     this.view.addEventListener("scroll", () => this.draw());
     this.view.addEventListener("keydown", event => this.handleKey(event));
@@ -50,21 +65,25 @@ class FlameGraph {
     this.canvas.addEventListener("click", event => this.zoom(this.boxAt(event)));
   }
 
-  // Keeps the zoom as far as the new tree has the same path.
-  show(root) {
-    const isComparable = this.root && this.root.tree.isInverted === root.tree.isInverted;
-    this.zoomed = isComparable ? this.zoomed.counterpartIn(root) : root;
+  show(root, zoomed) {
+    if (root === this.root && zoomed === this.zoomed)
+      return;
+    const isSameShape = this.root && ["isInverted", "focus"].every(key => this.root.tree[key] === root.tree[key]);
+    const staysPut = isSameShape && (zoomed === this.current || zoomed.depth === this.zoomed.depth);
     this.root = root;
+    this.zoomed = zoomed;
     this.layOut();
-    if (!isComparable)
+    if (!staysPut)
       this.scrollToFirstFork();
-    this.setCurrent(null);
+    if (this.current !== zoomed)
+      this.current = null;
+    this.describeCurrent();
   }
 
   // The frames that nearly every stack begins with say little, and can fill the window.
   scrollToFirstFork() {
-    let box = this.root;
-    while (box.children.length && box.children[0].weight > TRUNK_SHARE * this.root.weight)
+    let box = this.zoomed;
+    while (box.children.length && box.children[0].weight > TRUNK_SHARE * this.zoomed.weight)
       box = box.children[0];
     const top = box.depth * ROW_PX;
     this.view.scrollTop = top > this.view.clientHeight * 0.6 ? top - 2 * ROW_PX : 0;
@@ -73,75 +92,61 @@ class FlameGraph {
   zoom(box) {
     if (!box)
       return;
-    this.zoomed = box;
-    this.layOut();
+    this.current = box;
+    this.onZoom(box);
     this.scrollTo(box);
     this.setCurrent(box);
-    this.onZoom(box);
+  }
+
+  // Returns the boxes to draw under one: its children, with groups in place of those that are too narrow.
+  boxesUnder(box, leastWeight) {
+    if (box.members && box !== this.zoomed)
+      return [];
+    const { children } = box, boxes = children.filter(child => child.weight >= leastWeight);
+    const size = !boxes.length && box === this.zoomed ? Math.ceil(children.length / GROUPS_ACROSS) : children.length;
+    for (let first = boxes.length; first < children.length; first += size)
+      boxes.push(box.group(first, Math.min(first + size, children.length)));
+    return boxes;
   }
 
   layOut() {
     const width = this.view.clientWidth, scale = width / this.zoomed.weight;
     this.rows = [];
-    this.slivers = [];
-    const isWide = box => box.weight * scale >= NARROWEST_BOX_PX;
-    const leftOf = box => (box.start - this.zoomed.start) * scale;
     for (let box = this.zoomed; box; box = box.parent)
       this.rows[box.depth] = [{ box, left: 0, width }];
-    for (let row = this.rows[this.zoomed.depth]; row.length;) {
-      this.slivers[this.rows.length] = row.map(({ box }) => box.children.filter(child => !isWide(child)))
-        .filter(boxes => boxes.length).map(boxes => ({
-          count: boxes.length, left: leftOf(boxes[0]), width: boxes.reduce((sum, box) => sum + box.weight, 0) * scale,
-        }));
-      row = row.flatMap(({ box }) => box.children.filter(isWide))
-        .map(box => ({ box, left: leftOf(box), width: box.weight * scale }));
-      this.rows.push(row);
+    for (let row = this.rows[this.zoomed.depth]; row.length; this.rows.push(row)) {
+      row = row.flatMap(({ box }) => this.boxesUnder(box, NARROWEST_BOX_PX / scale))
+        .map(box => ({ box, left: (box.start - this.zoomed.start) * scale, width: box.weight * scale }));
     }
     byId("flame-extent").style.height = `${Math.max((this.rows.length - 1) * ROW_PX, this.view.clientHeight)}px`;
     this.canvas.style.height = `${this.view.clientHeight}px`;
-    byId("reset").disabled = this.zoomed === this.root;
   }
 
   draw() {
-    const context = prepareCanvas(this.canvas), top = this.view.scrollTop;
-    context.textBaseline = "middle";
-    const first = Math.max(0, Math.floor(top / ROW_PX)), end = Math.ceil((top + this.view.clientHeight) / ROW_PX);
-    for (const row of this.rows.slice(first, end))
-      for (const { box, left, width } of row)
-        this.drawBox(context, box, left, box.depth * ROW_PX - top, width);
-    this.slivers.slice(first, end).forEach((row, i) => {
-      for (const slivers of row.filter(({ width }) => width >= NARROWEST_LABEL_PX))
-        this.drawSlivers(context, slivers, (first + i) * ROW_PX - top);
+    const painter = new BoxPainter(this.canvas, this.palette), { scrollTop, clientHeight } = this.view;
+    const first = Math.max(0, Math.floor(scrollTop / ROW_PX)), end = Math.ceil((scrollTop + clientHeight) / ROW_PX);
+    this.rows.slice(first, end).forEach((row, i) => {
+      const top = (first + i) * ROW_PX - scrollTop;
+      for (const place of row.filter(({ width }) => width >= NARROWEST_BOX_PX))
+        painter.fill(place, top, this.marks || first + i < this.zoomed.depth);
+      for (const place of this.marks ? row : [])
+        this.drawMark(painter, place, top);
+      for (const place of row) {
+        painter.label(place, top);
+        if (place.box === this.current)
+          painter.outline(place, top);
+      }
     });
   }
 
-  drawSlivers(context, { count, left, width }, top) {
-    context.fillStyle = this.palette.rule;
-    context.fillRect(left, top, width - 1, ROW_PX - 1);
-    context.font = "12px system-ui, sans-serif";
-    context.fillStyle = this.palette.faint;
-    context.fillText(shorten(context, `${count.toLocaleString("en-US")} smaller functions`, width - 8),
-      left + 4, top + ROW_PX / 2, width - 8);
-  }
-
-  drawBox(context, box, left, top, width) {
-    const isMatch = this.highlighted && this.highlighted.has(box.func);
-    const isFaded = !isMatch && (this.highlighted || box.depth < this.zoomed.depth);
-    context.globalAlpha = isFaded ? 0.45 : 1;
-    context.fillStyle = isMatch ? this.palette.match : this.palette.frame(box.func, box.isInlined);
-    context.fillRect(left, top, width > 3 ? width - 1 : width * 0.8, ROW_PX - 1);
-    context.globalAlpha = 1;
-    if (box === this.current) {
-      context.strokeStyle = this.palette.text;
-      context.lineWidth = 1.5;
-      context.strokeRect(left + 0.75, top + 0.75, Math.max(width - 2.5, 0.5), ROW_PX - 2.5);
-    }
-    if (width < NARROWEST_LABEL_PX)
-      return;
-    const label = box.parent ? box.func.name : `all: ${describeAmount(box.weight, box.tree.selection.unit)}`;
-    context.font = `${box.isInlined ? "italic " : ""}12px system-ui, sans-serif`;
-    context.fillStyle = this.palette.frameText;
-    context.fillText(shorten(context, label, width - 8), left + 4, top + ROW_PX / 2, width - 8);
+  // A group is marked for the functions that it hides, and a box that only leads to some has a trail.
+  drawMark(painter, place, top) {
+    const { box, left, width } = place;
+    if (place.marks !== this.marks)
+      Object.assign(place, { marks: this.marks, markedShare: box.markedWeight(this.marks) / box.weight });
+    const isMarked = this.marks.functions.has(box.func) || (box.members && box.depth > this.zoomed.depth);
+    if (place.markedShare)
+      painter.mark(left, width * place.markedShare, top, !isMarked);
   }
 
   boxAt({ clientX, clientY }) {
@@ -151,21 +156,15 @@ class FlameGraph {
     return hit ? hit.box : null;
   }
 
+  describeCurrent() {
+    this.tooltip.hidden = true;
+    this.canvas.style.cursor = this.current ? "pointer" : "";
+    byId("current").textContent = this.current ? describeBox(this.current) : describeGraph(this.root);
+  }
+
   setCurrent(box) {
     this.current = box;
-    this.tooltip.hidden = true;
-    this.canvas.style.cursor = box ? "pointer" : "";
-    let text = "Click a box to zoom. Width is share of the profile; callees are below their callers.";
-    if (box) {
-      const [line] = box.lines[0];
-      const place = formatLine(baseName(line.file), line.number);
-      text = [describeWeight(box), box.func.name, place, describeOrigin(box)].filter(Boolean).join(" \u00b7 ");
-    } else if (!this.root.weight) {
-      text = "No samples here.";
-    } else if (this.root.tree.isInverted) {
-      text = "The top row is where the time is spent; callers are below.";
-    }
-    byId("current").textContent = text;
+    this.describeCurrent();
     this.draw();
   }
 
@@ -185,7 +184,7 @@ class FlameGraph {
 
   fillTooltip(box) {
     const { sum } = box.tree.selection;
-    const lines = box.lines.filter(([line]) => line.file).slice(0, LINES_IN_TOOLTIP)
+    const lines = box.lines.slice(0, LINES_IN_TOOLTIP)
       .map(([line, weight]) => `${formatLine(line.file, line.number)} \u2014 ${formatShare(weight, sum)}`);
     this.tooltip.replaceChildren(element("strong", {}, box.func.name), element("p", {}, describeWeight(box)),
       ...[describeOrigin(box), ...lines].map(text => element("p", { className: "place" }, text)));
@@ -198,27 +197,34 @@ class FlameGraph {
     this.view.scrollTop = Math.min(Math.max(scrollTop, top + 4 * ROW_PX - clientHeight), top);
   }
 
+  boxesAt(depth) {
+    return (this.rows[depth] || []).map(place => place.box);
+  }
+
   neighbour(box, key) {
-    const boxesAt = depth => (this.rows[depth] || []).map(entry => entry.box);
-    const row = boxesAt(box.depth);
+    const row = this.boxesAt(box.depth);
     return {
       ArrowUp: box.parent,
-      ArrowDown: boxesAt(box.depth + 1).find(child => child.parent === box),
+      ArrowDown: this.boxesAt(box.depth + 1).find(child => child.parent === box),
       ArrowLeft: row[row.indexOf(box) - 1],
       ArrowRight: row[row.indexOf(box) + 1],
     }[key];
   }
 
+  // The cursor appears on the first box in sight, so that the graph does not move.
+  get firstInSight() {
+    return this.boxesAt(Math.max(this.zoomed.depth, Math.ceil(this.view.scrollTop / ROW_PX)))[0] || this.zoomed;
+  }
+
   handleKey(event) {
-    if (event.altKey || event.ctrlKey || event.metaKey)
+    if (hasModifier(event))
       return;
-    const from = this.current || this.zoomed;
     if (event.key.startsWith("Arrow")) {
-      const to = this.neighbour(from, event.key) || from;
+      const to = this.current ? this.neighbour(this.current, event.key) || this.current : this.firstInSight;
       this.scrollTo(to);
       this.setCurrent(to);
     } else if (event.key === "Enter" || event.key === " ") {
-      this.zoom(from);
+      this.zoom(this.current);
     } else if (event.key === "Backspace") {
       this.zoom(this.zoomed.parent);
     } else {

@@ -1,63 +1,105 @@
 // The html format: a flame graph in one file that needs nothing else.
 #include "mux/formats/html/page.h"
-
-// A page of this size has some 12 MB besides its names. A compiler needs about 15 nodes for each sample.
-static const struct cell_limits PAGE_LIMITS = { .cells = 400000, .nodes = 3000000, .threads = 2000 };
+#include "mux/formats/totals.h"
 
 struct html {
 	const struct writer_context *context;
-	struct cells cells;
+	struct weights weights;
 	struct time_span span;
+	bool is_reading_old;
+	struct tally old_tally;
 };
 
 static void *html_open(const struct writer_context *context)
 {
 	struct html *html = xcalloc(1, sizeof(*html));
 	html->context = context;
-	cells_init(&html->cells, PAGE_LIMITS);
+	weights_init(&html->weights);
 	return html;
 }
 
-static void add_sample(struct html *html, const struct sample *sample)
+static void add_sample(struct html *html, const struct writer_context *context, const struct sample *sample)
 {
-	struct call_tree *tree = &html->cells.tree;
-	bool is_by_period = event_is_weighted_by_period(sample->event, html->context->weight);
-	cells_make_room(&html->cells);
-	uint32_t process = call_tree_label(tree, TREE_ROOT, sample->process_name);
-	const struct cell cell = {
-		.node = call_tree_add(tree, process, &html->context->profile->tables, &sample->stack),
-		.thread = thread_set_add(&html->cells.threads, thread_of_sample(sample)),
-		.event = sample->event->index,
-		.weight = sample_weight(sample, html->context->weight),
+	struct cells *cells = &html->weights.cells;
+	uint32_t process = call_tree_label(&cells->tree, TREE_ROOT, sample->process_name);
+	const struct sample_place place = {
+		.node = call_tree_add(&cells->tree, process, &context->profile->tables, &sample->stack),
+		.thread = thread_set_add(&cells->threads, thread_of_sample(sample)),
+		.time_ns = MAX(sample->time, html->span.first) - html->span.first,
 	};
-	cells_add(&html->cells, cell, MAX(sample->time, html->span.first) - html->span.first,
-		  is_by_period && event_spans_time(sample->event));
+	weights_add(&html->weights, context, sample, &place);
+}
+
+// Two runs differ in their times, ids and rates, and two builds may differ in the name of their program. So
+// stacks do not start with the process, threads go by name, and periods are added up unless --weight says not
+// to.
+static void add_compared_sample(struct html *html, struct writer_context context, const struct sample *sample)
+{
+	struct cells *cells = &html->weights.cells;
+	const struct sampled_thread thread = { UINT32_MAX, UINT32_MAX, sample->thread_name,
+					       sample->process_name };
+	const struct sample_place place = {
+		.node = call_tree_add(&cells->tree, TREE_ROOT, &context.profile->tables, &sample->stack),
+		.thread = thread_set_add(&cells->threads, thread),
+		.is_old = html->is_reading_old,
+	};
+	if (context.weight == WEIGHT_DEFAULT)
+		context.weight = WEIGHT_PERIOD;
+	weights_add(&html->weights, &context, sample, &place);
+}
+
+static void take_item(struct html *html, const struct writer_context *context, const struct item *item,
+		      bool is_old)
+{
+	if (item->kind == ITEM_RESTART || is_old != html->is_reading_old)
+		call_tree_restart(&html->weights.cells.tree);
+	html->is_reading_old = is_old;
+	if (item->kind != ITEM_SAMPLE || !writer_shows_event(context, item->sample.event))
+		return;
+	cells_make_room(&html->weights.cells);
+	if (html->context->is_comparison)
+		add_compared_sample(html, *context, &item->sample);
+	else
+		add_sample(html, context, &item->sample);
 }
 
 static void html_write(void *writer, const struct item *item)
 {
 	struct html *html = writer;
 	time_span_add(&html->span, item->time);
-	if (item->kind == ITEM_RESTART)
-		call_tree_restart(&html->cells.tree);
-	else if (item->kind == ITEM_SAMPLE && writer_shows_event(html->context, item->sample.event))
-		add_sample(html, &item->sample);
+	take_item(html, html->context, item, false);
+}
+
+static void html_write_old(void *writer, const struct writer_context *old, const struct item *item)
+{
+	struct html *html = writer;
+	html->old_tally = *old->tally;
+	take_item(html, old, item, true);
+	if (item->kind == ITEM_NOTE)
+		weights_take_times(&html->weights, old->profile, true);
 }
 
 static void html_close(void *writer, const struct ending *ending)
 {
 	struct html *html = writer;
-	cells_finish(&html->cells);
-	page_write(html->context, &html->cells, html->span.last - html->span.first, ending);
-	cells_deinit(&html->cells);
+	weights_take_times(&html->weights, html->context->profile, false);
+	cells_finish(&html->weights.cells);
+	page_write(&(struct page_contents){ html->context, &html->weights, html->span.last - html->span.first,
+					    ending, html->context->is_comparison ? &html->old_tally : NULL });
+	weights_deinit(&html->weights);
 	free(html);
 }
 
 static size_t html_headroom(const void *writer)
 {
-	return cells_headroom(&((const struct html *)writer)->cells);
+	return cells_headroom(&((const struct html *)writer)->weights.cells);
 }
 
-const struct format html_format = {
-	"html", ".html", false, html_open, html_write, html_close, html_headroom
-};
+const struct format html_format = { "html",
+				    ".html",
+				    false,
+				    html_open,
+				    html_write,
+				    html_close,
+				    .headroom = html_headroom,
+				    .write_old = html_write_old };

@@ -56,35 +56,83 @@ static void put_row(struct page *page, const uint64_t *numbers, size_t count)
 	flush_if_full(page);
 }
 
-static void put_circumstances(struct page *page, uint64_t duration_ns, const struct ending *ending)
+static void put_tally(struct page *page, const struct tally *tally)
 {
-	const struct tally *tally = page->context->tally;
-	SCOPED_BUFFER struct buffer command = { 0 };
 	SCOPED_BUFFER struct buffer summary = { 0 };
-	recording_command_line(page->context->profile->recording, &command);
 	tally_describe(tally, &summary);
+	put_string(page, "\"summary\":", buffer_text(&summary));
+	buffer_printf(&page->json, ",\"lost\":%" PRIu64, tally_lost_samples(tally) + tally->lost_sideband);
+}
+
+static void put_circumstances(struct page *page, const struct page_contents *contents)
+{
+	const struct ending *ending = contents->ending;
+	SCOPED_BUFFER struct buffer command = { 0 };
+	recording_command_line(page->context->profile->recording, &command);
 	put_string(page, "{\"command\":", buffer_text(&command));
-	put_string(page, ",\n\"summary\":", buffer_text(&summary));
+	put(page, ",\n");
+	put_tally(page, page->context->tally);
+	if (contents->old_tally) {
+		put(page, ",\n\"old\":{");
+		put_tally(page, contents->old_tally);
+		put(page, "}");
+	}
 	if (ending->outcome != UNSPOOL__END__OUTCOME__COMPLETE)
 		put_string(page, ",\n\"failure\":", ending->reason[0] ? ending->reason : "a stage failed");
 	buffer_printf(&page->json,
-		      ",\n\"lost\":%" PRIu64 ",\"durationNs\":%" PRIu64 ",\"sliceNs\":%" PRIu64
-		      ",\"sliceCount\":%" PRIu32 ",\"hasMergedThreads\":%d,\"hasShortenedStacks\":%d",
-		      tally_lost_samples(tally) + tally->lost_sideband, duration_ns, page->cells->slice_ns,
-		      page->cells->slice_count, page->cells->has_merged_threads,
-		      page->cells->has_shortened_stacks);
+		      ",\n\"durationNs\":%" PRIu64 ",\"sliceNs\":%" PRIu64 ",\"sliceCount\":%" PRIu32
+		      ",\"hasMergedThreads\":%d,\"hasShortenedStacks\":%d",
+		      contents->duration_ns, page->cells->slice_ns, page->cells->slice_count,
+		      page->cells->has_merged_threads, page->cells->has_shortened_stacks);
 }
 
-static void put_events(struct page *page)
+static void put_warnings(struct page *page, const struct warnings *warnings)
 {
-	put(page, ",\n\"events\":[");
-	ARRAY_EACH (event, &page->context->profile->recording->events) {
-		const char *unit = !event_is_weighted_by_period(event, page->context->weight) ? "samples"
-				   : (event_unit(event) == UNIT_NANOSECONDS)                  ? "ns"
-											      : "events";
-		put_string(page, event->index ? ",{\"name\":" : "{\"name\":", event->name);
-		put_string(page, ",\"unit\":", unit);
-		put(page, event_is_charged_to_user_code(event) ? ",\"isChargedToUserCode\":1}" : "}");
+	put(page, ",\n\"warnings\":[");
+	for (size_t i = 0; i < warnings_count(warnings); i++)
+		put_string(page, i ? ",\n" : "", warnings_at(warnings, i).message);
+	put(page, "]");
+}
+
+// The mean weight of a sample gives the sampling noise. Where every occurrence is recorded there is none.
+static uint64_t noise_weight(const struct weight_series *series)
+{
+	const struct event *event = &series->event;
+	bool is_exact = event_spans_time(event) || (!event->attr.freq && event->attr.sample_period <= 1);
+	return is_exact && series->part != PART_COUNTED
+		       ? 0
+		       : counter_scale(series->times, series->weight) / series->samples;
+}
+
+static void put_series(struct page *page, const struct weights *weights)
+{
+	static const char *const parts[SERIES_PART_COUNT] = { "sampled", "blocked", "runnable", "counted" };
+	put(page, ",\n\"series\":[");
+	ARRAY_EACH (series, &weights->series) {
+		const struct event *event = &series->event;
+		const char *period_unit = event_unit(event) == UNIT_NANOSECONDS ? "ns" : "events";
+		put_string(page,
+			   series == weights->series.items ? "{\"name\":" : ",\n{\"name\":", event->name);
+		put_string(page, ",\"part\":", parts[series->part]);
+		put_string(page, ",\"unit\":", series->is_by_period ? period_unit : "samples");
+		put_string(page, ",\"counter\":", ipc_role_of(event));
+		buffer_printf(&page->json,
+			      ",\"event\":%" PRIu32 ",\"leader\":%" PRIu32
+			      ",\"isOld\":%d,\"isChargedToUserCode\":%d,\"sampleWeight\":%" PRIu64 "}",
+			      event->index, event->leader, series->is_old,
+			      event_is_charged_to_user_code(event), noise_weight(series));
+	}
+	put(page, "]");
+}
+
+static void put_wakers(struct page *page, const struct intern *wakers)
+{
+	put(page, ",\n\"wakers\":[");
+	for (uint32_t i = 0; i < wakers->entries.count; i++) {
+		const struct page_waker *waker = (const struct page_waker *)intern_at(wakers, i);
+		buffer_printf(&page->json, "%s[%" PRIu32 ",%" PRIu32 "]", i ? "," : "", waker->thread_name,
+			      waker->function);
+		flush_if_full(page);
 	}
 	put(page, "]");
 }
@@ -127,7 +175,7 @@ static void put_frames(struct page *page)
 }
 
 // A node gives the distance back to its parent, and a cell that from the node of the cell before.
-static void put_stacks(struct page *page)
+static void put_stacks(struct page *page, const struct weight_series *series)
 {
 	const struct call_tree *tree = &page->cells->tree;
 	put(page, ",\n\"nodes\":\"AA"); // The root.
@@ -139,25 +187,29 @@ static void put_stacks(struct page *page)
 	put(page, "\",\n\"cells\":\"");
 	uint32_t previous = 0;
 	ARRAY_EACH (cell, &page->cells->list) {
-		const uint64_t row[] = { cell->node - previous, cell->thread, cell->event, cell->slice,
-					 cell->weight };
+		const uint64_t row[] = {
+			cell->node - previous, cell->thread,
+			cell->series,          cell->waker,
+			cell->slice,           counter_scale(series[cell->series].times, cell->weight)
+		};
 		put_row(page, row, COUNT_OF(row));
 		previous = cell->node;
 	}
 	put(page, "\"");
 }
 
-void page_write(const struct writer_context *context, const struct cells *cells, uint64_t duration_ns,
-		const struct ending *ending)
+void page_write(const struct page_contents *contents)
 {
 	const char *html = (const char *)template, *mark = strstr(html, PROFILE_MARK);
-	struct page page = { context, cells };
-	output_file_write(context->file, html, (size_t)(mark - html));
-	put_circumstances(&page, duration_ns, ending);
-	put_events(&page);
+	struct page page = { contents->context, &contents->weights->cells };
+	output_file_write(page.context->file, html, (size_t)(mark - html));
+	put_circumstances(&page, contents);
+	put_warnings(&page, &page.context->profile->warnings);
+	put_series(&page, contents->weights);
+	put_wakers(&page, &contents->weights->wakers);
 	put_threads(&page);
 	put_frames(&page);
-	put_stacks(&page);
+	put_stacks(&page, contents->weights->series.items);
 	put(&page, "}");
 	put(&page, mark + strlen(PROFILE_MARK));
 	flush(&page);

@@ -2,9 +2,14 @@
 // profile.js is the reader of that JSON.
 #pragma once
 
-#include "mux/formats/html/cells.h"
-#include "mux/formats/totals.h"
+#include "mux/formats/html/weights.h"
 
-// The cells are finished, and their events are indexes in the recording.
-void page_write(const struct writer_context *context, const struct cells *cells, uint64_t duration_ns,
-		const struct ending *ending);
+struct page_contents {
+	const struct writer_context *context;
+	const struct weights *weights; // Its cells are finished.
+	uint64_t duration_ns;
+	const struct ending *ending;
+	const struct tally *old_tally; // NULL unless the page compares two profiles.
+};
+
+void page_write(const struct page_contents *contents);

@@ -1,6 +1,6 @@
 // Reads the JSON that page.c writes. Frames are lines of code; nodes form the tree of stacks, parents first;
-// cells hold the weight of each stack by thread, event and slice of time.
-/* exported readProfile */
+// cells hold the weight of each stack by thread, series, waker and slice of time.
+/* exported readProfile, keyOf */
 "use strict";
 
 const FRAME_KINDS = ["called", "inlined", "incomplete", "label"]; // enum frame_kind
@@ -31,19 +31,34 @@ function numbered(map, key, make) {
   return map.get(key);
 }
 
+// Returns a short name for a function in the page's address. Being a hash, it outlasts a new recording.
+function keyOf(func) {
+  if (!func.key) {
+    let hash = 0;
+    for (const text of [func.name, func.home])
+      for (let i = 0; i < text.length; i++)
+        hash = Math.imul(hash, 16777619) ^ text.charCodeAt(i);
+    func.key = (hash >>> 0).toString(36);
+  }
+  return func.key;
+}
+
 // A function and a line are the same whether or not they were inlined; a frame tells which.
+// Two profiles may come from builds with different paths, so there a function is known by its name alone.
 function readFrames(json) {
   const rows = unpackColumns(json.frames, ["name", "module", "file", "line", "kind"]);
   const functions = new Map(), lines = new Map(), frames = [];
   for (let i = 0; i < rows.length; i++) {
     const kind = i ? FRAME_KINDS[rows.kind[i]] : "label";
     const isCode = kind === "called" || kind === "inlined";
-    const [path, moduleKind] = json.modules[rows.module[i]];
-    const func = numbered(functions, `${rows.name[i]} ${path} ${isCode}`, () => ({
-      name: i ? json.strings[rows.name[i]] : "all",
+    const [path, moduleKind] = json.modules[rows.module[i]], name = i ? json.strings[rows.name[i]] : "all";
+    const func = numbered(functions, `${rows.name[i]} ${json.old ? 0 : path} ${isCode}`, () => ({
+      name,
       module: json.strings[path],
-      kind: isCode ? moduleKind : kind,
+      home: json.old ? "" : json.strings[path], // What tells it from others of its name.
+      kind: !isCode ? kind : name.startsWith("py::") ? "interpreted" : moduleKind,
       isCode,
+      key: "",
     }));
     const line = numbered(lines, `${func.id} ${rows.file[i]} ${rows.line[i]}`,
       () => ({ func, file: json.strings[rows.file[i]], number: rows.line[i] }));
@@ -65,7 +80,7 @@ function readNodes(json) {
 }
 
 function readCells(json) {
-  const cells = unpackColumns(json.cells, ["node", "thread", "event", "slice", "weight"]);
+  const cells = unpackColumns(json.cells, ["node", "thread", "series", "waker", "slice", "weight"]);
   for (let i = 1; i < cells.length; i++)
     cells.node[i] += cells.node[i - 1];
   return cells;
@@ -79,5 +94,7 @@ function readProfile(text) {
     nodes: readNodes(json),
     cells: readCells(json),
     threads: json.threads.map(([pid, tid, process, name], id) => ({ id, pid, tid, process, name })),
+    series: json.series.map((series, id) => ({ id, ...series })),
+    wakers: json.wakers.map(([thread, name], id) => ({ id, thread: json.strings[thread], name: json.strings[name] })),
   };
 }

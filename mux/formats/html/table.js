@@ -1,61 +1,66 @@
-// A table that sorts by any column and shows its rows a page at a time.
-/* global element, formatShare */
+// A table that sorts by any column and shows its rows a page at a time. It is one stop for Tab, and the arrows
+// move among its headings and rows.
+/* global element, formatShare, hasModifier */
 /* exported SortableTable */
 "use strict";
 
 const PAGE_ROWS = 100;
+const NUMBER_CLASSES = ["share", "amount", "comparison"];
 
 class SortableTable {
-  // A column has a `title`, a `className` and value(row), by which it sorts; it may have text(row) and
-  // hint(row). Of class "share", it shows the value as a part of the sum; of class "name", as the button that
-  // calls onChoose(row), as a click anywhere in the row does.
-  constructor(table, columns, onChoose) {
+  // onChoose(row) is called when a row is clicked.
+  constructor(table, onChoose) {
     this.table = table;
-    this.columns = columns;
     this.onChoose = onChoose;
-    this.sortColumn = columns[0];
+    this.columns = [];
+    this.sortColumn = null;
     this.isAscending = false;
     this.rows = [];
     this.sum = 0;
-    this.isChosen = () => false;
-    this.headings = columns.map(column => element("th", { className: column.className, scope: "col" },
-      element("button", { type: "button", onclick: () => this.sortBy(column) })));
+    this.chosen = null; // The item whose row is marked.
+    this.subjects = new WeakMap(); // From a button to the column or the row's item that it stands for.
+    this.head = element("tr");
     this.body = element("tbody");
-    this.more = element("button", { type: "button", className: "link", onclick: () => this.showMore() });
-    table.append(element("thead", {}, element("tr", {}, ...this.headings)), this.body,
-      element("tfoot", {}, element("tr", {}, element("td", { colSpan: columns.length }, this.more))));
+    this.more = element("button", { type: "button", className: "link", tabIndex: -1, onclick: () => this.showMore() });
+    this.stop = this.more; // The button that Tab leads to.
+    table.append(element("caption", {}, this.more), element("thead", {}, this.head), this.body);
+    table.addEventListener("focusin", ({ target }) => this.moveStop(target));
+    table.addEventListener("keydown", event => this.handleKey(event));
   }
 
-  show(rows, sum) {
-    this.rows = rows;
-    this.sum = sum;
-    this.sort();
+  // A column has a `title`, a `className` and value(row), by which it sorts; it may have content(row) and hint(row).
+  // Of class "share", it shows the value as a part of the sum; of class "name", it holds the row's button.
+  // The order stays as it is for as long as the first column does, and the one that it goes by is there.
+  show(columns, rows, sum) {
+    if (columns[0] !== this.columns[0] || !columns.includes(this.sortColumn))
+      Object.assign(this, { sortColumn: columns[0], isAscending: false });
+    Object.assign(this, { columns, rows, sum });
+    this.redraw();
   }
 
   sortBy(column) {
-    const isText = column.className !== "share" && column.className !== "amount";
-    this.isAscending = column === this.sortColumn ? !this.isAscending : isText;
+    this.isAscending = column === this.sortColumn ? !this.isAscending : !NUMBER_CLASSES.includes(column.className);
     this.sortColumn = column;
-    this.sort();
+    this.redraw();
   }
 
-  sort() {
+  // The keyboard's focus stays on the same heading or item, or else goes to the first row.
+  redraw() {
+    const hadFocus = this.table.contains(document.activeElement), subject = this.subjects.get(this.stop);
     const { value } = this.sortColumn, direction = this.isAscending ? 1 : -1;
     const compare = (a, b) => (a > b) - (a < b);
     this.rows.sort((a, b) => direction * compare(value(a), value(b)) || b.total - a.total || a.item.id - b.item.id);
-    this.columns.forEach((column, i) => {
-      this.headings[i].firstChild.textContent = column.title;
-      if (column === this.sortColumn)
-        this.headings[i].setAttribute("aria-sort", this.isAscending ? "ascending" : "descending");
-      else
-        this.headings[i].removeAttribute("aria-sort");
-    });
+    this.head.replaceChildren(...this.columns.map(column => this.makeHeading(column)));
     this.body.replaceChildren();
+    this.addRows();
     this.table.parentElement.scrollTop = 0;
-    this.showMore();
+    const same = hadFocus && this.buttons.find(button => this.subjects.get(button) === subject);
+    this.moveStop(same || this.body.querySelector("button") || this.head.querySelector("button"));
+    if (hadFocus)
+      this.stop.focus();
   }
 
-  showMore() {
+  addRows() {
     const shown = this.body.rows.length;
     for (const row of this.rows.slice(shown, shown + PAGE_ROWS)) {
       const cells = this.columns.map(column => this.makeCell(column, row));
@@ -64,21 +69,70 @@ class SortableTable {
     const left = this.rows.length - this.body.rows.length;
     this.more.hidden = !left;
     this.more.textContent = `${left.toLocaleString("en-US")} more`;
-    this.markChosen();
+    this.markChosen(this.chosen);
   }
 
-  markChosen() {
-    [...this.body.rows].forEach((line, i) => line.classList.toggle("chosen", this.isChosen(this.rows[i])));
+  showMore() {
+    const shown = this.body.rows.length;
+    this.addRows();
+    this.body.rows[shown].querySelector("button").focus();
   }
 
-  makeCell({ className, value, text = value, hint }, row) {
+  markChosen(item) {
+    this.chosen = item;
+    [...this.body.rows].forEach((line, i) => line.classList.toggle("chosen", this.rows[i].item === item));
+  }
+
+  makeButton(subject, ...children) {
+    const button = element("button", { type: "button", tabIndex: -1 }, ...children);
+    this.subjects.set(button, subject);
+    return button;
+  }
+
+  makeHeading(column) {
+    const heading = element("th", { className: column.className, scope: "col", onclick: () => this.sortBy(column) },
+      this.makeButton(column, column.title));
+    if (column === this.sortColumn)
+      heading.setAttribute("aria-sort", this.isAscending ? "ascending" : "descending");
+    return heading;
+  }
+
+  makeCell({ className, value, content = value, hint }, row) {
     const cell = element("td", { className, title: hint ? hint(row) : "" });
     if (className === "share") {
       cell.textContent = formatShare(value(row), this.sum);
       cell.style.setProperty("--share", cell.textContent);
     } else {
-      cell.append(className === "name" ? element("button", { type: "button" }, text(row)) : text(row));
+      cell.append(className === "name" ? this.makeButton(row.item, content(row)) : content(row));
     }
     return cell;
+  }
+
+  // Those that can be seen: a narrow table leaves out some columns.
+  get buttons() {
+    return [...this.table.querySelectorAll("tr button"), this.more].filter(button => button.offsetParent);
+  }
+
+  moveStop(button) {
+    this.stop.tabIndex = -1;
+    this.stop = button;
+    button.tabIndex = 0;
+  }
+
+  handleKey(event) {
+    const { buttons } = this, at = buttons.indexOf(event.target);
+    const firstRow = buttons.filter(button => this.head.contains(button)).length;
+    const to = {
+      ArrowUp: at > firstRow ? at - 1 : 0,
+      ArrowDown: Math.max(at + 1, firstRow),
+      ArrowLeft: at - 1,
+      ArrowRight: at + 1,
+      Home: firstRow,
+      End: buttons.length - 1,
+    }[event.key];
+    if (to === undefined || hasModifier(event))
+      return;
+    event.preventDefault();
+    (buttons[to] || event.target).focus();
   }
 }

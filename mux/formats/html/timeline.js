@@ -1,12 +1,13 @@
 // The strip that shows weight over time, on which a range of slices is selected.
-/* global byId, formatDuration, prepareCanvas */
+/* global byId, formatDuration, hasModifier, prepareCanvas */
 /* exported Timeline */
 "use strict";
 
 const KEY_STEPS = 20; // Arrow presses from one end to the other.
+const NS_PER_MS = 1e6;
 
 class Timeline {
-  // onSelect(range) gets the first slice and the one past the last, or null for all.
+  // onSelect(time) gets the range as text for rangeOf, which is empty for all. It must call `draw`.
   constructor(profile, onSelect) {
     this.profile = profile;
     this.onSelect = onSelect;
@@ -25,6 +26,13 @@ class Timeline {
     addEventListener("pointermove", event => this.drag && this.preview(this.draggedRange(event)));
     addEventListener("pointerup", event => this.endDrag(this.drag && this.draggedRange(event)));
     addEventListener("pointercancel", () => this.endDrag(null));
+  }
+
+  // Returns the first slice and the one past the last of "FROM-TO" in milliseconds, or null for all.
+  rangeOf(time) {
+    const { sliceCount, sliceNs } = this.profile, [from, to] = time.split("-").map(ms => ms * NS_PER_MS / sliceNs);
+    const range = [Math.floor(from), Math.min(Math.ceil(to), sliceCount)];
+    return range[0] < range[1] ? range : null;
   }
 
   sliceAt({ clientX }) {
@@ -50,14 +58,14 @@ class Timeline {
   }
 
   select(range) {
-    this.preview(range);
-    this.onSelect(range);
+    this.range = range;
+    this.onSelect(range ? range.map(slice => slice * this.profile.sliceNs / NS_PER_MS).join("-") : "");
   }
 
   handleKey(event) {
     const count = this.profile.sliceCount, step = Math.ceil(count / KEY_STEPS);
     const move = { ArrowLeft: -step, ArrowRight: step }[event.key];
-    if (!move || event.altKey || event.ctrlKey || event.metaKey)
+    if (!move || hasModifier(event))
       return;
     event.preventDefault();
     if (!this.range) {
