@@ -10,13 +10,8 @@ void counts_deinit(struct counts *counts)
 Unspool__Counts *counts_at(struct counts *counts, uint32_t event, uint32_t cpu)
 {
 	struct table_entry *entry = table_put(&counts->by_event_and_cpu, key_pair(event, cpu));
-	if (!entry->pointer) {
-		Unspool__Counts figures = UNSPOOL__COUNTS__INIT;
-		figures.has_event = figures.has_cpu = true;
-		figures.event = event;
-		figures.cpu = cpu;
-		entry->pointer = xmemdup(&figures, sizeof(figures));
-	}
+	if (!entry->pointer)
+		entry->pointer = NEW_MESSAGE(unspool__counts, WITH(event, event), WITH(cpu, cpu));
 	return entry->pointer;
 }
 
@@ -29,10 +24,7 @@ void counts_write(struct counts *counts, struct nonblocking_writer *writer, uint
 		figures->has_lost_queue = figures->lost_queue != 0;
 		figures->has_lost_sideband = figures->lost_sideband != 0;
 		figures->has_filtered = figures->filtered != 0;
-		Note note = UNSPOOL__NOTE__INIT;
-		note.body_case = UNSPOOL__NOTE__BODY_COUNTS;
-		note.counts = figures;
-		writer_put_note(writer, &note, time);
+		writer_put_note(writer, &NOTE_OF(COUNTS, .counts = figures), time);
 	}
 	counts_deinit(counts);
 }

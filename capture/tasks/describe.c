@@ -21,16 +21,12 @@ static struct sideband record_of(const struct describer *describer, uint32_t typ
 
 static void put_vdso(struct describer *describer, const void *bytes, size_t size, uint64_t time)
 {
-	Unspool__ModuleImage image = UNSPOOL__MODULE_IMAGE__INIT;
-	image.path = "[vdso]";
-	image.has_is_32_bit = image.has_image = true;
-	image.is_32_bit = ((const uint8_t *)bytes)[EI_CLASS] == ELFCLASS32;
-	image.image = (ProtobufCBinaryData){ size, (uint8_t *)bytes };
-	Note note = UNSPOOL__NOTE__INIT;
-	note.body_case = UNSPOOL__NOTE__BODY_MODULE_IMAGE;
-	note.module_image = &image;
-	writer_put_note(describer->writer, &note, time);
-	describer->has_32_bit_vdso |= image.is_32_bit;
+	bool is_32_bit = ((const uint8_t *)bytes)[EI_CLASS] == ELFCLASS32;
+	Unspool__ModuleImage image =
+		MESSAGE(unspool__module_image, .path = "[vdso]", WITH(is_32_bit, is_32_bit),
+			WITH(image, { size, (uint8_t *)bytes }));
+	writer_put_note(describer->writer, &NOTE_OF(MODULE_IMAGE, .module_image = &image), time);
+	describer->has_32_bit_vdso |= is_32_bit;
 }
 
 // The symbol at the start of the kernel's code. Its address is 0 if that is hidden.
@@ -104,32 +100,23 @@ void describe_kernel(struct describer *describer, bool with_mappings)
 void describe_clocks(struct describer *describer, uint64_t time)
 {
 	Unspool__Clocks clocks = UNSPOOL__CLOCKS__INIT;
-	clocks.has_realtime = clocks.has_monotonic = clocks.has_monotonic_raw = clocks.has_boottime = true;
-	clocks.realtime = clock_ns(CLOCK_REALTIME);
-	clocks.monotonic = clock_ns(CLOCK_MONOTONIC);
-	clocks.monotonic_raw = clock_ns(CLOCK_MONOTONIC_RAW);
-	clocks.boottime = clock_ns(CLOCK_BOOTTIME);
-	Note note = UNSPOOL__NOTE__INIT;
-	note.body_case = UNSPOOL__NOTE__BODY_CLOCKS;
-	note.clocks = &clocks;
-	writer_put_note(describer->writer, &note, time);
+	SET(&clocks, realtime, clock_ns(CLOCK_REALTIME));
+	SET(&clocks, monotonic, clock_ns(CLOCK_MONOTONIC));
+	SET(&clocks, monotonic_raw, clock_ns(CLOCK_MONOTONIC_RAW));
+	SET(&clocks, boottime, clock_ns(CLOCK_BOOTTIME));
+	writer_put_note(describer->writer, &NOTE_OF(CLOCKS, .clocks = &clocks), time);
 }
 
 void describe_image(struct describer *describer, uint32_t pid, const struct process_image *image,
 		    uint64_t time)
 {
-	Unspool__Process process = UNSPOOL__PROCESS__INIT;
-	process.has_pid = process.has_parent_pid = true;
-	process.pid = pid;
-	process.parent_pid = image->parent_pid;
+	Unspool__Process process =
+		MESSAGE(unspool__process, WITH(pid, pid), WITH(parent_pid, image->parent_pid));
 	process.has_uid = proc_read_uid(pid, &process.uid);
 	process.has_command_line = image->command_line.size != 0;
 	process.command_line = (ProtobufCBinaryData){ image->command_line.size, image->command_line.bytes };
 	process.has_is_kernel_thread = process.is_kernel_thread = !process.has_command_line;
-	Note note = UNSPOOL__NOTE__INIT;
-	note.body_case = UNSPOOL__NOTE__BODY_PROCESS;
-	note.process = &process;
-	writer_put_note(describer->writer, &note, time);
+	writer_put_note(describer->writer, &NOTE_OF(PROCESS, .process = &process), time);
 }
 
 static void put_name(struct describer *describer, uint32_t pid, uint32_t tid, const char *name, bool is_exec,

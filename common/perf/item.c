@@ -52,11 +52,9 @@ bool item_decode(const struct recording *recording, const struct record *record,
 static void encode_outer_frames(const struct recording *recording, const struct stack *stack, size_t first,
 				struct buffer *out)
 {
-	Unspool__OuterFrames outer = UNSPOOL__OUTER_FRAMES__INIT;
-	outer.frames.data = (uint8_t *)(stack->frames + first);
-	outer.frames.len = MIN(stack->depth - first, FRAMES_PER_NOTE) * sizeof(struct frame);
-	outer.has_frames = outer.has_end = true;
-	outer.end = stack->end;
+	size_t size = MIN(stack->depth - first, FRAMES_PER_NOTE) * sizeof(struct frame);
+	Unspool__OuterFrames outer = MESSAGE(unspool__outer_frames, WITH(end, stack->end),
+					     WITH(frames, { size, (uint8_t *)(stack->frames + first) }));
 	note_encode(recording, &NOTE_OF(OUTER_FRAMES, .outer_frames = &outer), out);
 }
 

@@ -48,9 +48,7 @@ bool note_encode(const struct recording *recording, const Note *note, struct buf
 void note_encode_end(const struct recording *recording, Unspool__End__Outcome outcome, const char *reason,
 		     struct buffer *out)
 {
-	Unspool__End end = UNSPOOL__END__INIT;
-	end.has_outcome = true;
-	end.outcome = outcome;
-	end.reason = reason && *reason ? (char *)reason : NULL;
+	Unspool__End end = MESSAGE(unspool__end, WITH(outcome, outcome),
+				   .reason = reason && *reason ? (char *)reason : NULL);
 	note_encode(recording, &NOTE_OF(END, .end = &end), out);
 }

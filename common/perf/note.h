@@ -2,15 +2,14 @@
 #pragma once
 
 #include "common/base/arena.h"
+#include "common/base/protobuf.h"
 #include "common/perf/recording.h"
 #include "protos/notes.pb-c.h"
 
 typedef Unspool__Note Note;
 
 // A note with this body and these fields, as in NOTE_OF(END, .end = &end).
-#define NOTE_OF(body, ...)                                            \
-	((Note){ PROTOBUF_C_MESSAGE_INIT(&unspool__note__descriptor), \
-		 .body_case = UNSPOOL__NOTE__BODY_##body, __VA_ARGS__ })
+#define NOTE_OF(body, ...) MESSAGE(unspool__note, .body_case = UNSPOOL__NOTE__BODY_##body, __VA_ARGS__)
 
 bool record_is_note(const struct record *record);
 

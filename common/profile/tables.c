@@ -2,6 +2,7 @@
 
 #include "common/base/cursor.h"
 #include "common/base/error.h"
+#include "common/base/protobuf.h"
 #include "common/base/text.h"
 #include "common/perf/abi.h"
 #include "protos/definitions.pb-c.h"
@@ -68,105 +69,56 @@ static uint64_t decode_reference(uint64_t code, uint64_t predicted, uint64_t *hi
 	return code & 1 ? *highest += code / 2 + 1 : decode_difference(code / 2, predicted);
 }
 
-struct encoder {
-	const struct tables *tables;
-	const struct tables_mark *from, *to;
-	Definitions message;
-	ARRAY(void *) columns;
-};
-
-static void *new_column(struct encoder *encoder, size_t count, size_t width)
+static void encode_module(struct module_row row, Definitions *out)
 {
-	if (!count)
-		return NULL;
-	ARRAY_PUSH(&encoder->columns, xrealloc(NULL, count, width));
-	return encoder->columns.items[encoder->columns.count - 1];
+	PUSH_FIELD(out, module_path, row.path);
+	PUSH_FIELD(out, module_kind, row.kind);
+	PUSH_FIELD(out, module_state, row.state);
+	const ProtobufCBinaryData id = { row.build_id.size, xmemdup(row.build_id.bytes, row.build_id.size) };
+	PUSH_FIELD(out, module_build_id, id);
 }
 
-// Gives a column of the message `count` cells, and yields them.
-#define COLUMN(encoder, field, count)            \
-	((encoder)->message.n_##field = (count), \
-	 (encoder)->message.field = new_column(encoder, count, sizeof(*(encoder)->message.field)))
-
-static void encode_modules(struct encoder *encoder)
+static void encode_mapping(struct mapping_row row, Definitions *out)
 {
-	size_t count = encoder->to->modules - encoder->from->modules;
-	uint64_t *paths = COLUMN(encoder, module_path, count);
-	uint64_t *kinds = COLUMN(encoder, module_kind, count);
-	uint64_t *states = COLUMN(encoder, module_state, count);
-	ProtobufCBinaryData *build_ids = COLUMN(encoder, module_build_id, count);
-	for (size_t i = 0; i < count; i++) {
-		struct module_row *row = &encoder->tables->modules.items[encoder->from->modules + i];
-		paths[i] = row->path;
-		kinds[i] = row->kind;
-		states[i] = row->state;
-		build_ids[i] = (ProtobufCBinaryData){ row->build_id.size, row->build_id.bytes };
+	PUSH_FIELD(out, mapping_start, row.start);
+	PUSH_FIELD(out, mapping_size, row.end - row.start);
+	PUSH_FIELD(out, mapping_file_offset, row.file_offset);
+	PUSH_FIELD(out, mapping_module, row.module);
+	PUSH_FIELD(out, mapping_context, -(uint64_t)row.context);
+}
+
+static void encode_lines(const struct tables *tables, const struct tables_mark *from, uint32_t until,
+			 Definitions *out)
+{
+	uint64_t highest_name = from->strings - 1, highest_file = highest_name;
+	for (uint32_t i = from->lines; i < until; i++) {
+		const struct line_row *row = &tables->lines.items[i];
+		PUSH_FIELD(out, line_name, encode_reference(row->name, 0, &highest_name));
+		PUSH_FIELD(out, line_linkage_name,
+			   row->linkage_name ? 1 + encode_difference(row->linkage_name, row->name) : 0);
+		PUSH_FIELD(out, line_file, encode_reference(row->file, 0, &highest_file));
+		PUSH_FIELD(out, line_number, row->line);
 	}
 }
 
-static void encode_mappings(struct encoder *encoder)
+static void encode_locations(const struct tables *tables, const struct tables_mark *from, uint32_t until,
+			     Definitions *out)
 {
-	size_t count = encoder->to->mappings - encoder->from->mappings;
-	uint64_t *starts = COLUMN(encoder, mapping_start, count);
-	uint64_t *sizes = COLUMN(encoder, mapping_size, count);
-	uint64_t *file_offsets = COLUMN(encoder, mapping_file_offset, count);
-	uint64_t *modules = COLUMN(encoder, mapping_module, count);
-	uint64_t *contexts = COLUMN(encoder, mapping_context, count);
-	for (size_t i = 0; i < count; i++) {
-		const struct mapping_row *row = &encoder->tables->mappings.items[encoder->from->mappings + i];
-		starts[i] = row->start;
-		sizes[i] = row->end - row->start;
-		file_offsets[i] = row->file_offset;
-		modules[i] = row->module;
-		contexts[i] = -(uint64_t)row->context;
-	}
-}
-
-static void encode_lines(struct encoder *encoder)
-{
-	size_t count = encoder->to->lines - encoder->from->lines;
-	uint64_t *names = COLUMN(encoder, line_name, count);
-	uint64_t *linkage_names = COLUMN(encoder, line_linkage_name, count);
-	uint64_t *files = COLUMN(encoder, line_file, count);
-	uint64_t *numbers = COLUMN(encoder, line_number, count);
-	uint64_t highest_name = encoder->from->strings - 1, highest_file = highest_name;
-	for (size_t i = 0; i < count; i++) {
-		const struct line_row *row = &encoder->tables->lines.items[encoder->from->lines + i];
-		names[i] = encode_reference(row->name, 0, &highest_name);
-		linkage_names[i] =
-			row->linkage_name ? 1 + encode_difference(row->linkage_name, row->name) : 0;
-		files[i] = encode_reference(row->file, 0, &highest_file);
-		numbers[i] = row->line;
-	}
-}
-
-static void encode_locations(struct encoder *encoder)
-{
-	size_t count = encoder->to->locations - encoder->from->locations;
-	uint64_t *starts = COLUMN(encoder, location_start, count);
-	uint64_t *symbol_offsets = COLUMN(encoder, location_symbol_offset, count);
-	uint64_t *biases = COLUMN(encoder, location_bias, count);
-	uint64_t *modules = COLUMN(encoder, location_module, count);
-	uint64_t *line_counts = COLUMN(encoder, location_line_count, count);
-	uint64_t *problems = COLUMN(encoder, location_problem, count);
-	uint64_t *kinds = COLUMN(encoder, location_problem_kind, count);
-	size_t kind_count = 0;
 	uint64_t start = 0, bias = 0;
-	for (size_t i = 0; i < count; i++) {
-		const struct location_row *row =
-			&encoder->tables->locations.items[encoder->from->locations + i];
-		starts[i] = encode_difference(row->file_offset - row->symbol_offset, start);
+	for (uint32_t i = from->locations; i < until; i++) {
+		const struct location_row *row = &tables->locations.items[i];
+		PUSH_FIELD(out, location_start,
+			   encode_difference(row->file_offset - row->symbol_offset, start));
 		start = row->file_offset - row->symbol_offset;
-		biases[i] = encode_difference(row->address - row->file_offset, bias);
+		PUSH_FIELD(out, location_bias, encode_difference(row->address - row->file_offset, bias));
 		bias = row->address - row->file_offset;
-		symbol_offsets[i] = row->symbol_offset;
-		modules[i] = row->module;
-		line_counts[i] = row->line_count;
-		problems[i] = row->problem;
+		PUSH_FIELD(out, location_symbol_offset, row->symbol_offset);
+		PUSH_FIELD(out, location_module, row->module);
+		PUSH_FIELD(out, location_line_count, row->line_count);
+		PUSH_FIELD(out, location_problem, row->problem);
 		if (row->problem)
-			kinds[kind_count++] = row->problem_kind;
+			PUSH_FIELD(out, location_problem_kind, row->problem_kind);
 	}
-	encoder->message.n_location_problem_kind = kind_count;
 }
 
 static inline void append_varint(ProtobufCBinaryData *column, uint64_t value)
@@ -178,25 +130,24 @@ static inline void append_varint(ProtobufCBinaryData *column, uint64_t value)
 	column->len = (size_t)(out - column->data);
 }
 
-static void encode_nodes(struct encoder *encoder)
+static void encode_nodes(const struct tables *tables, const struct tables_mark *from, uint32_t until,
+			 Definitions *out)
 {
 	enum { CELL_BYTES = 5 }; // For 35 bits.
-	size_t count = encoder->to->nodes - encoder->from->nodes;
-	ProtobufCBinaryData callers = { 0, new_column(encoder, count, CELL_BYTES) };
-	ProtobufCBinaryData locations = { 0, new_column(encoder, count, CELL_BYTES) };
-	ProtobufCBinaryData mappings = { 0, new_column(encoder, count, CELL_BYTES) };
-	uint64_t highest_location = encoder->from->locations - 1;
-	for (size_t i = 0; i < count; i++) {
-		size_t number = encoder->from->nodes + i;
-		const struct node_row *row = &encoder->tables->nodes.items[number];
-		const struct node_row *caller = &encoder->tables->nodes.items[row->caller];
+	size_t count = until - from->nodes;
+	ProtobufCBinaryData callers = { 0, xrealloc(NULL, count, CELL_BYTES) };
+	ProtobufCBinaryData locations = { 0, xrealloc(NULL, count, CELL_BYTES) };
+	ProtobufCBinaryData mappings = { 0, xrealloc(NULL, count, CELL_BYTES) };
+	uint64_t highest_location = from->locations - 1;
+	for (uint32_t number = from->nodes; number < until; number++) {
+		const struct node_row *row = &tables->nodes.items[number];
+		const struct node_row *caller = &tables->nodes.items[row->caller];
 		append_varint(&callers, number - 1 - row->caller);
 		append_varint(&locations,
 			      encode_reference(row->location, caller->location, &highest_location));
 		append_varint(&mappings,
 			      2 * encode_difference(row->mapping, caller->mapping) + row->is_return_address);
 	}
-	Definitions *out = &encoder->message;
 	out->has_node_caller = out->has_node_location = out->has_node_mapping = count > 0;
 	out->node_caller = callers;
 	out->node_location = locations;
@@ -208,26 +159,25 @@ void tables_encode(const struct tables *tables, const struct tables_mark *from, 
 {
 	if (!memcmp(from, to, sizeof(*from)))
 		return;
-	struct encoder encoder = { tables, from, to, UNSPOOL__DEFINITIONS__INIT };
-	SCOPED_BUFFER struct buffer strings = { 0 };
+	struct buffer strings = { 0 };
 	for (uint32_t i = from->strings; i < to->strings; i++)
 		buffer_append(&strings, tables_text(tables, i), strlen(tables_text(tables, i)) + 1);
-	encoder.message.has_strings = strings.size > 0;
-	encoder.message.strings = (ProtobufCBinaryData){ strings.size, strings.bytes };
-	encode_modules(&encoder);
-	encode_mappings(&encoder);
-	encode_lines(&encoder);
-	encode_locations(&encoder);
-	encode_nodes(&encoder);
+	Definitions *message = NEW_MESSAGE(unspool__definitions, .has_strings = strings.size > 0,
+					   .strings = { strings.size, strings.bytes });
+	for (uint32_t i = from->modules; i < to->modules; i++)
+		encode_module(tables->modules.items[i], message);
+	for (uint32_t i = from->mappings; i < to->mappings; i++)
+		encode_mapping(tables->mappings.items[i], message);
+	encode_lines(tables, from, to->lines, message);
+	encode_locations(tables, from, to->locations, message);
+	encode_nodes(tables, from, to->nodes, message);
 
-	size_t size = unspool__definitions__get_packed_size(&encoder.message);
+	size_t size = unspool__definitions__get_packed_size(message);
 	struct perf_event_header header = { .type = RECORD_DEFINITIONS, .size = RECORD_HEAD_BYTES };
 	buffer_append(out, &header, sizeof(header));
 	buffer_append_u64(out, size);
-	unspool__definitions__pack(&encoder.message, buffer_extend(out, size));
-	ARRAY_EACH (column, &encoder.columns)
-		free(*column);
-	ARRAY_DEINIT(&encoder.columns);
+	unspool__definitions__pack(message, buffer_extend(out, size));
+	unspool__definitions__free_unpacked(message, NULL);
 }
 
 // Whether the columns of a table are of one length, and the table has room for that many more rows.

@@ -20,9 +20,7 @@ static inline bool rotation_cuts_before(struct rotation *rotation, uint64_t time
 		return false;
 	uint64_t start = end ? time - (time - end) % period_ns : time;
 	rotation->period_end = start + period_ns;
-	rotation->boundary = (Unspool__Boundary)UNSPOOL__BOUNDARY__INIT;
-	rotation->boundary.has_next_start = true;
-	rotation->boundary.next_start = start;
+	rotation->boundary = MESSAGE(unspool__boundary, WITH(next_start, start));
 	rotation->note = NOTE_OF(BOUNDARY, .has_time = true, .time = end, .boundary = &rotation->boundary);
 	*boundary = item_of_note(&rotation->note);
 	return end != 0;

@@ -125,9 +125,7 @@ static void cut_all(struct off_cpu_filter *self, uint64_t until, uint64_t time)
 	}
 	if (!self->filtered)
 		return;
-	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
-	counts.has_filtered = true;
-	counts.filtered = self->filtered;
+	Unspool__Counts counts = MESSAGE(unspool__counts, WITH(filtered, self->filtered));
 	self->filtered = 0;
 	filter_pass(&self->filter, &(struct item){ ITEM_NOTE, .note = &NOTE_OF(COUNTS, .counts = &counts) });
 }

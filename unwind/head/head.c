@@ -107,16 +107,14 @@ static void close_round(struct unwind_head *head)
 	if (can_merge_round(head))
 		return;
 	head->time_of_last_marker = head->order.last_released;
-	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
-	counts.late = head->order.late - head->late_told;
-	counts.skipped_records = stream_reader_skipped(head->reader) - head->skipped_told;
+	Unspool__Counts counts =
+		MESSAGE(unspool__counts, WITH(late, head->order.late - head->late_told),
+			WITH(skipped_records, stream_reader_skipped(head->reader) - head->skipped_told));
 	head->late_told += counts.late;
 	head->skipped_told += counts.skipped_records;
-	if (counts.late || counts.skipped_records) {
-		counts.has_late = counts.has_skipped_records = true;
+	if (counts.late || counts.skipped_records)
 		batch_add_own(filling_batch(head), head->recording,
 			      item_of_note(&NOTE_OF(COUNTS, .counts = &counts)));
-	}
 	batch_add_own(filling_batch(head), head->recording, (struct item){ ITEM_ROUND });
 	submit_batch(head);
 }
@@ -262,22 +260,21 @@ static bool is_counted_sample(const struct unwind_head *head, const uint8_t *byt
 // When the run stops early, the samples that were read or queued but cannot be written count as lost.
 static void abandon_the_rest(struct unwind_head *head)
 {
-	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
+	uint64_t count = 0;
 	struct pending pending;
 	for (order_finish(&head->order); order_take(&head->order, &pending);
 	     store_drop(&head->store, &pending.record))
-		counts.lost_queue += is_counted_sample(head, pending.record.bytes, pending.record.size);
+		count += is_counted_sample(head, pending.record.bytes, pending.record.size);
 	for (; head->oldest; recycle_oldest(head))
 		ARRAY_EACH (entry, &head->oldest->entries)
-			counts.lost_queue += is_counted_sample(head, entry->record.bytes, entry->record.size);
+			count += is_counted_sample(head, entry->record.bytes, entry->record.size);
 	for (struct record unread;
 	     head->store.queue && stream_reader_next(head->reader, &unread) == READ_RECORD;)
-		counts.lost_queue += is_counted_sample(head, unread.bytes, unread.size);
-	if (!counts.lost_queue)
-		return;
-	counts.has_lost_queue = counts.has_abandoned = true;
-	counts.abandoned = counts.lost_queue;
-	output_write(&head->output, &(struct item){ ITEM_NOTE, .note = &NOTE_OF(COUNTS, .counts = &counts) });
+		count += is_counted_sample(head, unread.bytes, unread.size);
+	Unspool__Counts counts = MESSAGE(unspool__counts, WITH(lost_queue, count), WITH(abandoned, count));
+	if (count)
+		output_write(&head->output,
+			     &(struct item){ ITEM_NOTE, .note = &NOTE_OF(COUNTS, .counts = &counts) });
 }
 
 static bool has_dumps(const struct recording *recording)

@@ -11,17 +11,6 @@ struct definitions {
 	Perfetto__InternedData *data;
 };
 
-#define APPEND(message, field, value)                                                                      \
-	do {                                                                                               \
-		__typeof__(*(message)->field) value_ = value;                                              \
-		size_t count_ = (message)->n_##field++;                                                    \
-		if (!(count_ & (count_ - 1))) /* The capacity is the next power of two. */                 \
-			(message)->field = xrealloc((message)->field, MAX(2 * count_, 1), sizeof(value_)); \
-		(message)->field[count_] = value_;                                                         \
-	} while (0)
-
-#define CREATE(type, initializer) ((type *)xmemdup(&(type)initializer, sizeof(type)))
-
 // A label is a frame that stands for no code. It is numbered by the stack_end that it tells of, and the rows
 // of the tables come after the labels, since iids count from 1.
 static uint64_t iid_of_label(enum stack_end end)
@@ -51,10 +40,7 @@ static bool is_first_use(struct packet_sequence *sequence, enum interned_kind ki
 // Takes over the bytes.
 static Perfetto__InternedString *string_create(uint64_t iid, void *bytes, size_t size)
 {
-	Perfetto__InternedString *string = CREATE(Perfetto__InternedString, PERFETTO__INTERNED_STRING__INIT);
-	SET(string, iid, iid);
-	SET(string, str, ((ProtobufCBinaryData){ size, bytes }));
-	return string;
+	return NEW_MESSAGE(perfetto__interned_string, WITH(iid, iid), WITH(str, { size, bytes }));
 }
 
 static uint64_t define_text(struct definitions *out, enum interned_kind kind, uint64_t iid, const char *raw)
@@ -64,11 +50,11 @@ static uint64_t define_text(struct definitions *out, enum interned_kind kind, ui
 	char *text = trace_text(raw);
 	Perfetto__InternedString *string = string_create(iid, text, strlen(text));
 	if (kind == FUNCTION_NAME)
-		APPEND(out->data, function_names, string);
+		PUSH_FIELD(out->data, function_names, string);
 	else if (kind == SOURCE_PATH)
-		APPEND(out->data, source_paths, string);
+		PUSH_FIELD(out->data, source_paths, string);
 	else
-		APPEND(out->data, mapping_paths, string);
+		PUSH_FIELD(out->data, mapping_paths, string);
 	return iid;
 }
 
@@ -82,9 +68,9 @@ static void define_path(struct definitions *out, const char *path, Perfetto__Map
 	SCOPED_FREE char *copy = xstrdup(path);
 	for (char *rest = copy, *part; (part = strsep(&rest, "/"));)
 		if (*part)
-			APPEND(mapping, path_string_ids,
-			       define_text(out, MAPPING_PATH,
-					   1 + intern_text(&out->sequence->path_parts, part), part));
+			PUSH_FIELD(mapping, path_string_ids,
+				   define_text(out, MAPPING_PATH,
+					       1 + intern_text(&out->sequence->path_parts, part), part));
 }
 
 // A module has one mapping, the first that was met, so that all processes share its frames.
@@ -95,9 +81,8 @@ static uint64_t define_mapping(struct definitions *out, const struct node_row *n
 	if (!is_first_use(out->sequence, MAPPING, iid))
 		return iid;
 	const struct module_row *module = &out->tables->modules.items[location->module];
-	Perfetto__Mapping *mapping = CREATE(Perfetto__Mapping, PERFETTO__MAPPING__INIT);
-	APPEND(out->data, mappings, mapping);
-	SET(mapping, iid, iid);
+	Perfetto__Mapping *mapping = NEW_MESSAGE(perfetto__mapping, WITH(iid, iid));
+	PUSH_FIELD(out->data, mappings, mapping);
 	// Perfetto knows the kernel by this name and by the lack of all else.
 	define_path(out, module->kind == MODULE_KERNEL ? "kernel" : tables_text(out->tables, module->path),
 		    mapping);
@@ -112,7 +97,7 @@ static uint64_t define_mapping(struct definitions *out, const struct node_row *n
 	const struct build_id *id = &module->build_id;
 	if (id->size) {
 		SET(mapping, build_id, iid);
-		APPEND(out->data, build_ids, string_create(iid, xmemdup(id->bytes, id->size), id->size));
+		PUSH_FIELD(out->data, build_ids, string_create(iid, xmemdup(id->bytes, id->size), id->size));
 	}
 	return iid;
 }
@@ -122,9 +107,8 @@ static Perfetto__Frame *begin_frame(struct definitions *out, uint64_t iid, const
 {
 	if (!is_first_use(out->sequence, FRAME, iid))
 		return NULL;
-	Perfetto__Frame *frame = CREATE(Perfetto__Frame, PERFETTO__FRAME__INIT);
-	APPEND(out->data, frames, frame);
-	SET(frame, iid, iid);
+	Perfetto__Frame *frame = NEW_MESSAGE(perfetto__frame, WITH(iid, iid));
+	PUSH_FIELD(out->data, frames, frame);
 	SET(frame, mapping_id, define_mapping(out, node));
 	return frame;
 }
@@ -167,9 +151,8 @@ static void define_callstack(struct definitions *out, uint64_t iid, uint32_t lea
 {
 	const struct node_row *nodes = out->tables->nodes.items;
 	const struct location_row *locations = out->tables->locations.items;
-	Perfetto__Callstack *stack = CREATE(Perfetto__Callstack, PERFETTO__CALLSTACK__INIT);
-	APPEND(out->data, callstacks, stack);
-	SET(stack, iid, iid);
+	Perfetto__Callstack *stack = NEW_MESSAGE(perfetto__callstack, WITH(iid, iid));
+	PUSH_FIELD(out->data, callstacks, stack);
 	size_t depth = !leaf || stack_end_is_incomplete(end);
 	for (uint32_t node = leaf; node; node = nodes[node].caller)
 		depth += locations[nodes[node].location].line_count;
@@ -192,11 +175,11 @@ uint64_t intern_callstack(struct trace *trace, struct packet_sequence *sequence,
 	if (!is_first_use(sequence, CALLSTACK, key_pair(end, stack->node))) // These lie closer than the iids.
 		return iid;
 	struct definitions out = { sequence, &trace->context->profile->tables,
-				   CREATE(Perfetto__InternedData, PERFETTO__INTERNED_DATA__INIT) };
+				   NEW_MESSAGE(perfetto__interned_data) };
 	define_callstack(&out, iid, stack->node, end);
-	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
-	SET(&packet, sequence_flags, SEQUENCE_NEEDS_STATE);
-	packet.interned_data = out.data;
+	Perfetto__TracePacket packet =
+		MESSAGE(perfetto__trace_packet, WITH(sequence_flags, SEQUENCE_NEEDS_STATE),
+			.interned_data = out.data);
 	trace_write(trace, sequence->id, &packet);
 	perfetto__interned_data__free_unpacked(out.data, NULL);
 	return iid;

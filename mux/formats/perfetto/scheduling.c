@@ -107,15 +107,11 @@ static ProtobufCMessage *payload_create(const struct ftrace_layout *layout, cons
 // Without an event, the bundle reports a loss.
 static void write_bundle(struct scheduling *scheduling, uint32_t cpu, Perfetto__FtraceEvent *event)
 {
-	Perfetto__FtraceEventBundle bundle = PERFETTO__FTRACE_EVENT_BUNDLE__INIT;
-	SET(&bundle, cpu, cpu);
-	bundle.event = &event;
-	bundle.n_event = event != NULL;
-	if (!event)
-		SET(&bundle, lost_events, true);
-	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
-	packet.ftrace_events = &bundle;
-	trace_write(scheduling->trace, SHARED_SEQUENCE, &packet);
+	Perfetto__FtraceEventBundle bundle =
+		MESSAGE(perfetto__ftrace_event_bundle, WITH(cpu, cpu), .event = &event,
+			.n_event = event != NULL, WITH_NONZERO(lost_events, !event));
+	trace_write(scheduling->trace, SHARED_SEQUENCE,
+		    &MESSAGE(perfetto__trace_packet, .ftrace_events = &bundle));
 }
 
 // Writes the switch that must have led from the CPU's occupant to the task that `next` switches out.

@@ -96,8 +96,7 @@ static bool find_column(const struct sessions *sessions, const struct event *eve
 static void write_defaults(struct sessions *sessions, const struct event *event)
 {
 	struct perf_session *session = &sessions->by_event[event->index];
-	Perfetto__Timebase timebase = PERFETTO__TIMEBASE__INIT;
-	timebase.name = session->name;
+	Perfetto__Timebase timebase = MESSAGE(perfetto__timebase, .name = session->name);
 	if (event->role == ROLE_SAMPLED && event->attr.freq)
 		SET(&timebase, frequency, event->attr.sample_freq);
 	else if (event->role == ROLE_SAMPLED)
@@ -116,15 +115,13 @@ static void write_defaults(struct sessions *sessions, const struct event *event)
 		followers[WAIT_RUNNABLE].name = "runnable";
 	}
 
-	Perfetto__PerfSampleDefaults sample_defaults = PERFETTO__PERF_SAMPLE_DEFAULTS__INIT;
-	sample_defaults.timebase = &timebase;
-	sample_defaults.followers = list + 1;
-	sample_defaults.n_followers = columns - 1;
-	Perfetto__TracePacketDefaults defaults = PERFETTO__TRACE_PACKET_DEFAULTS__INIT;
-	defaults.perf_sample_defaults = &sample_defaults;
-	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
-	packet.trace_packet_defaults = &defaults;
-	SET(&packet, sequence_flags, SEQUENCE_STATE_CLEARED);
+	Perfetto__PerfSampleDefaults sample_defaults =
+		MESSAGE(perfetto__perf_sample_defaults, .timebase = &timebase, .followers = list + 1,
+			.n_followers = columns - 1);
+	Perfetto__TracePacketDefaults defaults =
+		MESSAGE(perfetto__trace_packet_defaults, .perf_sample_defaults = &sample_defaults);
+	Perfetto__TracePacket packet = MESSAGE(perfetto__trace_packet, .trace_packet_defaults = &defaults,
+					       WITH(sequence_flags, SEQUENCE_STATE_CLEARED));
 	trace_write(sessions->trace, session->sequence.id, &packet);
 }
 
@@ -139,9 +136,8 @@ static struct packet_sequence *open_session(struct sessions *sessions, const str
 
 static void write_message(struct sessions *sessions, const struct event *event, Perfetto__PerfSample *message)
 {
-	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
-	packet.perf_sample = message;
-	SET(&packet, sequence_flags, SEQUENCE_NEEDS_STATE);
+	Perfetto__TracePacket packet = MESSAGE(perfetto__trace_packet, .perf_sample = message,
+					       WITH(sequence_flags, SEQUENCE_NEEDS_STATE));
 	trace_write(sessions->trace, open_session(sessions, event)->id, &packet);
 }
 
@@ -213,9 +209,8 @@ static const struct event *main_event(const struct sessions *sessions)
 
 void sessions_write_loss(struct sessions *sessions, const struct event *event, uint32_t cpu, uint64_t count)
 {
-	Perfetto__PerfSample message = PERFETTO__PERF_SAMPLE__INIT;
-	SET(&message, cpu, cpu == UINT32_MAX ? 0 : cpu);
-	SET(&message, kernel_records_lost, count);
+	Perfetto__PerfSample message = MESSAGE(perfetto__perf_sample, WITH(cpu, cpu == UINT32_MAX ? 0 : cpu),
+					       WITH(kernel_records_lost, count));
 	if (!event || !sessions_show_event(sessions, event))
 		event = main_event(sessions);
 	if (event)
@@ -226,9 +221,7 @@ void sessions_write_guardrail(struct sessions *sessions)
 {
 	Perfetto__ProducerEvent stop = PERFETTO__PRODUCER_EVENT__INIT;
 	SET(&stop, source_stop_reason, PERFETTO__STOP_REASON__GUARDRAIL);
-	Perfetto__PerfSample message = PERFETTO__PERF_SAMPLE__INIT;
-	message.producer_event = &stop;
 	const struct event *event = main_event(sessions);
 	if (event)
-		write_message(sessions, event, &message);
+		write_message(sessions, event, &MESSAGE(perfetto__perf_sample, .producer_event = &stop));
 }

@@ -55,14 +55,10 @@ static struct process_state *state_of(struct task_names *tasks, uint32_t pid)
 // Either may be NULL.
 static void write_tree(struct task_names *tasks, Perfetto__Process *process, Perfetto__Thread *thread)
 {
-	Perfetto__ProcessTree tree = PERFETTO__PROCESS_TREE__INIT;
-	tree.processes = &process;
-	tree.n_processes = process != NULL;
-	tree.threads = &thread;
-	tree.n_threads = thread != NULL;
-	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
-	packet.process_tree = &tree;
-	trace_write(tasks->trace, SHARED_SEQUENCE, &packet);
+	Perfetto__ProcessTree tree =
+		MESSAGE(perfetto__process_tree, .processes = &process, .n_processes = process != NULL,
+			.threads = &thread, .n_threads = thread != NULL);
+	trace_write(tasks->trace, SHARED_SEQUENCE, &MESSAGE(perfetto__trace_packet, .process_tree = &tree));
 }
 
 static void write_process(struct task_names *tasks, uint32_t pid, struct process_state *state,
@@ -87,20 +83,14 @@ void tasks_follow_process(struct task_names *tasks, const Unspool__Process *note
 		return;
 	SCOPED_BUFFER struct buffer line = { 0 };
 	buffer_append(&line, note->command_line.data, note->command_line.len);
-	ARRAY(char *) arguments = { 0 };
+	Perfetto__Process *process = NEW_MESSAGE(perfetto__process);
 	const char *first = buffer_text(&line);
 	for (const char *argument = first; argument < first + line.size; argument += strlen(argument) + 1)
-		ARRAY_PUSH(&arguments, trace_text(argument));
-
-	Perfetto__Process process = PERFETTO__PROCESS__INIT;
-	process.cmdline = arguments.items;
-	process.n_cmdline = arguments.count;
+		PUSH_FIELD(process, cmdline, trace_text(argument));
 	if (note->has_uid)
-		SET(&process, uid, (int32_t)note->uid);
-	write_process(tasks, note->pid, state, &process);
-	ARRAY_EACH (argument, &arguments)
-		free(*argument);
-	ARRAY_DEINIT(&arguments);
+		SET(process, uid, (int32_t)note->uid);
+	write_process(tasks, note->pid, state, process);
+	perfetto__process__free_unpacked(process, NULL);
 }
 
 void tasks_follow_sideband(struct task_names *tasks, const struct sideband *sideband)
@@ -126,10 +116,8 @@ static void describe_process(struct task_names *tasks, uint32_t pid)
 	if (state->naming != UNNAMED || !name_of(tasks, pid))
 		return;
 	SCOPED_FREE char *name = trace_text(name_of(tasks, pid));
-	Perfetto__Process process = PERFETTO__PROCESS__INIT;
-	process.cmdline = &name;
-	process.n_cmdline = 1;
-	SET(&process, cmdline_is_comm, true);
+	Perfetto__Process process =
+		MESSAGE(perfetto__process, .cmdline = &name, .n_cmdline = 1, WITH(cmdline_is_comm, true));
 	write_process(tasks, pid, state, &process);
 }
 
@@ -141,9 +129,7 @@ void tasks_describe(struct task_names *tasks, uint32_t pid, uint32_t tid)
 	if (table_put(&tasks->threads, tid)->number++)
 		return;
 	SCOPED_FREE char *name = name_of(tasks, tid) ? trace_text(name_of(tasks, tid)) : NULL;
-	Perfetto__Thread thread = PERFETTO__THREAD__INIT;
-	SET(&thread, tid, (int32_t)tid);
-	SET(&thread, tgid, (int32_t)pid);
-	thread.name = name;
+	Perfetto__Thread thread =
+		MESSAGE(perfetto__thread, WITH(tid, (int32_t)tid), WITH(tgid, (int32_t)pid), .name = name);
 	write_tree(tasks, NULL, &thread);
 }

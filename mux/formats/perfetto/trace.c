@@ -15,9 +15,7 @@ void trace_write(struct trace *trace, uint32_t sequence, Perfetto__TracePacket *
 	SET(packet, trusted_packet_sequence_id, sequence);
 	if (trace->now || packet->perf_sample)
 		SET(packet, timestamp, trace->now);
-	Perfetto__Trace wrapper = PERFETTO__TRACE__INIT;
-	wrapper.packet = &packet;
-	wrapper.n_packet = 1;
+	Perfetto__Trace wrapper = MESSAGE(perfetto__trace, .packet = &packet, .n_packet = 1);
 	trace->packed.size = 0;
 	perfetto__trace__pack(&wrapper,
 			      buffer_extend(&trace->packed, perfetto__trace__get_packed_size(&wrapper)));
@@ -29,21 +27,15 @@ static void write_system_info(struct trace *trace)
 	const struct recording *recording = trace->context->profile->recording;
 	const char *release = recording_text(recording, FEATURE_OS_RELEASE);
 	const char *machine = recording_text(recording, FEATURE_ARCH);
-	Perfetto__Utsname utsname = PERFETTO__UTSNAME__INIT;
-	utsname.sysname = "Linux";
-	utsname.release = release ? trace_text(release) : NULL;
-	utsname.machine = machine ? trace_text(machine) : NULL;
-
-	Perfetto__SystemInfo info = PERFETTO__SYSTEM_INFO__INIT;
-	info.utsname = &utsname;
+	SCOPED_FREE char *release_text = release ? trace_text(release) : NULL;
+	SCOPED_FREE char *machine_text = machine ? trace_text(machine) : NULL;
+	Perfetto__Utsname utsname = MESSAGE(perfetto__utsname, .sysname = "Linux", .release = release_text,
+					    .machine = machine_text);
+	Perfetto__SystemInfo info = MESSAGE(perfetto__system_info, .utsname = &utsname);
 	const struct buffer *cpu_counts = &recording->features[FEATURE_CPU_COUNTS];
 	if (cpu_counts->size >= sizeof(uint32_t))
 		SET(&info, num_cpus, load_u32(cpu_counts->bytes));
-	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
-	packet.system_info = &info;
-	trace_write(trace, SHARED_SEQUENCE, &packet);
-	free(utsname.release);
-	free(utsname.machine);
+	trace_write(trace, SHARED_SEQUENCE, &MESSAGE(perfetto__trace_packet, .system_info = &info));
 }
 
 void trace_init(struct trace *trace, const struct writer_context *context)
@@ -68,19 +60,15 @@ static void write_snapshot(struct trace *trace, uint64_t boottime)
 			 { PERFETTO__CLOCK_ID__MONOTONIC, profile->clocks.monotonic },
 			 { PERFETTO__CLOCK_ID__MONOTONIC_RAW, profile->clocks.monotonic_raw } };
 	Perfetto__Clock clocks[COUNT_OF(readings)], *list[COUNT_OF(readings)];
-	Perfetto__ClockSnapshot snapshot = PERFETTO__CLOCK_SNAPSHOT__INIT;
-	snapshot.clocks = list;
+	Perfetto__ClockSnapshot snapshot = MESSAGE(perfetto__clock_snapshot, .clocks = list);
 	SET(&snapshot, primary_trace_clock, PERFETTO__CLOCK_ID__BOOTTIME);
 	for (size_t i = 0; i < COUNT_OF(readings); i++) {
-		perfetto__clock__init(&clocks[i]);
-		SET(&clocks[i], clock_id, readings[i].id);
-		SET(&clocks[i], timestamp, readings[i].time);
+		clocks[i] = MESSAGE(perfetto__clock, WITH(clock_id, readings[i].id),
+				    WITH(timestamp, readings[i].time));
 		if (readings[i].time)
 			list[snapshot.n_clocks++] = &clocks[i];
 	}
-	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
-	packet.clock_snapshot = &snapshot;
-	trace_write(trace, SHARED_SEQUENCE, &packet);
+	trace_write(trace, SHARED_SEQUENCE, &MESSAGE(perfetto__trace_packet, .clock_snapshot = &snapshot));
 }
 
 void trace_advance(struct trace *trace, const struct item *item)

@@ -5,9 +5,6 @@
 #include "mux/formats/writer.h"
 #include "protos/perfetto_trace.pb-c.h"
 
-// Sets an optional number of a protobuf-c message.
-#define SET(message, field, value) ((message)->has_##field = true, (message)->field = (value))
-
 enum { SHARED_SEQUENCE = 1, FIRST_SESSION_SEQUENCE = 2 };
 
 struct trace {

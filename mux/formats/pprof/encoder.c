@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "common/base/log.h"
+#include "common/base/protobuf.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -80,14 +81,8 @@ void pprof_write(struct pprof_encoder *encoder, const Pprof__Profile *piece)
 }
 
 // Writes a Profile with one item in one of its repeated fields.
-#define WRITE_ONE(encoder, field, item)                       \
-	do {                                                  \
-		__typeof__(item) item_ = (item);              \
-		Pprof__Profile piece_ = PPROF__PROFILE__INIT; \
-		piece_.n_##field = 1;                         \
-		piece_.field = &item_;                        \
-		pprof_write(encoder, &piece_);                \
-	} while (0)
+#define WRITE_ONE(encoder, field, item) \
+	pprof_write(encoder, &MESSAGE(pprof__profile, .n_##field = 1, .field = &(__typeof__(item)){ item }))
 
 int64_t pprof_string(struct pprof_encoder *encoder, const char *text)
 {
@@ -107,8 +102,7 @@ static uint64_t function_id(struct pprof_encoder *encoder, const struct tree_fra
 	size_t known = encoder->functions.entries.count;
 	uint64_t id = intern_bytes(&encoder->functions, key, sizeof(key)) + 1;
 	if (id > known) {
-		Pprof__Function function = PPROF__FUNCTION__INIT;
-		function.id = id;
+		Pprof__Function function = MESSAGE(pprof__function, .id = id);
 		function.name = tree_string(encoder, frame->name);
 		function.system_name = tree_string(encoder, frame->linkage_name);
 		function.filename = tree_string(encoder, frame->file);
@@ -131,9 +125,8 @@ static void write_location(struct pprof_encoder *encoder, uint32_t id)
 	SCOPED_FREE Pprof__Line **line_pointers = xcalloc(depth, sizeof(*line_pointers));
 	for (size_t i = 0; i < depth; i++) {
 		const struct tree_frame *frame = call_tree_frame(tree, encoder->chain.items[i]);
-		pprof__line__init(&lines[i]);
-		lines[i].function_id = function_id(encoder, frame);
-		lines[i].line = frame->line;
+		lines[i] =
+			MESSAGE(pprof__line, .function_id = function_id(encoder, frame), .line = frame->line);
 		line_pointers[i] = &lines[i];
 	}
 	const struct tree_frame *place = call_tree_frame(tree, encoder->chain.items[0]);
@@ -141,12 +134,9 @@ static void write_location(struct pprof_encoder *encoder, uint32_t id)
 	extent->first = MIN(extent->first, place->file_offset);
 	extent->end = MAX(extent->end, place->file_offset + 1);
 
-	Pprof__Location location = PPROF__LOCATION__INIT;
-	location.id = id;
-	location.mapping_id = place->module;
+	Pprof__Location location = MESSAGE(pprof__location, .id = id, .mapping_id = place->module,
+					   .n_line = depth, .line = line_pointers);
 	location.address = address_in(&tree->modules.items[place->module], place->file_offset);
-	location.n_line = depth;
-	location.line = line_pointers;
 	WRITE_ONE(encoder, location, &location);
 }
 
@@ -184,8 +174,7 @@ static void write_mapping(struct pprof_encoder *encoder, uint32_t id)
 {
 	const struct tree_module *module = &encoder->tree->modules.items[id];
 	const struct extent *extent = &encoder->extents[id];
-	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-	mapping.id = id;
+	Pprof__Mapping mapping = MESSAGE(pprof__mapping, .id = id);
 	mapping.memory_start = address_in(module, extent->first);
 	mapping.memory_limit = address_in(module, extent->end);
 	mapping.file_offset = extent->first;
