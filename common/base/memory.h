@@ -15,6 +15,21 @@
 // Yields -1, 0 or 1, as qsort wants.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+// A binary search. Yields the first `index` below `count` for which the condition is false, or else `count`.
+// The condition must be false for all later ones too.
+#define PARTITION_POINT(index, count, condition)           \
+	({                                                 \
+		size_t low_ = 0, high_ = (count);          \
+		while (low_ < high_) {                     \
+			size_t index = (low_ + high_) / 2; \
+			if (condition)                     \
+				low_ = index + 1;          \
+			else                               \
+				high_ = index;             \
+		}                                          \
+		low_;                                      \
+	})
+
 // libiberty defines and calls other functions by the first two names, so the linker gets different ones.
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t width) __asm__("unspool_xcalloc");
 __attribute__((returns_nonnull)) void *xrealloc(void *items, size_t count,
@@ -23,6 +38,9 @@ __attribute__((returns_nonnull)) void *xmemdup(const void *bytes, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t most);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *xasprintf(const char *format, ...);
+
+// Yields a new object on the heap, with this initializer.
+#define NEW(type, ...) ((type *)xmemdup(&(type){ __VA_ARGS__ }, sizeof(type)))
 
 // As xcalloc, for memory that will soon be used all over. Faults on fresh pages would cost several times
 // as much, and a page that is read before it is written takes two.

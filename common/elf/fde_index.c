@@ -145,15 +145,7 @@ static struct table_row row_at(const struct fde_index *index, size_t position)
 
 static size_t count_started_by(const struct fde_index *index, uint64_t address)
 {
-	size_t low = 0, high = index->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (index->base + row_at(index, middle).start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(i, index->count, index->base + row_at(index, i).start <= address);
 }
 
 bool fde_index_find(const struct fde_index *index, uint64_t address, struct fde *out)

@@ -80,8 +80,7 @@ static bool writer_connect(struct queue_writer *writer, size_t capacity, struct 
 
 struct queue_writer *queue_writer_open(int socket, size_t capacity, struct error *err)
 {
-	struct queue_writer *writer = xcalloc(1, sizeof(*writer));
-	writer->socket = socket;
+	struct queue_writer *writer = NEW(struct queue_writer, .socket = socket);
 	if (writer_connect(writer, capacity, err))
 		return writer;
 	queue_writer_close(writer);
@@ -197,8 +196,7 @@ static bool reader_connect(struct queue_reader *reader, struct error *err)
 
 struct queue_reader *queue_reader_open(int socket, struct error *err)
 {
-	struct queue_reader *reader = xcalloc(1, sizeof(*reader));
-	*reader = (struct queue_reader){ .socket = socket, .memory_fd = -1 };
+	struct queue_reader *reader = NEW(struct queue_reader, .socket = socket, .memory_fd = -1);
 	if (reader_connect(reader, err))
 		return reader;
 	queue_reader_close(reader);

@@ -90,7 +90,7 @@ static enum source_result read_decompressed(struct byte_source *source, const ui
 	return SOURCE_FAILED;
 }
 
-static void destroy_decompressor(struct byte_source *source)
+static void deinit_decompressor(struct byte_source *source)
 {
 	struct decompressor *self = (struct decompressor *)source;
 	if (self->zstd)
@@ -98,13 +98,13 @@ static void destroy_decompressor(struct byte_source *source)
 	else
 		inflateEnd(&self->gzip);
 	window_deinit(&self->input);
-	free(self);
 }
 
 struct byte_source *source_of_compressed(struct window *input, enum compression compression)
 {
 	struct decompressor *self = xcalloc(1, sizeof(*self));
-	self->source = (struct byte_source){ read_decompressed, destroy_decompressor, input->source->fd };
+	self->source =
+		(struct byte_source){ read_decompressed, input->source->fd, .deinit = deinit_decompressor };
 	self->input = *input;
 	*input = (struct window){ 0 };
 	if (compression == COMPRESSION_ZSTD && (self->zstd = ZSTD_createDCtx()))

@@ -16,11 +16,6 @@
 #define DROP_LAG_BYTES (160 * MIB)    // Records are looked at again once they have been sorted.
 #define DROP_SPAN_BYTES (256 * MIB)   // Also catches the pages that were touched after an earlier drop.
 
-static void free_source(struct byte_source *source)
-{
-	free(source);
-}
-
 static enum source_result give(struct byte_source *source, const uint8_t *piece, size_t piece_size,
 			       const uint8_t **bytes, size_t *size)
 {
@@ -58,7 +53,7 @@ struct byte_source *source_of_descriptor(int fd)
 	if (pipe_bytes > 0 && pipe_bytes < (int)PIPE_BYTES)
 		fcntl(fd, F_SETPIPE_SZ, (int)PIPE_BYTES);
 	struct descriptor_source *self = xcalloc(1, sizeof(*self));
-	self->source = (struct byte_source){ read_descriptor, free_source, fd };
+	self->source = (struct byte_source){ read_descriptor, fd };
 	return &self->source;
 }
 
@@ -77,9 +72,7 @@ static enum source_result read_queue(struct byte_source *source, const uint8_t *
 
 struct byte_source *source_of_queue(struct queue_reader *queue)
 {
-	struct queue_source *self = xcalloc(1, sizeof(*self));
-	*self = (struct queue_source){ { read_queue, free_source, queue_reader_fd(queue) }, queue };
-	return &self->source;
+	return &NEW(struct queue_source, { read_queue, queue_reader_fd(queue) }, queue)->source;
 }
 
 struct region_source {
@@ -110,12 +103,8 @@ static enum source_result read_region(struct byte_source *source, const uint8_t 
 
 struct byte_source *source_of_region(const struct region *region, size_t offset, size_t size)
 {
-	struct region_source *self = xcalloc(1, sizeof(*self));
-	*self = (struct region_source){ { read_region, free_source, region->fd, .is_contiguous = true },
-					region->base,
-					offset,
-					offset + size };
-	return &self->source;
+	const struct byte_source source = { read_region, region->fd, .is_contiguous = true };
+	return &NEW(struct region_source, source, region->base, offset, offset + size)->source;
 }
 
 struct feed_source {
@@ -134,9 +123,7 @@ static enum source_result read_feed(struct byte_source *source, const uint8_t **
 
 struct byte_source *source_of_feed(void)
 {
-	struct feed_source *self = xcalloc(1, sizeof(*self));
-	self->source = (struct byte_source){ read_feed, free_source, -1 };
-	return &self->source;
+	return &NEW(struct feed_source, { read_feed, -1 })->source;
 }
 
 void source_feed(struct byte_source *feed, const uint8_t *bytes, size_t size)

@@ -15,19 +15,14 @@ enum source_result {
 struct byte_source {
 	// A piece is never empty, and lasts until the next call.
 	enum source_result (*read)(struct byte_source *source, const uint8_t **bytes, size_t *size);
-	void (*destroy)(struct byte_source *source);
 	int fd;               // To poll after SOURCE_WAIT. Borrowed.
 	bool is_contiguous;   // Each piece follows the last in memory, and all of them last.
 	uint64_t bytes_given; // So far.
 	bool is_cut_short;    // That is the failure, as opposed to damage.
 	char failure[160];    // Completes "NAME ...", as in "is cut short".
+	// Releases what the source holds, if it is set. The window that owns the source then frees it.
+	void (*deinit)(struct byte_source *source);
 };
-
-static inline void source_destroy(struct byte_source *source)
-{
-	if (source)
-		source->destroy(source);
-}
 
 // Each borrows its argument.
 struct byte_source *source_of_descriptor(int fd);

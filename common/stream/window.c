@@ -6,7 +6,9 @@
 
 void window_deinit(struct window *window)
 {
-	source_destroy(window->source);
+	if (window->source && window->source->deinit)
+		window->source->deinit(window->source);
+	free(window->source);
 	buffer_deinit(&window->carry);
 	*window = (struct window){ 0 };
 }
@@ -86,18 +88,15 @@ static enum source_result read_slice(struct byte_source *source, const uint8_t *
 	return SOURCE_END;
 }
 
-static void destroy_slice(struct byte_source *source)
+static void deinit_slice(struct byte_source *source)
 {
 	window_deinit(&((struct slice_source *)source)->whole);
-	free(source);
 }
 
 struct byte_source *source_of_slice(struct window *whole, uint64_t offset, uint64_t size)
 {
-	struct slice_source *self = xcalloc(1, sizeof(*self));
-	*self = (struct slice_source){
-		{ read_slice, destroy_slice, whole->source->fd }, *whole, offset, offset + size
-	};
+	const struct byte_source source = { read_slice, whole->source->fd, .deinit = deinit_slice };
+	struct slice_source *self = NEW(struct slice_source, source, *whole, offset, offset + size);
 	*whole = (struct window){ 0 };
 	return &self->source;
 }

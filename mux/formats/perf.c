@@ -20,8 +20,7 @@ struct perf {
 
 static void *perf_open(const struct writer_context *context)
 {
-	struct perf *perf = xcalloc(1, sizeof(*perf));
-	perf->context = context;
+	struct perf *perf = NEW(struct perf, context);
 	recording_copy(&perf->recording, context->profile->recording);
 	perf->recording.kind = STREAM_UNWOUND;
 	perf->file = perf_file_begin(context->file, &perf->recording);

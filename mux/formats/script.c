@@ -26,9 +26,7 @@ struct script {
 
 static void *script_open(const struct writer_context *context)
 {
-	struct script *script = xcalloc(1, sizeof(*script));
-	script->context = context;
-	script->tracepoints = tracepoints_create(context->profile->recording);
+	struct script *script = NEW(struct script, context, tracepoints_create(context->profile->recording));
 	ARRAY_EACH (event, &context->profile->recording->events)
 		script->event_columns = MAX(script->event_columns, (int)strlen(event->name));
 	return script;

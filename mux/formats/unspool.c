@@ -88,8 +88,7 @@ static void end_frame(struct unspool *unspool)
 
 static void *unspool_open(const struct writer_context *context)
 {
-	struct unspool *unspool = xcalloc(1, sizeof(*unspool));
-	*unspool = (struct unspool){ context, ZSTD_createCCtx(), blank_rows };
+	struct unspool *unspool = NEW(struct unspool, context, ZSTD_createCCtx(), blank_rows);
 	if (!unspool->compressor) {
 		context->file->write_errno = ENOMEM;
 		return unspool;

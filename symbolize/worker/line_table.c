@@ -253,8 +253,7 @@ static bool run_program(struct cursor in, const struct header *header, struct li
 struct line_table *line_table_read(const struct line_sections *sections, uint64_t offset,
 				   const char *directory, const struct code_layout *layout)
 {
-	struct line_table *table = xcalloc(1, sizeof(*table));
-	table->unit_directory = directory;
+	struct line_table *table = NEW(struct line_table, .unit_directory = directory);
 	struct header header = { .sections = sections, .offset_size = 4 };
 	struct cursor in = sections->line;
 	cursor_take(&in, offset, 1);

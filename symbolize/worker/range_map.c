@@ -98,15 +98,8 @@ void range_map_finish(struct range_map *map)
 
 const struct range *range_map_find_from(const struct range_map *map, uint64_t address)
 {
-	size_t low = 0, high = map->ranges.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (map->ranges.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < map->ranges.count ? &map->ranges.items[low] : NULL;
+	size_t at = PARTITION_POINT(i, map->ranges.count, map->ranges.items[i].end <= address);
+	return at < map->ranges.count ? &map->ranges.items[at] : NULL;
 }
 
 const struct range *range_map_find(const struct range_map *map, uint64_t address)

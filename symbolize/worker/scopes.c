@@ -31,8 +31,7 @@ struct scopes {
 
 struct scopes *scopes_create(Dwarf_Die *unit, const struct code_layout *layout)
 {
-	return xmemdup(&(struct scopes){ .unit = *unit, .layout = layout, .nested.looks_everywhere = true },
-		       sizeof(struct scopes));
+	return NEW(struct scopes, .unit = *unit, .layout = layout, .nested.looks_everywhere = true);
 }
 
 bool add_entry_ranges(struct range_map *map, Dwarf_Die *entry, const struct code_layout *layout,

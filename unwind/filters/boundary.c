@@ -25,7 +25,6 @@ struct filter *boundary_filter_create(uint64_t period_ns, struct filter *next)
 {
 	if (!period_ns)
 		return next;
-	struct boundary_filter *self = xcalloc(1, sizeof(*self));
-	*self = (struct boundary_filter){ { boundary_write, boundary_finish, next }, { period_ns } };
-	return &self->filter;
+	const struct filter filter = { boundary_write, boundary_finish, next };
+	return &NEW(struct boundary_filter, filter, { period_ns })->filter;
 }

@@ -91,8 +91,7 @@ static void begin_wait(struct deferred_filter *self, const struct item *item)
 	struct waiting_samples *waiting = table_pointer(&self->waiting, tid);
 	if (!waiting || waiting->cookie != cookie) {
 		give_up(self, tid);
-		waiting = table_put(&self->waiting, tid)->pointer = xcalloc(1, sizeof(*waiting));
-		waiting->cookie = cookie;
+		waiting = table_put(&self->waiting, tid)->pointer = NEW(struct waiting_samples, cookie);
 	}
 	struct held_item *held = held_items_push(&self->held, self->recording, item);
 	held->tag = waiting->samples.count;
@@ -165,7 +164,5 @@ static void deferred_finish(struct filter *filter)
 
 struct filter *deferred_filter_create(const struct recording *recording, struct filter *next)
 {
-	struct deferred_filter *self = xcalloc(1, sizeof(*self));
-	*self = (struct deferred_filter){ { deferred_write, deferred_finish, next }, recording };
-	return &self->filter;
+	return &NEW(struct deferred_filter, { deferred_write, deferred_finish, next }, recording)->filter;
 }

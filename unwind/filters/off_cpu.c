@@ -64,11 +64,9 @@ static void begin_sleep(struct off_cpu_filter *self, const struct item *item)
 		return;
 	}
 	end_sleep(self, sample->tid, false);
-	struct sleeper *sleeper = xcalloc(1, sizeof(*sleeper));
-	sleeper->item = *item;
+	struct sleeper *sleeper = NEW(struct sleeper, *item, .since = sample->time);
 	sleeper->item.sample.wait = &(struct wait){ .waker_pid = UINT32_MAX, .waker_tid = UINT32_MAX };
 	item_keep(self->recording, &sleeper->item, &sleeper->arena);
-	sleeper->since = sample->time;
 	table_put(&self->sleepers, sample->tid)->pointer = sleeper;
 }
 

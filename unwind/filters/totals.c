@@ -61,12 +61,8 @@ static void totals_finish(struct filter *filter)
 
 struct filter *totals_filter_create(const struct recording *recording, struct filter *next)
 {
-	ARRAY_EACH (event, &recording->events) {
-		if (!counts_per_thread(event))
-			continue;
-		struct totals_filter *self = xcalloc(1, sizeof(*self));
-		*self = (struct totals_filter){ { totals_write, totals_finish, next } };
-		return &self->filter;
-	}
+	ARRAY_EACH (event, &recording->events)
+		if (counts_per_thread(event))
+			return &NEW(struct totals_filter, { totals_write, totals_finish, next })->filter;
 	return next;
 }

@@ -51,8 +51,7 @@ static struct ftrace_layout *layout_create(struct tracepoints *tracepoints, cons
 
 struct scheduling *scheduling_create(struct trace *trace)
 {
-	struct scheduling *scheduling = xcalloc(1, sizeof(*scheduling));
-	scheduling->trace = trace;
+	struct scheduling *scheduling = NEW(struct scheduling, trace);
 	const struct recording *recording = trace->context->profile->recording;
 	struct tracepoints *tracepoints = NULL;
 	ARRAY_EACH (event, &recording->events) {
@@ -62,8 +61,7 @@ struct scheduling *scheduling_create(struct trace *trace)
 			tracepoints = tracepoints_create(recording);
 		table_put(&scheduling->layouts, event->index)->pointer = layout_create(tracepoints, event);
 	}
-	if (tracepoints)
-		tracepoints_destroy(tracepoints);
+	tracepoints_destroy(tracepoints);
 	return scheduling;
 }
 

@@ -25,9 +25,7 @@ struct sessions {
 
 struct sessions *sessions_create(struct trace *trace)
 {
-	struct sessions *sessions = xcalloc(1, sizeof(*sessions));
-	sessions->trace = trace;
-	sessions->recording = trace->context->profile->recording;
+	struct sessions *sessions = NEW(struct sessions, trace, trace->context->profile->recording);
 	sessions->by_event = xcalloc(sessions->recording->events.count, sizeof(struct perf_session));
 	SCOPED(intern_deinit) struct intern names = { 0 };
 	SCOPED(table_deinit) struct table uses = { 0 };

@@ -31,9 +31,7 @@ struct pprof_encoder {
 
 struct pprof_encoder *pprof_encoder_create(struct output_file *file, const struct call_tree *tree)
 {
-	struct pprof_encoder *encoder = xcalloc(1, sizeof(*encoder));
-	encoder->file = file;
-	encoder->tree = tree;
+	struct pprof_encoder *encoder = NEW(struct pprof_encoder, file, tree);
 	if (deflateInit2(&encoder->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK) {
 		log_error("out of memory");
