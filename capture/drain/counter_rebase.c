@@ -3,7 +3,6 @@
 #define ALL_THREADS UINT32_MAX
 
 struct counter_base {
-	uint32_t tid;
 	uint64_t last_value, skipped;
 };
 
@@ -25,7 +24,6 @@ static struct counter_base *base_of(struct counter_rebase *rebase, const struct 
 	struct counter_base *base = entry->pointer;
 	if (counter.value < base->skipped) // A new thread has the tid.
 		*base = (struct counter_base){ 0 };
-	base->tid = tid;
 	return base;
 }
 
@@ -54,8 +52,8 @@ void counter_rebase_sweep(struct counter_rebase *rebase, const struct tasks *tas
 {
 	struct table kept = { 0 };
 	TABLE_EACH (entry, &rebase->by_counter) {
-		const struct counter_base *base = entry->pointer;
-		if (base->tid == ALL_THREADS || tasks_find(tasks, base->tid))
+		uint32_t tid = (uint32_t)entry->key;
+		if (tid == ALL_THREADS || tasks_find(tasks, tid))
 			table_put(&kept, entry->key)->pointer = entry->pointer;
 		else
 			free(entry->pointer);

@@ -1,13 +1,14 @@
 #include "capture/drain/counters.h"
 
+#include "common/perf/framing.h"
+
 // In the layout of attr_for_member's sample type, with READ and a read format of GROUP and ID.
 static void encode_poll(const struct sampler *sampler, const struct open_event *leader,
 			const uint64_t *totals, uint64_t time, struct buffer *out)
 {
 	size_t count = sampler->source->members.count;
-	struct perf_event_header header = { .type = PERF_RECORD_SAMPLE };
 	out->size = 0;
-	buffer_extend(out, sizeof(header));
+	size_t start = record_begin(out, PERF_RECORD_SAMPLE, 0);
 	buffer_append_u64(out, leader->id);
 	buffer_append_u64(out, 0);          // IP.
 	buffer_append_u64(out, UINT64_MAX); // Neither process nor thread.
@@ -18,8 +19,7 @@ static void encode_poll(const struct sampler *sampler, const struct open_event *
 		buffer_append_u64(out, totals[i]);
 		buffer_append_u64(out, leader[i].id);
 	}
-	header.size = (uint16_t)out->size;
-	memcpy(out->bytes, &header, sizeof(header));
+	record_finish(out, start);
 }
 
 void counters_poll(const struct session *session, const struct sampler *sampler,

@@ -1,7 +1,5 @@
 #include "common/base/table.h"
 
-#include "common/base/memory.h"
-
 void table_deinit(struct table *table)
 {
 	free(table->slots);

@@ -136,7 +136,8 @@ static bool digest_build_ids(struct recording *recording, struct error *err)
 	return true;
 }
 
-void build_id_record_encode(const struct recorded_build_id *entry, struct buffer *out)
+// The feature is a run of these records.
+static void build_id_record_encode(const struct recorded_build_id *entry, struct buffer *out)
 {
 	uint16_t mode = entry->is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 	size_t start = record_begin(out, RECORD_BUILD_ID, mode | MISC_BUILD_ID_HAS_SIZE);

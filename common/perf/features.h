@@ -20,9 +20,6 @@ void attr_encode(const struct perf_event_attr *attr, struct buffer *out);
 // Replaces the event's name, unless the new one is empty.
 void event_rename(struct event *event, const char *name);
 
-// A BUILD_ID record; the feature of that name is a run of them.
-void build_id_record_encode(const struct recorded_build_id *entry, struct buffer *out);
-
 // Once events and payloads are all there: moves names, groups and build ids to their own fields, and drops
 // what described the container. Fails beyond MAX_BUILD_IDS.
 bool features_digest(struct recording *recording, struct error *err);

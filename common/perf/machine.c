@@ -52,22 +52,15 @@ void recording_describe_this_machine(struct recording *recording)
 		recording_add_build_id(recording, KERNEL_PATH, &kernel, true);
 }
 
-static enum arch arch_named(const char *name)
+enum arch recording_arch(const struct recording *recording)
 {
+	struct utsname system = this_system();
+	const char *name = recording_text(recording, FEATURE_ARCH) ?: system.machine;
 	if (!strcmp(name, "x86_64"))
 		return ARCH_X86_64;
 	if (!fnmatch("i[3-6]86", name, 0))
 		return ARCH_I386;
 	return !strcmp(name, "aarch64") || !strcmp(name, "arm64") ? ARCH_ARM64 : ARCH_OTHER;
-}
-
-enum arch recording_arch(const struct recording *recording)
-{
-	const char *name = recording_text(recording, FEATURE_ARCH);
-	if (name)
-		return arch_named(name);
-	struct utsname system = this_system();
-	return arch_named(system.machine);
 }
 
 bool recording_is_from_this_kernel(const struct recording *recording)

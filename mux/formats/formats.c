@@ -24,15 +24,12 @@ static const struct format *format_named(const char *name, struct error *err)
 	return NULL;
 }
 
-static bool find_by_extension(const char *path, const struct format **out)
+static const struct format *format_by_extension(const char *path)
 {
-	for (size_t i = 0; i < COUNT_OF(formats); i++) {
-		if (ends_with(path, formats[i]->extension)) {
-			*out = formats[i];
-			return true;
-		}
-	}
-	return false;
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (ends_with(path, formats[i]->extension))
+			return formats[i];
+	return NULL;
 }
 
 static bool is_nameless(const char *path)
@@ -57,10 +54,10 @@ bool formats_choose(const text_list *paths, const char *name, const struct forma
 	bool is_given_used = false;
 	for (size_t i = 0; i < paths->count; i++) {
 		const char *path = paths->items[i];
-		out[i] = given ? given : &folded_format;
-		bool is_decided = given && paths->count == 1;
-		if (!is_decided && !find_by_extension(path, &out[i]) && !given && !is_nameless(path))
+		out[i] = given && paths->count == 1 ? given : format_by_extension(path) ?: given;
+		if (!out[i] && !is_nameless(path))
 			return fail_for_extension(path, err);
+		out[i] = out[i] ?: &folded_format;
 		is_given_used |= out[i] == given;
 	}
 	if (given && !is_given_used)

@@ -1,10 +1,10 @@
 // The names of one rotated output's files, and the list of those that this run has finished.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "common/base/array.h"
-#include "common/base/error.h"
 
 struct hooks;
 

@@ -1,10 +1,8 @@
 #include "symbolize/head/catalog.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "common/base/text.h"
-#include "common/base/units.h"
 
 enum { NODE_BYTES = 12, BRANCH_BYTES = 32, LOCATION_BYTES = 96, MAPPING_BYTES = 96, STRING_BYTES = 32 };
 

@@ -13,8 +13,7 @@ struct symbolize_head {
 
 static void head_deinit(struct symbolize_head *head)
 {
-	if (head->reader)
-		stream_reader_close(head->reader);
+	stream_reader_close(head->reader);
 	stream_writer_deinit(&head->writer);
 }
 
@@ -29,13 +28,6 @@ static bool head_open(struct symbolize_head *head, const struct stage_options *s
 		return fail_misuse(err, "%s has not been unwound; pass it through unspool-unwind first",
 				   stream_reader_name(head->reader));
 	return true;
-}
-
-static void write_preamble(struct symbolize_head *head)
-{
-	struct recording symbolized = *head->recording; // Shares its contents.
-	symbolized.kind = STREAM_SYMBOLIZED;
-	stream_writer_begin(&head->writer, &symbolized);
 }
 
 // If the output fails, these two end early, and closing it tells why.
@@ -96,7 +88,9 @@ int symbolize_head_main(const struct stage_options *stage, const struct pool_opt
 	struct error err;
 	if (!head_open(&head, stage, &err))
 		return error_report(&err);
-	write_preamble(&head);
+	struct recording symbolized = *head.recording; // Shares its contents.
+	symbolized.kind = STREAM_SYMBOLIZED;
+	stream_writer_begin(&head.writer, &symbolized);
 	bool is_named = head.recording->kind == STREAM_SYMBOLIZED;
 	if (is_named && (pool->no_inline || pool->search.kallsyms || pool->search.symfs))
 		log_warning(

@@ -334,8 +334,7 @@ static void head_deinit(struct unwind_head *head)
 	order_deinit(&head->order);
 	tracker_deinit(&head->tracker);
 	store_deinit(&head->store);
-	if (head->reader)
-		stream_reader_close(head->reader);
+	stream_reader_close(head->reader);
 	stream_writer_deinit(&head->writer);
 }
 
