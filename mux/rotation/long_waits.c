@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "common/stream/interrupt.h"
+
 void long_waits_deinit(struct long_waits *waits)
 {
 	ARRAY_DEINIT(&waits->cuts);
@@ -105,7 +107,11 @@ static void read_ahead(struct long_waits *waits, struct profile *profile, struct
 		fwrite(bytes.bytes, 1, bytes.size, copy);
 		bytes.size = 0;
 	}
-	stream_reader_encode_end(profile->reader, stream_reader_ending(profile->reader), &bytes);
+	static const struct ending interrupted = { UNSPOOL__END__OUTCOME__STAGE_FAILED,
+						   "interrupted before the end of the input" };
+	stream_reader_encode_end(profile->reader,
+				 stage_interrupted ? &interrupted : stream_reader_ending(profile->reader),
+				 &bytes);
 	fwrite(bytes.bytes, 1, bytes.size, copy);
 	ARRAY_SORT(&waits->waits, compare_waits);
 }

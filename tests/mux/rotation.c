@@ -211,3 +211,14 @@ Test(rotation, each_file_of_a_saved_profile_gets_its_own_part_of_a_long_wait)
 			"500000000 runnable_ns=0\n1000000000 runnable_ns=0\n0 runnable_ns=1000000000 waker=waker=wake\n0 runnable_ns=200000000 waker=waker=wake\n1000000 runnable_ns=0\n");
 	}
 }
+
+// Opening the FIFO waits for mux, which by then handles signals. It never gets the profile's last frame.
+Test(rotation, a_run_that_is_interrupted_while_it_looks_for_long_waits_fails)
+{
+	save_stream_with_long_waits();
+	struct outcome outcome = run("unspool-mux -q -i in -o in.unspool; mkfifo fifo\n"
+				     "unspool-mux -i fifo --rotate 1s -o p.folded &\n"
+				     "exec 3>fifo; head -c -20 in.unspool >&3; kill -TERM $!; wait $!");
+	cr_expect_eq(outcome.status, 1);
+	expect_contains(outcome.err, "interrupted");
+}
