@@ -41,7 +41,7 @@ static void append_symbol(struct buffer *out, const struct tables *tables, const
 	const struct module_row *module = &tables->modules.items[location->module];
 	buffer_append_u8(out, ' ');
 	append_printable(out, name, "");
-	if (strcmp(name, "[unknown]") != 0)
+	if (module->kind != MODULE_UNKNOWN)
 		buffer_printf(out, "+0x%" PRIx64, location->symbol_offset + node->is_return_address);
 	buffer_append_text(out, " (");
 	if (level + 1 < location->line_count)
