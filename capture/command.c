@@ -62,8 +62,8 @@ bool command_release(struct command *command, struct error *err)
 {
 	SCOPED_FD int start_socket = fd_take(&command->start_socket);
 	int cause = 0;
-	send(start_socket, "", 1,
-	     MSG_NOSIGNAL); // If a signal has killed it meanwhile, that shows as its status.
+	// If a signal has killed the child meanwhile, that shows as its status.
+	send(start_socket, "", 1, MSG_NOSIGNAL);
 	if (TEMP_FAILURE_RETRY(read(start_socket, &cause, sizeof(cause))) == sizeof(cause))
 		return fail(err, "cannot run %s: %s", command->argv[0], strerror(cause));
 	return true;

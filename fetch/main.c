@@ -99,8 +99,8 @@ static _Noreturn void download(int socket, const struct download_request *reques
 	char *path;
 	int result = (request->is_executable ? debuginfod_find_executable : debuginfod_find_debuginfo)(
 		client, request->build_id.bytes, request->build_id.size, &path);
-	if (result >=
-	    0) { // The library's descriptor is open for writing, which a worker must not be able to do.
+	if (result >= 0) {
+		// The library's descriptor is open for writing, which a worker must not be able to do.
 		result = open_cached(path);
 	} else if (must_stop) { // It has recorded a miss, which would hide the file from the next run.
 		unlink(cached);

@@ -1,4 +1,4 @@
-// The JSON of --stats: the counts of the run, and what its processes have posted in the run_stats.
+// The JSON of --stats: the counts of the run, and the memory and CPU time of its processes.
 #pragma once
 
 #include "common/profile/profile.h"

@@ -8,8 +8,8 @@ struct status_line {
 	bool is_enabled, has_color, is_shown;
 	int own_row; // The terminal's last, while it is kept from scrolling; else 0.
 	uint64_t start_ns, drawn_ns;
-	uint64_t rate, rate_time,
-		rate_samples; // Samples a second, and where in the stream that was measured.
+	// Samples a second, and where in the stream that was measured.
+	uint64_t rate, rate_time, rate_samples;
 };
 
 // Enables it if standard error is a terminal that can redraw a line and -q was not given.

@@ -23,7 +23,7 @@ struct question {
 
 typedef ARRAY(struct resolved_line) line_list;
 
-// An answer without lines, for a place that the head will name by module and offset.
+// An answer without lines, for an address that the head will name by module and offset.
 static inline struct resolved answer_unnamed(uint64_t file_offset, const char *problem)
 {
 	return (struct resolved){ .address = file_offset, .problem = problem };

@@ -9,7 +9,7 @@
 struct session {
 	struct sampler_context context;
 	// In the plan's order, less those that could not start, so the last is the sideband. An event's
-	// `source` in the recording is its sampler's place here.
+	// `source` in the recording is its sampler's index here.
 	ARRAY(struct sampler *) samplers;
 	struct recording recording; // Only its events and their tracing data are filled in.
 };

@@ -1,6 +1,6 @@
 // Shared memory in blocks, as the process that fills it sees it. Taking always the lowest free block keeps
 // the traffic in a small region that stays in the caches, and blocks that a burst once needed are given
-// back to the system. What is resident is posted in the run_stats.
+// back to the system. The resident ones count as the memory of this process (run_stats.h).
 #pragma once
 
 #include <stdatomic.h>

@@ -34,9 +34,10 @@ bool item_decode(const struct recording *recording, const struct record *record,
 			return false;
 		sample_decode(recording, &layout, arena, &out->sample);
 		out->time = layout.time;
+		// Another tool's spare bytes would pass for a tail in our streams, so such a sample is
+		// encoded anew.
 		if (!layout.has_tail && layout.spare < record->size)
-			item_change_sample(
-				out); // Another tool's spare bytes would pass for a tail in our streams.
+			item_change_sample(out);
 	} else if (out->kind == ITEM_SIDEBAND) {
 		if (!sideband_parse(recording, record, &out->sideband, err))
 			return false;

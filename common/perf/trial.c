@@ -45,7 +45,7 @@ static void attempt_from(const struct trials *trials, size_t first, int verdicts
 	}
 }
 
-// Returns the index of the first attempt that gave no verdict.
+// Returns the index of the first attempt that did not return.
 static size_t run_child(const struct trials *trials, size_t next, bool *passed)
 {
 	int ends[2];

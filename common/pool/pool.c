@@ -38,7 +38,7 @@ struct job_list {
 	struct job *first, *last;
 };
 
-// A place in the pool, which one process after another fills.
+// One of the pool's workers. It outlasts its process, which is replaced from time to time.
 struct pool_member {
 	struct worker_process process;
 	struct job_list waiting; // Jobs of its shard.
@@ -112,7 +112,7 @@ static void give_up(struct pool *pool, Unspool__End__Outcome outcome, const char
 	snprintf(pool->failure.reason, sizeof(pool->failure.reason), "%s: %s", what, detail);
 }
 
-// Ends the place's process and puts its unanswered jobs back, in order. The next job starts another.
+// Ends the member's process and puts its unanswered jobs back, in order. The next job starts another.
 // Workers that use memory which it shared go with it.
 static int replace(struct pool *pool, struct pool_member *member)
 {
@@ -209,7 +209,7 @@ static void send_first(struct pool *pool, struct pool_member *member, struct job
 		retire(pool, member);
 }
 
-// Prefers the lowest place, whose caches are warmest, so that a light load starts few workers.
+// Prefers the first member, whose caches are warmest, so that a light load starts few workers.
 static struct pool_member *least_loaded(struct pool *pool)
 {
 	struct pool_member *best = NULL;

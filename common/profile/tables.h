@@ -18,8 +18,8 @@ struct module_row {
 	struct build_id build_id;
 };
 
-// Processes that map a module at the same place share a row. Kernel and unknown addresses use one that
-// starts at 0, so that their offsets are their addresses.
+// Processes that map a module at the same address share a row. Kernel and unknown addresses use one
+// that starts at 0, so that their offsets are their addresses.
 struct mapping_row {
 	uint64_t start, end, file_offset;
 	uint32_t module;
@@ -34,7 +34,7 @@ struct line_row {
 	uint32_t line;
 };
 
-// A place in a module, whichever process it is in. For a caller it lies inside the call instruction.
+// An offset in a module, whichever process maps it. For a caller it lies inside the call instruction.
 struct location_row {
 	uint64_t file_offset;
 	uint64_t address;       // The ELF address; the offset again if that is not known.

@@ -20,8 +20,8 @@ bool stream_writer_open(struct stream_writer *writer, const struct endpoint *out
 	}
 	if (!output_file_open(&writer->file, output->path, true, 0666, err))
 		return false;
-	fcntl(writer->file.fd, F_SETPIPE_SZ,
-	      (int)MIB); // Fewer wake-ups, if it is a pipe and that is allowed.
+	// A larger pipe needs fewer wake-ups. On anything else this fails, and does no harm.
+	fcntl(writer->file.fd, F_SETPIPE_SZ, (int)MIB);
 	return true;
 }
 

@@ -8,7 +8,7 @@
 
 struct long_wait {
 	struct item item;           // Its stacks are nodes of long_waits.tables.
-	size_t first_cut, last_cut; // Those that it lasts across, by their places in long_waits.cuts.
+	size_t first_cut, last_cut; // The cuts that it lasts across, as indexes into long_waits.cuts.
 };
 
 // All zeros has none.
@@ -23,8 +23,8 @@ struct long_waits {
 
 void long_waits_deinit(struct long_waits *waits);
 
-// Reads the profile to its end, and opens it again on a temporary copy. The rotation adds cuts of its own if
-// it has a period. Does nothing for a profile that is live or has no waits.
+// Reads the profile to its end, and opens it again on a temporary copy in /tmp. The rotation adds cuts of its
+// own if it has a period. Does nothing for a profile that is live or has no waits.
 bool long_waits_collect(struct long_waits *waits, struct profile *profile, struct rotation rotation,
 			struct error *err);
 

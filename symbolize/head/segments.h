@@ -14,7 +14,7 @@ struct segment {
 	size_t record_count;
 	struct lookups lookups;
 	struct tables_mark until;
-	size_t name_bytes; // The catalog's, when the previous segment in this place was written.
+	size_t name_bytes; // The catalog's, when the previous segment in this slot of the ring was written.
 };
 
 struct segments {

@@ -26,7 +26,7 @@ struct recent_stack {
 	ARRAY(struct path_step) steps;
 };
 
-// A stretch of addresses in one module, with its rows.
+// A range of addresses in one module, with its rows.
 struct mapped_range {
 	struct epoch epoch;
 	enum frame_kind kind;

@@ -15,8 +15,8 @@ struct symbolizer {
 	struct catalog catalog;
 	struct stack_interner *stacks;
 	struct segments segments;
-	struct held_items
-		backlog; // Waits for a JIT to write the names of its code. An MMAP's tag is its module.
+	// Items that wait for a JIT to write the names of its code. An MMAP's tag is its module.
+	struct held_items backlog;
 	size_t max_backlog_bytes;
 };
 

@@ -57,8 +57,8 @@ static bool decode_i386(struct cursor code, uint64_t address, struct plt_stub *o
 		return false;
 	*out = (struct plt_stub){ .kind = STUB_JUMPS_THROUGH_SLOT };
 	out->operand = is_absolute ? cursor_u32(&code) : displacement(&code);
-	bool is_molds =
-		code.left && code.next[0] == 0xcc; // It alone pads with int3, and has %ebx point at .got.
+	// Only the linker mold pads with int3, and only it has %ebx point at .got.
+	bool is_molds = code.left && code.next[0] == 0xcc;
 	if (!is_absolute)
 		out->kind = is_molds ? STUB_JUMPS_THROUGH_GOT : STUB_JUMPS_THROUGH_GOT_PLT;
 	out->size = size_after_jump(&code, start);

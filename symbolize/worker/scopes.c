@@ -8,8 +8,8 @@ enum { MAX_NESTING = 1000 };
 
 struct function {
 	Dwarf_Die entry;
-	ARRAY(struct inline_scope)
-	scopes; // The function first, and each parent before its children. Read on first use.
+	// The function first, and each parent before its children. Read on first use.
+	ARRAY(struct inline_scope) scopes;
 	struct range_map ranges; // To scopes.
 	bool is_damaged;
 };

@@ -16,8 +16,8 @@ static inline void filter_pass(struct filter *filter, struct item *item)
 	filter->next->write(filter->next, item);
 }
 
-// Each may return `next` itself if there is nothing for it to do. The recording is the output's and must
-// outlive the filter.
+// Each of these may return `next` itself if there is nothing for it to do. The recording is the output's and
+// must outlive the filter.
 
 // Joins each deferred user chain to its samples, and removes the deferred records.
 struct filter *deferred_filter_create(const struct recording *recording, struct filter *next);

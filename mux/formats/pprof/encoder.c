@@ -109,7 +109,7 @@ static uint64_t function_id(struct pprof_encoder *encoder, const struct tree_fra
 	return id;
 }
 
-// Every process's copy of a module is shown at the place where the first one had it.
+// Every process's copy of a module is shown at the address where the first one had it.
 static uint64_t address_in(const struct tree_module *module, uint64_t file_offset)
 {
 	return module->start + (file_offset - module->file_offset);
