@@ -76,7 +76,8 @@ static void keep_if_long(struct long_waits *waits, const struct profile *profile
 		first--;
 	if (first == waits->cuts.count)
 		return;
-	struct long_wait kept = { *item, first, waits->cuts.count - 1 };
+	struct long_wait kept = { *item, item->sample.event->index, first, waits->cuts.count - 1 };
+	kept.item.sample.counter_count = 0; // What they counted stays with the last part.
 	item_keep(profile->recording, &kept.item, &waits->arena);
 	uint32_t *nodes[] = { &kept.item.sample.stack.node, &kept.item.sample.wait->waker_stack.node };
 	for (size_t i = 0; i < COUNT_OF(nodes); i++)
@@ -164,6 +165,7 @@ void long_waits_cut(struct long_waits *waits, struct profile *profile,
 	swap_tables(waits, profile, write, context);
 	ARRAY_EACH (open, &waits->open) {
 		struct item part = (*open)->item;
+		part.sample.event = &profile->recording->events.items[(*open)->event];
 		struct wait wait = *part.sample.wait;
 		uint64_t until = waits->cuts.items[cut], woken = part.time - MIN(part.time, wait.runnable_ns);
 		uint64_t from =

@@ -8,6 +8,7 @@
 
 struct long_wait {
 	struct item item;           // Its stacks are nodes of long_waits.tables.
+	uint32_t event;             // Its index, since the recording that the sample points into is closed.
 	size_t first_cut, last_cut; // The cuts that it lasts across, as indexes into long_waits.cuts.
 };
 

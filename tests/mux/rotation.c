@@ -199,7 +199,8 @@ Test(rotation, each_file_of_a_saved_profile_gets_its_own_part_of_a_long_wait)
 {
 	save_stream_with_long_waits();
 	const char *const commands[] = { "unspool-mux -i ../in", "unspool convert -i ../in",
-					 "unspool-mux -i ../in -f unspool | unspool convert -i -" };
+					 "unspool-mux -i ../in -f unspool | unspool convert -i -",
+					 "unspool-mux -i ../in -f unspool | unspool-mux" };
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		run_ok("rm -rf out; mkdir out; cd out; %s --rotate 1s -o p.folded -o p.unspool", commands[i]);
 		expect_text(
