@@ -28,7 +28,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -ffunction-sections -fdata
 
 # Each program keeps only the libraries that it calls, so capture has no libdw, libelf or libunwind, and
 # only unspool-fetch has libdebuginfod.
-LIBRARIES := -ldw -lelf -ldebuginfod -lseccomp -lunwind-generic -liberty -ltraceevent -lprotobuf-c -lzstd -llzma -ldeflate -lz -lm -ldl -pthread
+LIBRARIES := -ldw -lelf -ldebuginfod -lseccomp -lunwind-generic -liberty -ltraceevent -lpcre2-8 -lprotobuf-c -lzstd -llzma -ldeflate -lz -lm -ldl -pthread
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c))

@@ -1,69 +1,75 @@
+// unspool convert, and perf's `script`, which is one of its formats.
 #include "common/cli/output_options.h"
 #include "common/cli/stage.h"
-#include "driver/pipeline.h"
+#include "driver/inputs.h"
+#include "driver/perf_habits.h"
 #include "driver/subcommands.h"
 
-struct convert_arguments {
-	struct stage_options stage;
-	struct output_options output_values;
-	text_list output, operands;
+static struct convert_arguments {
+	struct output_options values;
+	text_list output, inputs;
 	struct pool_arguments pools;
-};
+} arguments;
 
-static bool choose_input(struct convert_arguments *arguments, struct error *err)
+// As in perf, `script` reads a file of the usual name unless its standard input is a pipe.
+static bool choose_inputs(bool is_script, struct error *err)
 {
-	const char **path = &arguments->stage.input.path;
-	if (!arguments->operands.count)
-		return true;
-	if (strcmp(*path, "-") != 0)
-		return fail_misuse(err, "%s and %s are both given as the input; convert one at a time", *path,
-				   arguments->operands.items[0]);
-	*path = arguments->operands.items[0];
+	if (!arguments.inputs.count && (!is_script || input_has_producer("-")))
+		ARRAY_PUSH(&arguments.inputs, "-");
+	if (!add_default_input(&arguments.inputs, err))
+		return false;
+	const text_list *lists[] = { &arguments.inputs, &arguments.values.diff };
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		ARRAY_EACH (path, lists[i])
+			if (!output_options_spare_input(&arguments.values, *path, err))
+				return false;
 	return true;
 }
 
-static bool start_stages(struct pipeline *pipeline, const struct convert_arguments *arguments,
-			 struct error *err)
+static int run_convert(char **argv, bool is_script)
 {
-	int socket = -1;
-	return pipeline_start_pools(pipeline, &arguments->pools, arguments->stage.input.path,
-				    arguments->output_values.rotate_ns, &socket, err) &&
-	       pipeline_start(pipeline,
-			      &(struct stage_launch){ "unspool-mux",
-						      { &arguments->pools.limits, &arguments->output },
-						      socket },
-			      err);
-}
-
-int convert_main(char **argv)
-{
-	static struct convert_arguments arguments = { STAGE_OPTIONS_INIT };
 	const struct option_binding bindings[] = {
-		{ &stage_input_options, &arguments.stage },
-		{ &output_options, &arguments.output_values, &arguments.output },
+		{ &input_list_options, &arguments.inputs },
+		{ &output_options, &arguments.values, &arguments.output },
+		SELECTION_BINDINGS(&arguments.values.criteria, &arguments.output),
 		POOL_ARGUMENT_BINDINGS(&arguments.pools),
 	};
 	const struct command_spec command = {
 		.name = "unspool convert",
-		.synopsis = "-i FILE|- [OPTIONS]",
+		.synopsis = "-i FILE|-... [OPTIONS]",
 		.summary =
 			"Converts a perf.data file, pipe or directory, a saved stream, or a .unspool profile to other "
-			"formats, unwinding and naming its stacks if that is still to do. Without -o it prints folded stacks.",
+			"formats, unwinding and naming its stacks if that is still to do. Several inputs are merged. "
+			"Without -o it prints folded stacks.",
 		.examples =
 			"unspool convert -i perf.data -o app.html -o app.unspool\n"
 			"unspool convert -i profile.unspool -f script | less\n"
+			"unspool convert cpu-*.unspool --comm worker -o hour.html\n"
 			"perf record --call-graph dwarf -o - -- ./app | unspool convert -i - -o app.folded",
 		.bindings = bindings,
 		.binding_count = COUNT_OF(bindings),
-		.most_operands = 1,
+		.most_operands = SIZE_MAX,
 	};
 	struct error err;
-	if (!options_parse(&command, argv, &arguments.operands, &err))
-		return error_report(&err);
 	struct pipeline pipeline;
-	if (!choose_input(&arguments, &err) ||
-	    !output_options_spare_input(&arguments.output_values, arguments.stage.input.path, &err) ||
+	if (is_script)
+		ARRAY_PUSH(&arguments.output, "--format=script");
+	if ((is_script && !(argv = translate_perf_options(PERF_SCRIPT, argv, &err))) ||
+	    !options_parse(&command, argv, &arguments.inputs, &err) || !choose_inputs(is_script, &err) ||
 	    !pipeline_init(&pipeline, &err))
 		return error_report(&err);
-	return pipeline_finish(&pipeline, start_stages(&pipeline, &arguments, &err) ? NULL : &err);
+	const struct reader_launch mux = { "unspool-mux", &arguments.output, &arguments.inputs,
+					   &arguments.values.diff, arguments.values.rotate_ns };
+	return pipeline_finish(&pipeline,
+			       start_reader(&pipeline, &arguments.pools, &mux, &err) ? NULL : &err);
+}
+
+int convert_main(char **argv)
+{
+	return run_convert(argv, false);
+}
+
+int script_main(char **argv)
+{
+	return run_convert(argv, true);
 }

@@ -4,6 +4,7 @@
 #include "common/base/error.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "driver/perf_habits.h"
 #include "driver/subcommands.h"
 
 static const struct subcommand {
@@ -14,6 +15,9 @@ static const struct subcommand {
 	{ "record", record_main, "profile a command, running processes or the whole system" },
 	{ "convert", convert_main, "turn a perf.data or .unspool file into other formats" },
 	{ "report", report_main, "list the hottest functions of a profile, their callers, and losses" },
+	{ "diff", diff_main, "OLD NEW: the same as report NEW --diff OLD" },
+	{ "annotate", annotate_main, "FUNCTION: the same as report --source FUNCTION" },
+	{ "script", script_main, "the same as convert -f script" },
 	{ "doctor", doctor_main, "show what this machine allows, and how to allow more" },
 };
 
@@ -40,7 +44,9 @@ static int run_subcommand(char **argv)
 		suggestion_offer(&suggestion, subcommands[i].name);
 	}
 	struct error err;
-	if (suggestion_is_close(&suggestion))
+	if (perf_command_advice(argv[0]))
+		fail_misuse(&err, "'%s' is perf's; %s", argv[0], perf_command_advice(argv[0]));
+	else if (suggestion_is_close(&suggestion))
 		fail_misuse(&err, "unknown command '%s'; did you mean '%s'?", argv[0], suggestion.best);
 	else
 		fail_misuse(&err, "unknown command '%s'; see 'unspool --help'", argv[0]);
@@ -49,6 +55,8 @@ static int run_subcommand(char **argv)
 
 int main(int argc, char **argv)
 {
+	if (argc && !strcmp(argv[0], MERGE_STAGE))
+		return merge_main(argv);
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_MISUSE;

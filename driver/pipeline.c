@@ -39,6 +39,16 @@ bool pipeline_init(struct pipeline *pipeline, struct error *err)
 	return pipeline->run_stats_fd >= 0 && run_stats_join(pipeline->run_stats_fd, STAGE_DRIVER, err);
 }
 
+void pipeline_init_within_stage(struct pipeline *pipeline, int run_stats_fd)
+{
+	*pipeline = (struct pipeline){ .run_stats_fd = run_stats_fd };
+	sigset_t children;
+	sigemptyset(&children);
+	sigaddset(&children, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &children, &pipeline->original_mask);
+	sigdelset(&pipeline->original_mask, SIGCHLD);
+}
+
 static void pass_descriptor(text_list *argv, const char *option, int fd)
 {
 	if (fd < 0)
@@ -68,7 +78,8 @@ _Noreturn static void exec_stage(const struct pipeline *pipeline, const struct s
 			ARRAY_PUSH(&argv, *argument);
 	ARRAY_PUSH(&argv, NULL);
 	sigprocmask(SIG_SETMASK, &pipeline->original_mask, NULL);
-	execvp(locate_program(launch->program), (char **)argv.items);
+	execvp(launch->is_in_driver ? "/proc/self/exe" : locate_program(launch->program),
+	       (char **)argv.items);
 	log_error("cannot run %s, which belongs beside unspool or on PATH: %s", launch->program,
 		  strerror(errno));
 	_exit(EXIT_FAILED);

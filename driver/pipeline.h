@@ -26,12 +26,16 @@ struct pipeline {
 // From here on, signals wait for pipeline_finish.
 bool pipeline_init(struct pipeline *pipeline, struct error *err);
 
+// For a stage that starts stages of its own. They share its run_stats, and it goes on taking its own signals.
+void pipeline_init_within_stage(struct pipeline *pipeline, int run_stats_fd);
+
 struct stage_launch {
 	const char *program;
 	const text_list *arguments[4]; // Up to the first NULL. The command, if any, must come last.
 	int input;                     // A socket from an earlier stage, which is taken over; or -1.
 	int *output;                   // Receives the socket for the next stage; NULL for a last stage.
 	bool keeps_off_stdout;         // Its standard output goes to standard error.
+	bool is_in_driver;             // It is the driver's own program, under that name.
 };
 
 bool pipeline_start(struct pipeline *pipeline, const struct stage_launch *launch, struct error *err);

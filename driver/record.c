@@ -69,6 +69,7 @@ int record_main(char **argv)
 	const struct option_binding bindings[] = {
 		{ &capture_options, &arguments.capture_values, &arguments.capture },
 		{ &output_options, &arguments.output_values, &arguments.output },
+		{ &stack_selection_options, &arguments.output_values.criteria, &arguments.output },
 		POOL_ARGUMENT_BINDINGS(&arguments.pools),
 		{ &perf_spellings },
 	};

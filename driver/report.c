@@ -1,106 +1,99 @@
-// unspool report: unwind and symbolize in front of unspool-report, twice over for --diff.
-#include <fcntl.h>
-#include <inttypes.h>
-
+// unspool report, and the two of perf's subcommands that are views of it.
 #include "common/cli/report_options.h"
-#include "common/ipc/run_stats.h"
-#include "driver/pipeline.h"
+#include "driver/inputs.h"
+#include "driver/perf_habits.h"
 #include "driver/subcommands.h"
 
-struct report_arguments {
+static struct report_arguments {
 	struct report_options values;
-	text_list report, operands;
-	const char *input;
+	text_list report, inputs, operands;
 	struct pool_arguments pools;
-};
+} arguments;
 
-static const struct option_spec input_spec = {
-	'i',         "input",
-	"FILE",      "another way to name the profile; - is standard input",
-	OPTION_TEXT, offsetof(struct report_arguments, input)
-};
-static const struct option_group input_options = { "Input", &input_spec, 1 };
+// Gives the operands their meaning.
+typedef bool operand_reader(struct error *err);
 
-static bool choose_input(struct report_arguments *arguments, struct error *err)
+static bool take_profiles(struct error *err)
 {
-	static const char *const defaults[] = { "profile.unspool", "perf.data" };
-	if (arguments->operands.count && arguments->input)
-		return fail_misuse(err, "give one profile, not both %s and %s", arguments->input,
-				   arguments->operands.items[0]);
-	if (arguments->operands.count)
-		arguments->input = arguments->operands.items[0];
-	for (size_t i = 0; i < COUNT_OF(defaults) && !arguments->input; i++)
-		if (access(defaults[i], F_OK) == 0)
-			arguments->input = defaults[i];
-	return arguments->input ||
-	       fail(err,
-		    "there is no profile.unspool or perf.data here: name a file, or run unspool record first");
+	(void)err;
+	ARRAY_EACH (operand, &arguments.operands)
+		ARRAY_PUSH(&arguments.inputs, *operand);
+	return true;
 }
 
-// The older profile's stages post their figures apart, since a run has one place for each stage. So neither
-// pair of stages sees the other's memory, and each gets half of the cap.
-static bool start_old_pools(struct pipeline *pipeline, const struct report_arguments *arguments, int *socket,
-			    struct error *err)
+static bool take_old_and_new(struct error *err)
 {
-	SCOPED_FD int own_stats = run_stats_create(err);
-	if (own_stats < 0)
-		return false;
-	int main_stats = pipeline->run_stats_fd;
-	pipeline->run_stats_fd = own_stats;
-	bool is_started =
-		pipeline_start_pools(pipeline, &arguments->pools, arguments->values.diff, 0, socket, err);
-	pipeline->run_stats_fd = main_stats;
-	return is_started;
+	if (!arguments.operands.count && access("perf.data.old", F_OK) == 0) {
+		ARRAY_PUSH(&arguments.operands, "perf.data.old");
+		ARRAY_PUSH(&arguments.operands, "perf.data");
+	}
+	if (arguments.operands.count != 2)
+		return fail_misuse(err, "diff compares two profiles: unspool diff OLD NEW");
+	ARRAY_PUSH(&arguments.values.diff, arguments.operands.items[0]);
+	ARRAY_PUSH(&arguments.report, "--diff");
+	ARRAY_PUSH(&arguments.report, arguments.operands.items[0]);
+	ARRAY_PUSH(&arguments.inputs, arguments.operands.items[1]);
+	return true;
 }
 
-static bool start_stages(struct pipeline *pipeline, struct report_arguments *arguments, struct error *err)
+static bool take_function(struct error *err)
 {
-	uint64_t cap =
-		limits_resolve(&arguments->pools.values.limits, &(struct limits){ 0 }).max_memory_bytes;
-	SCOPED_FREE char *half_cap = xasprintf("--max-memory=%" PRIu64, MAX(cap / 2, 1));
-	if (arguments->values.diff)
-		ARRAY_PUSH(&arguments->pools.limits, half_cap);
-	SCOPED_FD int socket = -1;
-	SCOPED_FD int old_socket = -1;
-	if (!pipeline_start_pools(pipeline, &arguments->pools, arguments->input, 0, &socket, err) ||
-	    (arguments->values.diff && !start_old_pools(pipeline, arguments, &old_socket, err)))
-		return false;
-	SCOPED_FREE char *old_option = xasprintf("--old-queue-in=%d", old_socket);
-	const text_list old_queue = { (const char *[]){ old_option }, old_socket >= 0 };
-	if (old_socket >= 0)
-		fcntl(old_socket, F_SETFD, 0);
-	const struct stage_launch report = { "unspool-report",
-					     { &arguments->report, &old_queue },
-					     fd_take(&socket) };
-	return pipeline_start(pipeline, &report, err);
+	if (arguments.operands.count + !!arguments.values.source != 1)
+		return fail_misuse(err, "annotate shows one function: unspool annotate FUNCTION [-i FILE]");
+	arguments.values.source = arguments.values.source ?: arguments.operands.items[0];
+	ARRAY_PUSH(&arguments.report, "--source");
+	ARRAY_PUSH(&arguments.report, arguments.values.source);
+	return true;
 }
 
-int report_main(char **argv)
+static int run_report(char **argv, enum perf_command habits, operand_reader *take_operands)
 {
-	static struct report_arguments arguments;
 	const struct option_binding bindings[] = {
-		{ &input_options, &arguments },
+		{ &input_list_options, &arguments.inputs },
 		{ &report_options, &arguments.values, &arguments.report },
+		SELECTION_BINDINGS(&arguments.values.criteria, &arguments.report),
 		POOL_ARGUMENT_BINDINGS(&arguments.pools),
 	};
 	const struct command_spec command = {
 		.name = "unspool report",
-		.synopsis = "[FILE] [OPTIONS]",
+		.synopsis = "[FILE...] [OPTIONS]",
 		.summary = REPORT_SUMMARY
-		" FILE is a .unspool or perf.data file; by default profile.unspool, or else perf.data.",
+		" FILE is a .unspool or perf.data file; by default profile.unspool, or else perf.data. Several are "
+		"merged.",
 		.examples = "unspool report --by line\n"
 			    "unspool report --function parse --comm worker\n"
-			    "unspool report perf.data --interval 100ms\n"
+			    "unspool report --tree --focus parse --hide '^std::'\n"
+			    "unspool report --source parse\n"
+			    "unspool report cpu-*.unspool --time 14:03,14:05\n"
 			    "unspool report after.unspool --diff before.unspool",
 		.bindings = bindings,
 		.binding_count = COUNT_OF(bindings),
-		.most_operands = 1,
+		.most_operands = SIZE_MAX,
 	};
 	struct error err;
 	struct pipeline pipeline;
-	if (!options_parse(&command, argv, &arguments.operands, &err) ||
-	    !report_options_check(&arguments.values, &err) || !choose_input(&arguments, &err) ||
+	if (!(argv = translate_perf_options(habits, argv, &err)) ||
+	    !options_parse(&command, argv, &arguments.operands, &err) || !take_operands(&err) ||
+	    !report_options_check(&arguments.values, &err) || !add_default_input(&arguments.inputs, &err) ||
 	    !pipeline_init(&pipeline, &err))
 		return error_report(&err);
-	return pipeline_finish(&pipeline, start_stages(&pipeline, &arguments, &err) ? NULL : &err);
+	const struct reader_launch report = { "unspool-report", &arguments.report, &arguments.inputs,
+					      &arguments.values.diff };
+	return pipeline_finish(&pipeline,
+			       start_reader(&pipeline, &arguments.pools, &report, &err) ? NULL : &err);
+}
+
+int report_main(char **argv)
+{
+	return run_report(argv, PERF_REPORT, take_profiles);
+}
+
+int diff_main(char **argv)
+{
+	return run_report(argv, PERF_REPORT, take_old_and_new);
+}
+
+int annotate_main(char **argv)
+{
+	return run_report(argv, PERF_ANNOTATE, take_function);
 }

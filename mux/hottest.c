@@ -2,24 +2,15 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/profile/short_name.h"
 #include "mux/formats/totals.h"
 
-enum { MAX_EVENTS = 3, MAX_FUNCTIONS = 5, NAME_BYTES = 70 };
+enum { MAX_EVENTS = 3, MAX_FUNCTIONS = 5, NAME_COLUMNS = 70 };
 
 void hottest_deinit(struct hottest *hottest)
 {
 	table_deinit(&hottest->weights);
 	ranking_deinit(&hottest->functions);
-}
-
-static uint32_t telling_location(const struct tables *tables, const struct sample *sample)
-{
-	const struct node_row *nodes = tables->nodes.items;
-	if (event_is_charged_to_user_code(sample->event))
-		for (uint32_t node = sample->stack.node; node; node = nodes[node].caller)
-			if (tables->mappings.items[nodes[node].mapping].context == (int32_t)PERF_CONTEXT_USER)
-				return nodes[node].location;
-	return nodes[sample->stack.node].location;
 }
 
 static void name_locations(struct hottest *hottest)
@@ -42,18 +33,21 @@ void hottest_add(struct hottest *hottest, const struct item *item)
 	if (item->kind != ITEM_SAMPLE || !writer_shows_event(hottest->context, item->sample.event))
 		return;
 	const struct sample *sample = &item->sample;
-	uint32_t location = telling_location(&hottest->context->profile->tables, sample);
+	const struct tables *tables = &hottest->context->profile->tables;
+	uint32_t node = sample->stack.node;
+	if (event_is_charged_to_user_code(sample->event))
+		node = innermost_user_node(tables, node);
+	uint32_t location = tables->nodes.items[node].location;
 	table_put(&hottest->weights, key_pair(sample->event->index, location))->number +=
 		sample_weight(sample, hottest->context->weight);
 }
 
 static void print_function(const struct ranked *function, uint64_t total)
 {
-	SCOPED_FREE char *start = xstrndup(function->subject, NAME_BYTES);
+	SCOPED_BUFFER struct buffer name = { 0 };
 	SCOPED_BUFFER struct buffer text = { 0 };
-	append_printable(&text, start, "");
-	if (strlen(function->subject) > NAME_BYTES)
-		buffer_append_text(&text, "...");
+	append_printable(&name, function->subject, "");
+	append_short_name(&text, buffer_text(&name), NAME_COLUMNS);
 	if (*function->detail) {
 		buffer_append_text(&text, "  in ");
 		append_printable(&text, function->detail, "");

@@ -11,6 +11,7 @@ int main(int argc, char **argv)
 	const struct option_binding bindings[] = {
 		{ &stage_input_options, &stage },
 		{ &output_options, &outputs },
+		SELECTION_BINDINGS(&outputs.criteria, NULL),
 		{ &limit_options, &limits },
 		{ &stage_link_options, &stage },
 	};
@@ -36,6 +37,6 @@ int main(int argc, char **argv)
 		stage_handle_interrupts(&stage.input);
 		is_ok = mux_run(&stage, &outputs, &limits, &err);
 	}
-	ARRAY_DEINIT(&outputs.paths);
+	output_options_deinit(&outputs);
 	return is_ok ? EXIT_OK : error_report(&err);
 }

@@ -21,6 +21,7 @@ struct mux {
 	struct outputs outputs;
 	struct output_file stats;
 	struct profile profile;
+	struct selector selector;
 	struct writer_context context;
 	uint64_t max_memory_bytes;
 
@@ -30,7 +31,7 @@ struct mux {
 	struct carry_over *carry_over; // NULL without rotation.
 	struct long_waits long_waits;
 
-	struct tally tally, file_tally; // Samples that --event holds back count as filtered.
+	struct tally tally, file_tally; // Samples that are not selected count as filtered.
 	uint64_t held_back;             // In the current file.
 	uint64_t samples_received;      // To compare with run_stats.samples_taken.
 	uint64_t *samples_by_event;
@@ -48,6 +49,7 @@ static void mux_deinit(struct mux *mux)
 	long_waits_deinit(&mux->long_waits);
 	outputs_deinit(&mux->outputs);
 	output_file_deinit(&mux->stats);
+	selector_deinit(&mux->selector);
 	profile_deinit(&mux->profile);
 }
 
@@ -63,8 +65,10 @@ static bool mux_open(struct mux *mux, const struct stage_options *stage, const s
 	mux->rotation.period_ns = stage_is_driven(stage) ? 0 : options->rotate_ns;
 	if (options->rotate_ns && !long_waits_collect(&mux->long_waits, &mux->profile, mux->rotation, err))
 		return false;
-	mux->context = (struct writer_context){ .profile = &mux->profile,
-						.weight = options->weight,
+	if (!selector_init(&mux->selector, &options->criteria, &mux->profile, err))
+		return false;
+	mux->context = (struct writer_context){ .profile = mux->selector.profile,
+						.weight = options->criteria.weight,
 						.tally = &mux->file_tally };
 	if (options->event &&
 	    !recording_find_event(mux->profile.recording, options->event, &mux->context.only_event, err))
@@ -73,7 +77,7 @@ static bool mux_open(struct mux *mux, const struct stage_options *stage, const s
 		mux->carry_over = carry_over_create(&mux->profile, &mux->outputs);
 	mux->samples_by_event = xcalloc(mux->profile.recording->events.count + 1, sizeof(uint64_t));
 	mux->hottest.context = &mux->context;
-	mux->findings.profile = &mux->profile;
+	mux->findings.profile = mux->selector.profile;
 	if (!outputs_may_reach_a_terminal(&mux->outputs))
 		status_line_init(&mux->status_line);
 	outputs_begin(&mux->outputs, &mux->context);
@@ -83,8 +87,7 @@ static bool mux_open(struct mux *mux, const struct stage_options *stage, const s
 // Without a clock snapshot, record time stands in for the time of day.
 static uint64_t file_start_realtime(const struct mux *mux)
 {
-	return (mux->file_start_time ?: mux->profile.first_time) - mux->profile.clocks.time +
-	       mux->profile.clocks.realtime;
+	return clocks_realtime_at(&mux->profile.clocks, mux->file_start_time ?: mux->profile.first_time);
 }
 
 // Stands in for records that were held back, so that the files still account for every sample taken.
@@ -138,7 +141,14 @@ static void pass_item(void *context, const struct item *item)
 {
 	struct mux *mux = context;
 	mux->samples_received += item->kind == ITEM_SAMPLE && event_keeps_its_samples(item->sample.event);
-	if (is_held_back(mux, item)) {
+	struct item selected;
+	bool is_selected = true;
+	if (mux->selector.is_active) {
+		selected = *item;
+		is_selected = selector_apply(&mux->selector, &selected);
+		item = &selected;
+	}
+	if (!is_selected || is_held_back(mux, item)) {
 		mux->held_back++;
 		mux->tally.filtered++;
 		return;
@@ -198,7 +208,7 @@ static bool take_turn(struct mux *mux, enum read_result *result, struct error *e
 	run_stats_post(false);
 	outputs_tend(&mux->outputs);
 	status_line_update(&mux->status_line, &mux->profile);
-	return outputs_flush(&mux->outputs, err);
+	return selector_check(&mux->selector, err) && outputs_flush(&mux->outputs, err);
 }
 
 static struct ending own_ending(Unspool__End__Outcome outcome, const char *reason)
@@ -254,6 +264,8 @@ static void print_summary(struct mux *mux)
 	if (mux->outputs.has_lost_a_reader && !mux->outputs.finished_count)
 		return;
 	summary_print_counts(&mux->tally);
+	if (!mux->tally.samples && mux->profile.tally.samples)
+		criteria_explain_empty(&mux->outputs.options->criteria, &mux->profile);
 	hottest_print(&mux->hottest);
 	findings_print(&mux->findings);
 	warnings_print(&mux->profile.warnings);
@@ -310,5 +322,9 @@ bool mux_run(const struct stage_options *stage, const struct output_options *opt
 	if (!mux_open(&mux, stage, options, err))
 		return false;
 	mux.max_memory_bytes = limits_resolve(limits, &mux.profile.recording->limits).max_memory_bytes;
-	return mux_finish(&mux, pass_stream(&mux), err);
+	struct ending ending = pass_stream(&mux);
+	// A saved profile can be converted again, with options that work, so nothing is written of it.
+	if (!mux.profile.recording->is_live && !selector_check(&mux.selector, err))
+		return false;
+	return mux_finish(&mux, ending, err);
 }

@@ -11,6 +11,8 @@ static bool check_paths(const struct output_options *options, const text_list *p
 {
 	if (!options->rotate_ns && (options->keep || options->on_rotate))
 		return fail_misuse(err, "%s needs --rotate", options->keep ? "--keep" : "--on-rotate");
+	if (options->rotate_ns && options->diff.count)
+		return fail_misuse(err, "--diff compares whole profiles, so it does not go with --rotate");
 	if (options->on_rotate && !options->on_rotate[strspn(options->on_rotate, " \t\n")])
 		return fail_misuse(err, "the --on-rotate command is empty");
 	size_t standard_count = 0;

@@ -238,7 +238,7 @@ void view_wakeups(struct view *view, const struct event_digest *event)
 	print_number_column(printer, "Wake-ups");
 	print_text_column(printer, "Waker");
 	print_text_column(printer, "Woken");
-	print_text_column(printer, "Waker's function");
+	print_name_column(printer, "Waker's function");
 	for (size_t i = 0; i < printer_rows_to_fill(printer, list.count); i++) {
 		const struct wakeup *wakeup =
 			(const struct wakeup *)intern_at(&event->wakeup_keys, list.items[i].number);

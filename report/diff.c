@@ -1,85 +1,141 @@
-// What changed between two profiles. Shares are compared, since two recordings seldom have the same length.
+// What changed between two profiles, in their own unit. What sampling alone would explain is left out.
 #include <math.h>
 
-#include "common/base/units.h"
+#include "common/base/log.h"
+#include "common/profile/counterpart.h"
 #include "report/views.h"
+
+enum { NOISE_DEVIATIONS = 3 };
 
 // The weight of each row in one profile.
 struct side {
 	const struct event_digest *event;
 	struct row_weights rows;
+	double scale; // 1 unless the side is normalized.
 };
 
-static struct side side_of(const struct view *view, const struct event_digest *event)
+static struct side side_of(const struct view *view, const struct event_digest *event, double scale)
 {
-	return (struct side){ event, (view->options->sort == SORT_TOTAL ? rows_total : rows_self)(&view->rows,
-												  event) };
+	bool is_total = view->options->sort == SORT_TOTAL;
+	return (struct side){ event, (is_total ? rows_total : rows_self)(&view->rows, event), scale };
 }
 
-static double share_of(const struct side *side, uint32_t row)
+static uint64_t scaled(const struct side *side, uint64_t weight)
 {
-	return percentage(side->rows.weights[row], side->event->weight);
+	return side->scale == 1 ? weight
+				: (uint64_t)fmin((double)weight * side->scale + 0.5, (double)INT64_MAX);
 }
 
-static void print_side_cells(struct printer *printer, const struct side *side, uint32_t row)
+// The number of samples in a row is a Poisson variable, and each of them stands for the mean weight.
+static double variance_of(const struct side *side, uint32_t row)
 {
-	print_share_cell(printer, side->rows.weights[row], side->event->weight);
-	print_amount_cell(printer, side->rows.weights[row], digest_weighs_time(side->event));
+	const struct event_digest *event = side->event;
+	if (!event->samples || event_records_every_occurrence(event->event))
+		return 0;
+	double mean_weight = (double)event->weight / (double)event->samples;
+	return (double)side->rows.weights[row] * mean_weight * side->scale * side->scale;
+}
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+	return MAX(a, b) - MIN(a, b);
+}
+
+static struct short_text format_weight(const struct event_digest *event, uint64_t weight)
+{
+	return digest_weighs_time(event) && weight ? format_duration(weight) : format_count(weight);
+}
+
+static const char *sign_of_change(uint64_t old, uint64_t new)
+{
+	return new > old ? "+" : new < old ? "-" : "";
+}
+
+static void print_change(struct view *view, const struct side *old, const struct side *new, uint32_t row)
+{
+	struct printer *printer = &view->printer;
+	uint64_t before = scaled(old, old->rows.weights[row]), now = new->rows.weights[row];
+	const char *sign = sign_of_change(before, now);
+	print_cell_format(printer, "%s%s", sign, format_weight(new->event, distance(before, now)).text);
+	if (before)
+		print_cell_format(printer, "%s%.0f%%", sign, percentage(distance(before, now), before));
+	else
+		print_cell(printer, "new");
+	print_share_cell(printer, old->rows.weights[row], old->event->weight);
+	print_cell(printer, format_weight(old->event, before).text);
+	print_weight_cells(printer, new->event, now);
+	rows_print_cells(&view->rows, row, printer);
 }
 
 static void print_changes(struct view *view, const struct side *old, const struct side *new)
 {
 	standings list = { 0 };
+	size_t left_out = 0;
 	for (uint32_t row = 0; row < rows_count(&view->rows); row++) {
-		double change = fabs(share_of(new, row) - share_of(old, row));
-		if (old->rows.weights[row] || new->rows.weights[row])
-			ARRAY_PUSH(&list, { row, (uint64_t)llround(change * 1e6), new->rows.weights[row] });
+		if (!old->rows.weights[row] && !new->rows.weights[row])
+			continue;
+		uint64_t change = distance(scaled(old, old->rows.weights[row]), new->rows.weights[row]);
+		double noise = NOISE_DEVIATIONS * sqrt(variance_of(old, row) + variance_of(new, row));
+		if ((double)change > noise || log_level >= LOG_VERBOSE)
+			ARRAY_PUSH(&list, { row, change, new->rows.weights[row] });
+		else
+			left_out++;
 	}
 	standings_sort(&list);
 	struct printer *printer = &view->printer;
-	static const char *const headings[] = { "Change", "Old%", "Old", "New%", "New" };
-	for (size_t i = 0; i < COUNT_OF(headings); i++)
-		print_number_column(printer, headings[i]);
-	rows_print_columns(&view->rows, printer);
-	for (size_t i = 0; i < printer_rows_to_fill(printer, list.count); i++) {
-		uint32_t row = list.items[i].number;
-		print_cell_format(printer, "%+.1f%%", share_of(new, row) - share_of(old, row));
-		print_side_cells(printer, old, row);
-		print_side_cells(printer, new, row);
-		rows_print_cells(&view->rows, row, printer);
+	if (list.count) {
+		static const char *const headings[] = { "Change", "Change%", "Old%", "Old", "New%", "New" };
+		for (size_t i = 0; i < COUNT_OF(headings); i++)
+			print_number_column(printer, headings[i]);
+		rows_print_columns(&view->rows, printer);
+		for (size_t i = 0; i < printer_rows_to_fill(printer, list.count); i++)
+			print_change(view, old, new, list.items[i].number);
+		print_table(printer, list.count);
 	}
-	print_table(printer, list.count);
+	if (left_out)
+		print_line(printer, "  %s%s unchanged, or within sampling noise (-v shows them)",
+			   list.count ? "... and " : "all ", format_count(left_out).text);
 	ARRAY_DEINIT(&list);
 }
 
-static void compare_event(struct view *view, const struct event_digest *old_event,
-			  const struct event_digest *new_event)
+static void print_totals(struct view *view, const struct event_digest *old, const struct event_digest *new)
 {
-	struct side old = side_of(view, old_event), new = side_of(view, new_event);
-	print_gap(&view->printer);
-	print_line(&view->printer, "%s: %s samples before, %s now; change in %s share",
-		   new_event->event->name, format_count(old_event->samples).text,
-		   format_count(new_event->samples).text,
-		   view->options->sort == SORT_TOTAL ? "total" : "self");
+	struct printer *printer = &view->printer;
+	print_gap(printer);
+	print_line(printer, "%s: %s before, %s now (%s%s), in %s and %s samples", new->event->name,
+		   format_weight(old, old->weight).text, format_weight(new, new->weight).text,
+		   sign_of_change(old->weight, new->weight),
+		   format_weight(new, distance(old->weight, new->weight)).text,
+		   format_count(old->samples).text, format_count(new->samples).text);
+	if (criteria_drop_samples(&view->options->criteria))
+		print_line(printer, "selected: %.1f%% before, %.1f%% now",
+			   percentage(old->period_sum, old->all_period_sum),
+			   percentage(new->period_sum, new->all_period_sum));
+	print_line(printer, "Change in %s%s", view->options->sort == SORT_TOTAL ? "total" : "self",
+		   view->options->normalize ? ", with the old profile scaled to the same total" : "");
+}
+
+static bool compare_event(struct view *view, const struct event_digest *old_event,
+			  const struct event_digest *new_event, struct error *err)
+{
+	if (!events_can_be_compared(old_event->event, new_event->event, err))
+		return false;
+	bool is_scaled = view->options->normalize && old_event->weight;
+	struct side old = side_of(view, old_event,
+				  is_scaled ? (double)new_event->weight / (double)old_event->weight : 1);
+	struct side new = side_of(view, new_event, 1);
+	print_totals(view, old_event, new_event);
 	print_changes(view, &old, &new);
 	row_weights_deinit(&old.rows);
 	row_weights_deinit(&new.rows);
+	return true;
 }
 
-// The same name is best. Failing that the same counter will do, as for cycles and cycles:u; tracepoints and
-// other PMUs have numbers that differ between machines.
 static const struct event_digest *counterpart(const struct digest *digest, const struct event *event)
 {
-	const struct event_digest *same_counter = NULL;
-	ARRAY_EACH (other, &digest->events) {
-		const struct perf_event_attr *a = &event->attr, *b = &other->event->attr;
-		if (other->is_shown && !strcmp(other->event->name, event->name))
-			return other;
-		if (other->is_shown && !same_counter && other->event->role == event->role &&
-		    a->type <= PERF_TYPE_SOFTWARE && a->type == b->type && a->config == b->config)
-			same_counter = other;
-	}
-	return same_counter;
+	const struct event *other = recording_counterpart(digest->profile.recording, event);
+	return other && digest->events.items[other->index].is_shown ? &digest->events.items[other->index]
+								    : NULL;
 }
 
 static void name_unmatched_events(struct view *view, const struct digest *digest, const struct digest *other,
@@ -98,8 +154,8 @@ bool view_diff(struct view *view, const struct digest *old, const struct digest 
 	size_t compared = 0;
 	ARRAY_EACH (event, &new->events) {
 		const struct event_digest *before = event->is_shown ? counterpart(old, event->event) : NULL;
-		if (before)
-			compare_event(view, before, event);
+		if (before && !compare_event(view, before, event, err))
+			return false;
 		compared += before != NULL;
 	}
 	name_unmatched_events(view, old, new, "old");

@@ -1,48 +1,68 @@
 #include "report/digest.h"
 
+#include "common/cli/pool_options.h"
+#include "common/ipc/run_stats.h"
 #include "common/stream/interrupt.h"
 #include "report/waker.h"
 
-static bool set_up_events(struct digest *digest, struct error *err)
+enum { ITEMS_BETWEEN_MEASUREMENTS = 1024 };
+
+static bool suits_view(const struct digest *digest, const struct event *event)
 {
-	const struct report_options *options = digest->options;
-	const struct event *only = NULL;
-	if (options->event && !recording_find_event(digest->profile.recording, options->event, &only, err))
-		return false;
-	const struct recording *recording = digest->profile.recording;
-	ARRAY_EACH (event, &recording->events)
-		ARRAY_PUSH(&digest->events,
-			   {
-				   .event = event,
-				   .is_shown = event_is_profiled(event) && (!only || event == only),
-				   .is_by_period = event_is_weighted_by_period(event, options->weight),
-				   .amounts.width = SUM_WIDTH,
-				   .wakeups.width = SUM_WIDTH,
-			   });
+	const struct report_options *options = digest->context->options;
+	if (options->by == BY_FIELD)
+		return event_has_fields(event) &&
+		       tracepoints_field(digest->tracepoints, event, options->by_field).size;
+	return options->waits ? event_spans_time(event) : event_is_profiled(event);
+}
+
+static void set_up_groups(struct digest *digest, const struct event *only)
+{
 	ARRAY_EACH (member, &digest->events) {
 		struct event_digest *leader = &digest->events.items[member->event->leader];
 		member->place_in_group = (uint32_t)leader->members.count;
 		ARRAY_PUSH(&leader->members, member->event);
 		leader->counters.width = leader->members.count;
 		leader->shows_counters = (leader->members.count > 1 || leader->event->role == ROLE_POLLED) &&
-					 (!only || only->leader == member->event->leader);
+					 (!only || only->leader == member->event->leader) &&
+					 !digest->tracepoints;
 	}
+}
+
+static bool set_up_events(struct digest *digest, struct error *err)
+{
+	const struct report_options *options = digest->context->options;
+	const struct recording *recording = digest->profile.recording;
+	const struct event *only = NULL;
+	if (options->event && !recording_find_event(recording, options->event, &only, err))
+		return false;
+	if (options->by == BY_FIELD) {
+		digest->tracepoints = tracepoints_create(recording);
+		if (!tracepoints_check_field(digest->tracepoints, recording, options->by_field,
+					     "function, line, module, thread, process, comm", err))
+			return error_prefix(err, "--by");
+	}
+	bool shows_any = false;
+	ARRAY_EACH (event, &recording->events) {
+		bool is_shown = suits_view(digest, event) && (!only || event == only);
+		ARRAY_PUSH(&digest->events,
+			   {
+				   .event = event,
+				   .is_shown = is_shown,
+				   .is_by_period = event_is_weighted_by_period(event, digest->weight),
+				   .is_by_field = selector_weighs_field(&digest->selector, event),
+				   .amounts.width = SUM_WIDTH,
+				   .wakeups.width = SUM_WIDTH,
+			   });
+		shows_any |= is_shown;
+	}
+	set_up_groups(digest, only);
+	if (!shows_any && options->waits)
+		return fail_misuse(err,
+				   "--waits needs off-CPU time, which unspool record takes with --off-cpu");
+	if (!shows_any && options->by == BY_FIELD)
+		return fail_misuse(err, "--by: %s has no field '%s'", options->event, options->by_field);
 	return true;
-}
-
-static bool admits(const id_list *ids, uint32_t id)
-{
-	ARRAY_EACH (wanted, ids)
-		if (*wanted == id)
-			return true;
-	return !ids->count;
-}
-
-static bool is_from_chosen_thread(const struct report_options *options, const struct sample *sample)
-{
-	return admits(&options->pids, sample->pid) && admits(&options->tids, sample->tid) &&
-	       (!options->comm || !strcmp(options->comm, sample->thread_name) ||
-		!strcmp(options->comm, sample->process_name));
 }
 
 static char *name_with_id(const char *name, uint32_t id)
@@ -50,64 +70,94 @@ static char *name_with_id(const char *name, uint32_t id)
 	return id == UINT32_MAX ? xstrdup("[unknown]") : xasprintf("%s %u", name, id);
 }
 
-static uint64_t key_of(struct digest *digest, const struct sample *sample, uint64_t time)
+static char *label_of(const struct digest *digest, const struct sample *sample)
 {
-	const struct report_options *options = digest->options;
-	if (options->interval_ns)
-		return time / options->interval_ns;
-	if (options->by != BY_THREAD && options->by != BY_PROCESS)
-		return call_tree_add(digest->tree, TREE_ROOT, &digest->profile.tables, &sample->stack);
-	const char *name = options->by == BY_THREAD ? sample->thread_name : sample->process_name;
-	if (options->diff) // Two runs have only the names in common.
-		return call_tree_label(digest->tree, TREE_ROOT, name);
-	SCOPED_FREE char *label = name_with_id(name, options->by == BY_THREAD ? sample->tid : sample->pid);
-	return call_tree_label(digest->tree, TREE_ROOT, label);
+	const struct report_options *options = digest->context->options;
+	if (options->by == BY_FIELD) {
+		struct buffer value = { 0 };
+		tracepoints_print_field(digest->tracepoints, sample, options->by_field, &value);
+		return buffer_text(&value);
+	}
+	bool is_process = options->by == BY_PROCESS;
+	const char *name = is_process ? sample->process_name : sample->thread_name;
+	if (options->by == BY_COMM || options->diff.count) // Two runs have only the names in common.
+		return xstrdup(name);
+	return name_with_id(name, is_process ? sample->pid : sample->tid);
 }
 
-// A stretch of time, from the start of the recording.
-struct time_range {
-	uint64_t from, until;
-};
-
-static uint64_t overlap(struct time_range a, struct time_range b)
+static uint64_t since_start(const struct digest *digest, uint64_t time)
 {
-	uint64_t from = MAX(a.from, b.from), until = MIN(a.until, b.until);
-	return until > from ? until - from : 0;
+	return time - MIN(time, digest->profile.first_time);
 }
 
-// How much of the `length` that led up to `end` lies in the window. What precedes the recording counts as
-// being at its start.
-static uint64_t part_within(struct time_range window, uint64_t end, uint64_t length)
+static uint64_t key_of(struct digest *digest, const struct sample *sample)
 {
-	uint64_t early = length > end ? length - end : 0;
-	return overlap(window, (struct time_range){ end - (length - early), end }) +
-	       (window.from ? 0 : early);
+	struct digest_context *context = digest->context;
+	if (context->options->interval_ns)
+		return since_start(digest, sample->time) / context->options->interval_ns;
+	if (rows_are_frames(context->options->by))
+		return call_tree_add(&context->tree, TREE_ROOT, &digest->selector.profile->tables,
+				     &sample->stack);
+	SCOPED_FREE char *label = label_of(digest, sample);
+	return call_tree_label(&context->tree, TREE_ROOT, label);
 }
 
-static void add_wait(struct digest *digest, const struct sample *sample, struct time_range window,
-		     uint64_t time)
+static struct wakeup wakeup_of(struct digest *digest, const struct sample *sample)
 {
 	const struct wait *wait = sample->wait;
-	struct event_digest *event = &digest->events.items[sample->event->index];
-	uint64_t blocked_ns = part_within(window, time - MIN(time, wait->runnable_ns), wait->blocked_ns);
-	event->blocked_ns += blocked_ns;
-	event->runnable_ns += part_within(window, time, wait->runnable_ns);
-	if (!blocked_ns)
-		return;
-	const struct waker found = waker_of(&digest->profile.tables, wait->waker_stack.node);
+	struct intern *strings = &digest->context->tree.strings;
+	SCOPED_FREE char *woken = name_with_id(sample->thread_name, sample->tid);
+	struct wakeup wakeup = { .woken = intern_text(strings, woken) };
+	if (!wait || !wait->blocked_ns)
+		return wakeup;
+	const struct waker found = waker_of(&digest->selector.profile->tables, wait->waker_stack.node);
 	uint32_t waker_tid = wait->waker_pid == UINT32_MAX ? UINT32_MAX : wait->waker_tid;
 	SCOPED_FREE char *waker =
 		found.is_interrupt ? xstrdup("[interrupt]") : name_with_id(wait->waker_name, waker_tid);
-	SCOPED_FREE char *woken = name_with_id(sample->thread_name, sample->tid);
-	struct intern *strings = &digest->tree->strings;
-	struct wakeup wakeup;
 	wakeup.waker = intern_text(strings, waker);
-	wakeup.woken = intern_text(strings, woken);
 	wakeup.function = intern_text(strings, found.function);
+	return wakeup;
+}
+
+static void add_wakeup(struct digest *digest, struct event_digest *event, const struct sample *sample)
+{
+	event->blocked_ns += sample->wait->blocked_ns;
+	event->runnable_ns += sample->wait->runnable_ns;
+	if (!sample->wait->blocked_ns)
+		return;
+	const struct wakeup wakeup = wakeup_of(digest, sample);
 	uint64_t *sums =
 		sums_for(&event->wakeups, intern_bytes(&event->wakeup_keys, &wakeup, sizeof(wakeup)));
 	sums[SUM_COUNT]++;
-	sums[SUM_WEIGHT] += blocked_ns;
+	sums[SUM_WEIGHT] += sample->wait->blocked_ns;
+}
+
+static int compare_single_waits(const void *left, const void *right)
+{
+	const struct single_wait *a = left, *b = right;
+	if (a->length_ns != b->length_ns)
+		return COMPARE(b->length_ns, a->length_ns);
+	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->wakeup.woken, b->wakeup.woken);
+}
+
+void digest_sort_waits(struct event_digest *event)
+{
+	ARRAY_SORT(&event->waits, compare_single_waits);
+}
+
+static void add_single_wait(struct digest *digest, struct event_digest *event, const struct sample *sample,
+			    uint32_t node)
+{
+	const struct clock_snapshot *clocks = &digest->profile.clocks;
+	uint64_t start = sample_start(sample);
+	ARRAY_PUSH(&event->waits,
+		   { since_start(digest, start), clocks->realtime ? clocks_realtime_at(clocks, start) : 0,
+		     sample->period, sample->wait ? sample->wait->runnable_ns : 0, node,
+		     wakeup_of(digest, sample) });
+	if (event->waits.count / 2 > digest->context->most_rows) {
+		digest_sort_waits(event);
+		event->waits.count = digest->context->most_rows;
+	}
 }
 
 // Moves the weight of a wait back into the intervals that it covers, or the last many of them.
@@ -124,33 +174,29 @@ static void spread_over_intervals(struct event_digest *event, uint64_t interval_
 	}
 }
 
-static void add_amount(struct digest *digest, const struct sample *sample, struct time_range window,
-		       uint64_t time)
+static void add_amount(struct digest *digest, struct event_digest *event, const struct sample *sample)
 {
-	struct event_digest *event = &digest->events.items[sample->event->index];
-	bool is_wait = event_spans_time(sample->event);
-	uint64_t period = is_wait ? part_within(window, time, sample->period) : sample->period;
-	if ((time < window.from || time >= window.until) && !(is_wait && period))
-		return;
+	const struct report_options *options = digest->context->options;
 	if (sample->wait)
-		add_wait(digest, sample, window, time);
-	time = MIN(time, window.until - 1);
-	uint64_t weight = event->is_by_period ? period : 1;
-	uint64_t *sums = sums_for(&event->amounts, key_of(digest, sample, time));
+		add_wakeup(digest, event, sample);
+	uint64_t weight = sample_weight(sample, digest->weight), key = key_of(digest, sample);
+	uint64_t *sums = sums_for(&event->amounts, key);
 	sums[SUM_COUNT]++;
 	sums[SUM_WEIGHT] += weight;
 	event->samples++;
 	event->weight += weight;
-	event->period_sum += period;
-	if (is_wait && event->is_by_period && digest->options->interval_ns)
-		spread_over_intervals(event, digest->options->interval_ns, time, period);
+	event->period_sum += sample->period;
+	if (options->waits)
+		add_single_wait(digest, event, sample, (uint32_t)key);
+	if (options->interval_ns && event_spans_time(sample->event) && event->is_by_period)
+		spread_over_intervals(event, options->interval_ns, since_start(digest, sample->time), weight);
 }
 
-static void add_counters(struct digest *digest, const struct sample *sample, uint64_t time)
+static void add_counters(struct digest *digest, const struct sample *sample)
 {
 	uint32_t leader = sample->event->leader;
 	digest->events.items[leader].counter_samples++;
-	uint64_t *sums = sums_for(&digest->events.items[leader].counters, key_of(digest, sample, time));
+	uint64_t *sums = sums_for(&digest->events.items[leader].counters, key_of(digest, sample));
 	if (!sample->counter_count) // Each member of this group samples for itself.
 		sums[digest->events.items[sample->event->index].place_in_group] += sample->period;
 	for (size_t i = 0; i < sample->counter_count; i++) {
@@ -162,24 +208,45 @@ static void add_counters(struct digest *digest, const struct sample *sample, uin
 
 static void add_sample(struct digest *digest, const struct sample *sample)
 {
-	const struct report_options *options = digest->options;
-	if (!is_from_chosen_thread(options, sample))
-		return;
-	const struct time_range window = { options->from_ns,
-					   options->until_ns ? options->until_ns : UINT64_MAX };
-	uint64_t time = sample->time - MIN(sample->time, digest->profile.first_time);
-	if (digest->events.items[sample->event->index].is_shown)
-		add_amount(digest, sample, window, time);
+	struct event_digest *event = &digest->events.items[sample->event->index];
+	if (event->is_shown)
+		add_amount(digest, event, sample);
 	if ((sample->counter_count || event_is_profiled(sample->event)) &&
-	    digest->events.items[sample->event->leader].shows_counters && time >= window.from &&
-	    time < window.until)
-		add_counters(digest, sample, time);
+	    digest->events.items[sample->event->leader].shows_counters)
+		add_counters(digest, sample);
+}
+
+static void take_item(struct digest *digest, struct item *item)
+{
+	const struct clock_snapshot *clocks = &digest->profile.clocks;
+	if (item->kind == ITEM_SAMPLE) {
+		digest->events.items[item->sample.event->index].all_samples++;
+		digest->events.items[item->sample.event->index].all_period_sum += item->sample.period;
+	}
+	if (clocks->realtime && item->time) {
+		uint64_t realtime = clocks_realtime_at(clocks, item->time);
+		digest->start_realtime = MIN(digest->start_realtime ?: realtime, realtime);
+	}
+	if (!selector_apply(&digest->selector, item))
+		return;
+	findings_add(&digest->context->findings, item);
+	if (item->kind == ITEM_SAMPLE)
+		add_sample(digest, &item->sample);
+	else if (item->kind == ITEM_RESTART)
+		call_tree_restart(&digest->context->tree);
+}
+
+bool digest_is_over_the_cap(const struct digest *digest)
+{
+	run_stats_post(true);
+	return run_stats_own_stage()->head.private_bytes > digest->max_memory_bytes;
 }
 
 static void scale_if_multiplexed(const struct profile *profile, struct event_digest *event)
 {
 	event->times = profile->event_totals[event->event->index].times;
 	event->period_sum = counter_scale(event->times, event->period_sum);
+	event->all_period_sum = counter_scale(event->times, event->all_period_sum);
 	if (!event->is_by_period || !counter_is_multiplexed(event->times))
 		return;
 	event->weight = 0;
@@ -189,22 +256,40 @@ static void scale_if_multiplexed(const struct profile *profile, struct event_dig
 	}
 }
 
-bool digest_read(struct digest *digest, const struct endpoint *input, struct error *err)
+static bool read_items(struct digest *digest, struct error *err)
 {
-	if (!profile_open(&digest->profile, input, err) || !set_up_events(digest, err))
-		return false;
-	call_tree_restart(digest->tree);
-	digest->findings.profile = &digest->profile;
-	for (struct item item; profile_await(&digest->profile, &item);) {
-		findings_add(&digest->findings, &item);
-		if (item.kind == ITEM_SAMPLE)
-			add_sample(digest, &item.sample);
-		else if (item.kind == ITEM_RESTART)
-			call_tree_restart(digest->tree);
+	struct item item;
+	for (uint64_t count = 1; !digest->has_hit_the_cap && profile_await(&digest->profile, &item);
+	     count++) {
+		take_item(digest, &item);
+		if (!selector_check(&digest->selector, err))
+			return false;
+		if (count % ITEMS_BETWEEN_MEASUREMENTS == 0)
+			digest->has_hit_the_cap = digest_is_over_the_cap(digest);
 	}
 	ARRAY_EACH (event, &digest->events)
 		scale_if_multiplexed(&digest->profile, event);
+	// What only reading needs makes room for the tables to be printed, or for the next profile.
+	take_item(digest, &(struct item){ ITEM_RESTART });
+	selector_deinit(&digest->selector);
+	tables_deinit(&digest->profile.tables);
 	return !stage_interrupted || fail(err, "interrupted");
+}
+
+bool digest_read(struct digest *digest, const struct endpoint *input, struct error *err)
+{
+	struct digest_context *context = digest->context;
+	const struct report_options *options = context->options;
+	// Two profiles may have been sampled at different rates, so only their periods can be compared.
+	digest->weight = options->criteria.weight ?: options->diff.count ? WEIGHT_PERIOD : WEIGHT_DEFAULT;
+	if (!profile_open(&digest->profile, input, err) ||
+	    !selector_init(&digest->selector, &options->criteria, &digest->profile, err) ||
+	    !set_up_events(digest, err))
+		return false;
+	digest->max_memory_bytes =
+		limits_resolve(&context->limits, &digest->profile.recording->limits).max_memory_bytes;
+	context->findings.profile = digest->selector.profile;
+	return read_items(digest, err);
 }
 
 void digest_deinit(struct digest *digest)
@@ -214,9 +299,11 @@ void digest_deinit(struct digest *digest)
 		sums_deinit(&event->wakeups);
 		sums_deinit(&event->counters);
 		intern_deinit(&event->wakeup_keys);
+		ARRAY_DEINIT(&event->waits);
 		ARRAY_DEINIT(&event->members);
 	}
 	ARRAY_DEINIT(&digest->events);
-	findings_deinit(&digest->findings);
+	tracepoints_destroy(digest->tracepoints);
+	selector_deinit(&digest->selector);
 	profile_deinit(&digest->profile);
 }

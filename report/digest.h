@@ -1,5 +1,5 @@
-// A profile read to its end and added up for a report: only what passes the filters, and only as finely as
-// the view needs.
+// A profile read to its end and added up for a report: only what is selected, and only as finely as the view
+// needs.
 #pragma once
 
 #include "common/cli/report_options.h"
@@ -15,20 +15,30 @@ struct wakeup {
 	uint32_t waker, woken, function;
 };
 
+struct single_wait {
+	uint64_t start_ns; // From the start of the profile.
+	uint64_t realtime; // Of its start; 0 if unknown.
+	uint64_t length_ns, runnable_ns;
+	uint32_t node;
+	struct wakeup wakeup; // Has no waker or function if the thread was never blocked.
+};
+
 // The key of `amounts` and `counters` is the number of the interval with --interval, and otherwise a node of
-// the tree: the stack or, by thread or process, a label with its name.
+// the tree: the stack or, where rows are not frames, a label.
 struct event_digest {
 	const struct event *event;
 	bool is_shown;
-	bool is_by_period;
-	struct counter_times times; // If it was multiplexed, its periods have been scaled by these.
+	bool is_by_period, is_by_field; // The second implies the first.
+	struct counter_times times;     // If it was multiplexed, its periods have been scaled by these.
 	uint64_t samples, weight, period_sum;
+	uint64_t all_samples, all_period_sum; // Selected or not.
 	struct sums amounts;
 
 	// For off-CPU time.
 	uint64_t blocked_ns, runnable_ns;
-	struct intern wakeup_keys; // Of struct wakeup.
-	struct sums wakeups;       // Keyed by those; the weight is the time blocked.
+	struct intern wakeup_keys;       // Of struct wakeup.
+	struct sums wakeups;             // Keyed by those; the weight is the time blocked.
+	ARRAY(struct single_wait) waits; // Only with --waits. Those that cannot be shown may be missing.
 
 	// A group's leader has the increase of each member's counter, whichever member fired.
 	ARRAY(const struct event *) members;
@@ -38,18 +48,38 @@ struct event_digest {
 	uint32_t place_in_group;
 };
 
-struct digest {
+// What the digests of one report have in common. Since they share the tree, they can be compared node by
+// node.
+struct digest_context {
 	const struct report_options *options;
-	struct call_tree *tree; // With DETAIL_LINE. Digests that share one can be compared node by node.
-	struct profile profile;
+	struct limits limits; // As given.
+	size_t most_rows;
+	struct call_tree tree;
 	struct findings findings;
-	ARRAY(struct event_digest) events; // As in the recording.
 };
 
-// Reads the input to its end. Damage is no failure: see the reader's ending.
-// Set `options` and `tree` first, and call digest_deinit whatever the result.
+struct digest {
+	struct digest_context *context;
+	struct profile profile; // Its tables are empty once it has been read.
+	struct selector selector;
+	enum weight weight;
+	struct tracepoints *tracepoints;   // Only for rows by a field.
+	ARRAY(struct event_digest) events; // As in the recording.
+	uint64_t start_realtime;           // The earliest that a clock snapshot tells of, or 0.
+	uint64_t max_memory_bytes;
+	bool has_hit_the_cap; // So only the start of the profile was read.
+};
+
+// Reads the input to its end, or as far as the memory cap allows. Damage is no failure: see the reader's
+// ending. Set `context` first, and call digest_deinit whatever the result.
 bool digest_read(struct digest *digest, const struct endpoint *input, struct error *err);
 void digest_deinit(struct digest *digest);
+
+// Measures this process, which takes a system call.
+bool digest_is_over_the_cap(const struct digest *digest);
+
+// Puts the longest first; among equals, the earliest.
+void digest_sort_waits(struct event_digest *event);
 
 static inline bool digest_has_counters(const struct digest *digest, const struct event_digest *leader)
 {

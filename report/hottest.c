@@ -2,6 +2,20 @@
 #include "common/base/units.h"
 #include "report/views.h"
 
+// Where periods vary, the share of the samples says little, so that of their periods is given.
+static void print_selected_share(struct printer *printer, const struct event_digest *event)
+{
+	bool is_by_period = event_is_weighted_by_period(event->event, WEIGHT_DEFAULT);
+	bool is_time = is_by_period && event_unit(event->event) == UNIT_NANOSECONDS;
+	uint64_t part = is_by_period ? event->period_sum : event->samples;
+	uint64_t whole = is_by_period ? event->all_period_sum : event->all_samples;
+	print_line(printer, "selected: %.1f%% of %s%s", percentage(part, whole),
+		   (is_time ? format_duration(whole) : format_count(whole)).text,
+		   is_time        ? ""
+		   : is_by_period ? " events"
+				  : " samples");
+}
+
 void view_event_heading(struct view *view, const struct event_digest *event)
 {
 	SCOPED_BUFFER struct buffer text = { 0 };
@@ -13,6 +27,9 @@ void view_event_heading(struct view *view, const struct event_digest *event)
 		buffer_printf(&text, ", ~%s events (an estimate: it ran %.0f%% of the time)",
 			      format_count(event->period_sum).text,
 			      percentage(event->times.running_ns, event->times.enabled_ns));
+	else if (event->is_by_field)
+		buffer_printf(&text, ", in which %s adds up to %s", view->options->criteria.weight_field,
+			      format_count(event->weight).text);
 	else if (event->samples && (event_unit(event->event) == UNIT_NANOSECONDS))
 		buffer_printf(&text, ", %s", format_duration(event->period_sum).text);
 	else if (event->period_sum != event->samples || (event->samples && event->is_by_period))
@@ -22,9 +39,11 @@ void view_event_heading(struct view *view, const struct event_digest *event)
 			      format_duration(event->runnable_ns).text);
 	print_gap(&view->printer);
 	print_line(&view->printer, "%s: %s", event->event->name, buffer_text(&text));
+	if (criteria_drop_samples(&view->options->criteria) && event->all_samples)
+		print_selected_share(&view->printer, event);
 }
 
-static void print_weight_cells(struct printer *printer, const struct event_digest *event, uint64_t weight)
+void print_weight_cells(struct printer *printer, const struct event_digest *event, uint64_t weight)
 {
 	print_share_cell(printer, weight, event->weight);
 	print_amount_cell(printer, weight, digest_weighs_time(event));
@@ -44,7 +63,7 @@ void view_hottest(struct view *view, const struct rows *rows, const struct event
 	standings_sort(&list);
 
 	struct printer *printer = &view->printer;
-	bool has_callers = rows->by != BY_THREAD && rows->by != BY_PROCESS;
+	bool has_callers = rows_are_frames(rows->by);
 	if (has_callers) {
 		print_number_column(printer, "Self%");
 		print_number_column(printer, "Self");

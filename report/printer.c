@@ -6,8 +6,12 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/profile/short_name.h"
 
 enum { TERMINAL_ROWS = 25, COLUMN_GAP = 2, WIDEST_PADDING = 40, NARROWEST_TEXT = 12, USUAL_COLUMNS = 80 };
+
+// A longer table is written in parts, and its columns may widen from one to the next.
+#define MOST_HELD_BYTES (2 * MIB)
 
 void printer_init(struct printer *printer, struct output_file *file, uint64_t top)
 {
@@ -15,6 +19,7 @@ void printer_init(struct printer *printer, struct output_file *file, uint64_t to
 	bool is_terminal = ioctl(file->fd, TIOCGWINSZ, &window) == 0;
 	*printer = (struct printer){
 		.file = file,
+		.is_terminal = is_terminal,
 		.most_rows = top           ? top
 			     : is_terminal ? TERMINAL_ROWS
 					   : SIZE_MAX,
@@ -54,18 +59,7 @@ void print_gap(struct printer *printer)
 	output_file_write(printer->file, "\n", 1);
 }
 
-static bool starts_character(char byte)
-{
-	return (byte & 0xc0) != 0x80;
-}
-
-static size_t width_of(const char *text)
-{
-	size_t width = 0;
-	for (; *text; text++)
-		width += starts_character(*text);
-	return width;
-}
+static void write_rows(struct printer *printer);
 
 void print_cell_format(struct printer *printer, const char *format, ...)
 {
@@ -78,12 +72,21 @@ void print_cell_format(struct printer *printer, const char *format, ...)
 	// While the headings are being added, each is the last column so far.
 	struct table_column *column = &printer->columns.items[printer->cell_count++ % printer->columns.count];
 	column->width =
-		MAX(column->width, MIN(width_of((char *)printer->cells.bytes + start), WIDEST_PADDING));
+		MAX(column->width, MIN(text_width((char *)printer->cells.bytes + start), WIDEST_PADDING));
+	if (printer->cells.size > MOST_HELD_BYTES && printer->cell_count > printer->columns.count &&
+	    printer->cell_count % printer->columns.count == 0)
+		write_rows(printer);
 }
 
 void print_cell(struct printer *printer, const char *text)
 {
 	print_cell_format(printer, "%s", text);
+}
+
+void print_empty_cells(struct printer *printer, size_t count)
+{
+	while (count--)
+		print_cell(printer, "");
 }
 
 void print_share_cell(struct printer *printer, uint64_t part, uint64_t whole)
@@ -108,12 +111,18 @@ void print_text_column(struct printer *printer, const char *heading)
 	print_cell(printer, heading);
 }
 
+void print_name_column(struct printer *printer, const char *heading)
+{
+	ARRAY_PUSH(&printer->columns, { .is_left_aligned = true, .holds_names = true });
+	print_cell(printer, heading);
+}
+
 // Drops trailing spaces, and puts an ellipsis for what lies beyond `most` characters.
 static void trim_line(struct buffer *line, size_t most)
 {
 	while (line->size && line->bytes[line->size - 1] == ' ')
 		line->size--;
-	size_t width = width_of(buffer_text(line));
+	size_t width = text_width(buffer_text(line));
 	if (width <= most)
 		return;
 	while (width >= most)
@@ -133,7 +142,7 @@ static void append_cell(struct buffer *line, const struct printer *printer, cons
 			const char *text)
 {
 	size_t most = widest_cell(printer, column);
-	size_t width = width_of(text), room = MIN(column->width, most);
+	size_t width = text_width(text), room = MIN(column->width, most);
 	int padding = (int)(room - MIN(width, room));
 	const char *ellipsis = width > most ? "\u2026" : "";
 	while (*ellipsis && (width >= most || !starts_character(*text)))
@@ -142,12 +151,26 @@ static void append_cell(struct buffer *line, const struct printer *printer, cons
 		      text, column->is_left_aligned ? padding : 0, "");
 }
 
+// A name gets what is left of the line. Its indent may take half of that, and then starts again after a mark.
+static void append_name(struct buffer *line, const struct printer *printer, const char *text)
+{
+	size_t used = text_width(buffer_text(line)) + COLUMN_GAP;
+	size_t room = MAX(printer->most_columns - MIN(printer->most_columns, used), NARROWEST_TEXT);
+	size_t indent = strspn(text, " "), most_indent = room / 4 * 2;
+	buffer_printf(line, "%*s%s%*s", COLUMN_GAP - (indent >= most_indent), "",
+		      indent >= most_indent ? "\u00bb" : "", (int)(indent % most_indent), "");
+	append_short_name(line, text + indent, room - indent % most_indent);
+}
+
 // Returns the first cell of the next row.
 static const char *write_row(struct printer *printer, const char *cell)
 {
 	SCOPED_BUFFER struct buffer line = { 0 };
 	ARRAY_EACH (column, &printer->columns) {
-		append_cell(&line, printer, column, cell);
+		if (column->holds_names)
+			append_name(&line, printer, cell);
+		else
+			append_cell(&line, printer, column, cell);
 		cell += strlen(cell) + 1;
 	}
 	trim_line(&line, printer->most_columns);
@@ -156,13 +179,24 @@ static const char *write_row(struct printer *printer, const char *cell)
 	return cell;
 }
 
+static void write_rows(struct printer *printer)
+{
+	const char *cells = (const char *)printer->cells.bytes;
+	for (const char *cell = cells; cell < cells + printer->cells.size;)
+		cell = write_row(printer, cell);
+	printer->cells.size = 0;
+}
+
+void print_rest(struct printer *printer, size_t rows_left_out)
+{
+	if (rows_left_out)
+		print_line(printer, "  ... and %s more (--top N)", format_count(rows_left_out).text);
+}
+
 void print_table(struct printer *printer, size_t row_count)
 {
 	size_t filled = printer->cell_count / printer->columns.count - 1;
-	const char *cell = (const char *)printer->cells.bytes;
-	for (size_t row = 0; row <= filled; row++)
-		cell = write_row(printer, cell);
-	if (row_count > filled)
-		print_line(printer, "  ... and %s more (--top N)", format_count(row_count - filled).text);
-	printer->columns.count = printer->cells.size = printer->cell_count = 0;
+	write_rows(printer);
+	print_rest(printer, row_count - MIN(row_count, filled));
+	printer->columns.count = printer->cell_count = 0;
 }

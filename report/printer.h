@@ -7,18 +7,20 @@
 
 struct table_column {
 	bool is_left_aligned;
+	bool holds_names; // Of functions, which are shortened in a way of their own.
 	size_t width;
 };
 
 struct printer {
 	struct output_file *file;
+	bool is_terminal;
 	size_t most_rows;
 	size_t most_columns; // Of characters.
 
 	// The table being filled.
 	ARRAY(struct table_column) columns;
-	struct buffer cells; // Each ends in a NUL. The headings come first.
-	size_t cell_count;
+	struct buffer cells; // Those not yet written. Each ends in a NUL.
+	size_t cell_count;   // From the first heading on.
 };
 
 // `top` is the limit on rows that was asked for, or 0.
@@ -31,6 +33,8 @@ void print_gap(struct printer *printer);
 // A table is its columns, then its cells row by row, then print_table.
 void print_number_column(struct printer *printer, const char *heading);
 void print_text_column(struct printer *printer, const char *heading);
+void print_name_column(struct printer *printer, const char *heading); // It must be the last.
+void print_empty_cells(struct printer *printer, size_t count);
 void print_cell(struct printer *printer, const char *text);
 __attribute__((format(printf, 2, 3))) void print_cell_format(struct printer *printer, const char *format,
 							     ...);
@@ -39,6 +43,7 @@ void print_amount_cell(struct printer *printer, uint64_t amount, bool is_time);
 
 // `row_count` is how many rows there were to show. If fewer were filled, a line says so.
 void print_table(struct printer *printer, size_t row_count);
+void print_rest(struct printer *printer, size_t rows_left_out);
 
 static inline size_t printer_rows_to_fill(const struct printer *printer, size_t row_count)
 {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/cli/report_options.h"
-#include "common/stream/endpoint.h"
+#include "common/cli/stage.h"
 
-// `old_input` is read only with --diff. A damaged input is reported as far as it goes, and then fails with
-// ERROR_DAMAGED.
-bool report_run(const struct report_options *options, const struct endpoint *input,
-		const struct endpoint *old_input, struct error *err);
+// A damaged input, or one that is too large for the memory cap, is reported as far as it goes, and then
+// fails.
+bool report_run(const struct report_options *options, const struct stage_options *stage,
+		const struct limits *limits, struct error *err);

@@ -35,19 +35,21 @@ void rows_deinit(struct rows *rows)
 
 void rows_print_columns(const struct rows *rows, struct printer *printer)
 {
-	static const char *const headings[] = { [BY_FUNCTION] = "Function",
-						[BY_LINE] = "Function",
-						[BY_MODULE] = "Module",
-						[BY_THREAD] = "Thread",
-						[BY_PROCESS] = "Process" };
+	static const char *const headings[] = {
+		[BY_MODULE] = "Module", [BY_THREAD] = "Thread", [BY_PROCESS] = "Process", [BY_COMM] = "Comm"
+	};
 	if (rows->by == BY_FUNCTION || rows->by == BY_LINE)
 		print_text_column(printer, "Module");
 	if (rows->by == BY_LINE)
 		print_text_column(printer, "Line");
-	print_text_column(printer, headings[rows->by]);
+	if (rows->by == BY_FUNCTION || rows->by == BY_LINE)
+		print_name_column(printer, "Function");
+	else
+		print_text_column(printer, rows->by == BY_FIELD ? rows->field : headings[rows->by]);
 }
 
-void rows_print_cells(const struct rows *rows, uint32_t row, struct printer *printer)
+void rows_print_indented_cells(const struct rows *rows, uint32_t row, uint32_t indent,
+			       struct printer *printer)
 {
 	const struct row_key *key = rows_key(rows, row);
 	const char *file = base_name(call_tree_text(rows->tree, key->file));
@@ -57,7 +59,12 @@ void rows_print_cells(const struct rows *rows, uint32_t row, struct printer *pri
 		print_cell_format(printer, "%s:%u", file, key->line);
 	else if (rows->by == BY_LINE)
 		print_cell(printer, *file ? file : "-");
-	print_cell(printer, call_tree_text(rows->tree, key->name));
+	print_cell_format(printer, "%*s%s", (int)indent, "", call_tree_text(rows->tree, key->name));
+}
+
+void rows_print_cells(const struct rows *rows, uint32_t row, struct printer *printer)
+{
+	rows_print_indented_cells(rows, row, 0, printer);
 }
 
 static int compare_standings(const void *left, const void *right)
@@ -85,22 +92,13 @@ void row_weights_deinit(struct row_weights *weights)
 	free(weights->last_stack);
 }
 
-// Returns the node itself if its stack has no user code.
-static uint32_t innermost_user_node(const struct call_tree *tree, uint32_t leaf)
-{
-	uint32_t node = leaf;
-	while (tree->modules.items[call_tree_frame_of(tree, node)->module].kind == MODULE_KERNEL)
-		node = tree->nodes.items[node].parent;
-	return call_tree_frame_of(tree, node)->module ? node : leaf;
-}
-
 static struct row_weights add_up(const struct rows *rows, const struct event_digest *event, bool with_callers)
 {
 	struct row_weights weights = row_weights_create(rows);
 	for (uint32_t stack = 0; stack < event->amounts.keys.count; stack++) {
 		uint32_t node = (uint32_t)event->amounts.keys.items[stack];
-		if (!with_callers && event_is_charged_to_user_code(event->event))
-			node = innermost_user_node(rows->tree, node);
+		if (!with_callers)
+			node = call_tree_self_node(rows->tree, event->event, node);
 		do {
 			row_weights_add(&weights, rows_of_node(rows, node), stack,
 					sums_row(&event->amounts, stack)[SUM_WEIGHT]);

@@ -14,6 +14,7 @@ struct row_key {
 struct rows {
 	const struct call_tree *tree;
 	enum report_rows by;
+	const char *field;  // Its name, for BY_FIELD. The caller sets it.
 	struct intern keys; // A row's number is that of its key.
 	uint32_t *row_of_frame;
 };
@@ -40,6 +41,8 @@ static inline uint32_t rows_of_node(const struct rows *rows, uint32_t node)
 // The columns that name a row, and its cells in them.
 void rows_print_columns(const struct rows *rows, struct printer *printer);
 void rows_print_cells(const struct rows *rows, uint32_t row, struct printer *printer);
+void rows_print_indented_cells(const struct rows *rows, uint32_t row, uint32_t indent,
+			       struct printer *printer);
 
 // Something to be listed, and the figures that decide its place.
 struct standing {
@@ -72,6 +75,6 @@ static inline void row_weights_add(struct row_weights *weights, uint32_t row, ui
 
 struct event_digest;
 
-// The weight of the event's stacks that end in each row, and of those that pass through it.
+// The weight of the event's stacks that each row has as its self, and of those that pass through it.
 struct row_weights rows_self(const struct rows *rows, const struct event_digest *event);
 struct row_weights rows_total(const struct rows *rows, const struct event_digest *event);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 #include "common/base/memory.h"
 
@@ -29,6 +30,17 @@ static inline void *array_grow(void *items, size_t *capacity, size_t wanted, siz
 		__typeof__(*(array)->items) pushed_ = __VA_ARGS__; \
 		ARRAY_RESERVE(array, (array)->count + 1);          \
 		(array)->items[(array)->count++] = pushed_;        \
+	} while (0)
+
+// Lengthens the array with zeros, if it is shorter.
+#define ARRAY_COVER(array, wanted)                                                     \
+	do {                                                                           \
+		if ((array)->count < (wanted)) {                                       \
+			ARRAY_RESERVE(array, wanted);                                  \
+			memset((array)->items + (array)->count, 0,                     \
+			       ((wanted) - (array)->count) * sizeof(*(array)->items)); \
+			(array)->count = (wanted);                                     \
+		}                                                                      \
 	} while (0)
 
 // Declares `item`, a pointer to each element in turn.

@@ -1,25 +1,7 @@
 #include "common/cli/output_options.h"
 
-#include <string.h>
-
 #include "common/base/units.h"
 #include "common/cli/stage.h"
-
-bool weight_parse(const char *text, enum weight *out, struct error *err)
-{
-	if (!strcmp(text, "samples"))
-		*out = WEIGHT_SAMPLES;
-	else if (!strcmp(text, "period"))
-		*out = WEIGHT_PERIOD;
-	else
-		return fail_misuse(err, "expected samples or period, not '%s'", text);
-	return true;
-}
-
-static bool parse_weight(void *values, const char *text, struct error *err)
-{
-	return weight_parse(text, &((struct output_options *)values)->weight, err);
-}
 
 #define FIELD(name) offsetof(struct output_options, name)
 
@@ -29,8 +11,6 @@ static const struct option_spec specs[] = {
 	{ 'f', "format", "FORMAT", "unspool, folded, perf, script, perfetto, pprof or html", OPTION_TEXT,
 	  FIELD(format) },
 	{ 0, "event", "NAME", "write only this event's samples", OPTION_TEXT, FIELD(event) },
-	{ 0, "weight", "samples|period", "count samples, or add up their periods", OPTION_CUSTOM,
-	  .parse = parse_weight },
 	{ 0, "stats", "FILE", "write counts, losses and resource use as JSON", OPTION_TEXT, FIELD(stats) },
 	{ 0, "rotate", "TIME", "start new files this often; -o is then a strftime pattern", OPTION_DURATION,
 	  FIELD(rotate_ns), .least = NS_PER_MS },
@@ -41,6 +21,21 @@ static const struct option_spec specs[] = {
 };
 
 const struct option_group output_options = { "Output options", specs, COUNT_OF(specs) };
+
+static const struct option_spec diff_spec = {
+	0,           "diff",
+	"OLD",       "colour the flame graph by what changed since this older profile (repeatable)",
+	OPTION_LIST, FIELD(diff)
+};
+
+const struct option_group comparison_options = { "Output options", &diff_spec, 1 };
+
+void output_options_deinit(struct output_options *options)
+{
+	ARRAY_DEINIT(&options->paths);
+	ARRAY_DEINIT(&options->diff);
+	criteria_deinit(&options->criteria);
+}
 
 bool output_options_spare_input(const struct output_options *options, const char *input, struct error *err)
 {

@@ -1,88 +1,78 @@
 #include "common/cli/report_options.h"
 
-#include <string.h>
-
-#include "common/base/units.h"
-
-static bool parse_ids(id_list *ids, const char *text, struct error *err)
+static bool parse_rows(void *values, const char *text, struct error *err)
 {
-	SCOPED_FREE char *copy = xstrdup(text);
-	for (char *rest = copy; rest;) {
-		uint64_t id;
-		if (!parse_count(strsep(&rest, ","), &id) || id > INT32_MAX)
-			return fail_misuse(err, "expected ids separated by commas, not '%s'", text);
-		ARRAY_PUSH(ids, (uint32_t)id);
-	}
-	return true;
-}
-
-static bool parse_pids(void *values, const char *text, struct error *err)
-{
-	return parse_ids(&((struct report_options *)values)->pids, text, err);
-}
-
-static bool parse_tids(void *values, const char *text, struct error *err)
-{
-	return parse_ids(&((struct report_options *)values)->tids, text, err);
-}
-
-static bool parse_time_range(void *values, const char *text, struct error *err)
-{
+	static const char *const names[BY_FIELD] = {
+		"function", "line", "module", "thread", "process", "comm"
+	};
 	struct report_options *options = values;
-	SCOPED_FREE char *copy = xstrdup(text);
-	char *end = copy, *start = strsep(&end, ",-");
-	options->from_ns = options->until_ns = 0;
-	if (!end || (*start && !parse_duration(start, &options->from_ns)) ||
-	    (*end && !parse_duration(end, &options->until_ns)))
-		return fail_misuse(err, "expected START,END such as 1s,2.5s, not '%s'", text);
-	if (*end && options->until_ns <= options->from_ns)
-		return fail_misuse(err, "'%s' does not end after it starts", text);
-	return true;
-}
-
-static bool parse_weight(void *values, const char *text, struct error *err)
-{
-	return weight_parse(text, &((struct report_options *)values)->weight, err);
+	options->by = 0;
+	while (options->by < BY_FIELD && strcmp(names[options->by], text) != 0)
+		options->by++;
+	options->by_field = text;
+	return *text || fail_misuse(err, "expected function, line, module, thread, process, comm or a field");
 }
 
 #define FIELD(name) offsetof(struct report_options, name)
 
 static const struct option_spec specs[] = {
-	{ 0, "by", "function|line|module|thread|process", "what each row stands for (default: function)",
-	  OPTION_CHOICE, FIELD(by) },
+	{ 0, "by", "function|line|module|thread|process|comm|FIELD",
+	  "what each row stands for; FIELD is one of a tracepoint or probe (default: function)",
+	  OPTION_CUSTOM, .parse = parse_rows },
 	{ 0, "sort", "self|total", "what orders the rows (default: self)", OPTION_CHOICE, FIELD(sort) },
 	{ 'n', "top", "N", "rows in each table (default: 25 on a terminal, else all)", OPTION_COUNT,
 	  FIELD(top), .least = 1 },
+	{ 0, "event", "NAME", "only this event", OPTION_TEXT, FIELD(event) },
 	{ 0, "function", "NAME", "show the callers, callees and lines of this function", OPTION_TEXT,
 	  FIELD(function) },
+	{ 0, "tree", NULL, "show the call tree from the top, or with --function the tree of its callers",
+	  OPTION_FLAG, FIELD(tree) },
+	{ 0, "stacks", NULL, "show the heaviest whole stacks", OPTION_FLAG, FIELD(stacks) },
+	{ 0, "waits", NULL, "show the longest single off-CPU waits", OPTION_FLAG, FIELD(waits) },
+	{ 0, "source", "FUNCTION", "show this function's source, with self and total beside each line",
+	  OPTION_TEXT, FIELD(source) },
+	{ 0, "source-path", "DIR", "look for the sources here first (repeatable)", OPTION_LIST,
+	  FIELD(source_paths) },
 	{ 0, "interval", "TIME", "show samples and counters over time, a row for each interval",
 	  OPTION_DURATION, FIELD(interval_ns), .least = NS_PER_US },
-	{ 0, "diff", "OLD", "show what changed since this older profile", OPTION_TEXT, FIELD(diff) },
-	{ 0, "weight", "samples|period", "count samples, or add up their periods", OPTION_CUSTOM,
-	  .parse = parse_weight },
-	{ 0, "event", "NAME", "only this event", OPTION_TEXT, FIELD(event) },
-	{ 'p', "pid", "PIDS", "only these processes", OPTION_CUSTOM, .parse = parse_pids },
-	{ 't', "tid", "TIDS", "only these threads", OPTION_CUSTOM, .parse = parse_tids },
-	{ 0, "comm", "NAME", "only the threads or processes with this name", OPTION_TEXT, FIELD(comm) },
-	{ 0, "time", "START,END", "only this time, counted from the start; either may be left out",
-	  OPTION_CUSTOM, .parse = parse_time_range },
+	{ 0, "diff", "OLD", "show what changed since this older profile (repeatable, to merge several)",
+	  OPTION_LIST, FIELD(diff) },
+	{ 0, "normalize", NULL, "scale the older profile to the same total first, to compare shares",
+	  OPTION_FLAG, FIELD(normalize) },
 };
 
 const struct option_group report_options = { "Report options", specs, COUNT_OF(specs) };
 
 bool report_options_check(const struct report_options *options, struct error *err)
 {
-	if (!!options->function + !!options->interval_ns + !!options->diff > 1)
-		return fail_misuse(err,
-				   "--function, --interval and --diff are separate views; give only one");
-	if (options->by != BY_FUNCTION && (options->function || options->interval_ns))
-		return fail_misuse(err, "--by does not apply to %s",
-				   options->function ? "--function" : "--interval");
-	return true;
+	const struct {
+		const char *name;
+		bool is_given, takes_rows;
+	} views[] = {
+		{ "--function", options->function && !options->tree },
+		{ "--tree", options->tree, options->by == BY_LINE },
+		{ "--stacks", options->stacks, options->by == BY_LINE },
+		{ "--waits", options->waits },
+		{ "--source", options->source },
+		{ "--interval", options->interval_ns },
+		{ "--diff", options->diff.count, true },
+	}, *given = NULL;
+	for (size_t i = 0; i < COUNT_OF(views); i++) {
+		if (views[i].is_given && given)
+			return fail_misuse(err, "%s and %s are separate views; give only one", given->name,
+					   views[i].name);
+		given = views[i].is_given ? &views[i] : given;
+	}
+	if (given && options->by != BY_FUNCTION && !given->takes_rows)
+		return fail_misuse(err, "--by does not apply to %s", given->name);
+	if (options->source_paths.count && !options->source)
+		return fail_misuse(err, "--source-path needs --source FUNCTION");
+	return !options->normalize || options->diff.count || fail_misuse(err, "--normalize needs --diff OLD");
 }
 
 void report_options_deinit(struct report_options *options)
 {
-	ARRAY_DEINIT(&options->pids);
-	ARRAY_DEINIT(&options->tids);
+	ARRAY_DEINIT(&options->source_paths);
+	ARRAY_DEINIT(&options->diff);
+	criteria_deinit(&options->criteria);
 }

@@ -1,27 +1,35 @@
 // The options that say what a report shows.
 #pragma once
 
-#include "common/cli/output_options.h"
+#include "common/cli/selection_options.h"
 
-enum report_rows { BY_FUNCTION, BY_LINE, BY_MODULE, BY_THREAD, BY_PROCESS };
+enum report_rows { BY_FUNCTION, BY_LINE, BY_MODULE, BY_THREAD, BY_PROCESS, BY_COMM, BY_FIELD };
 enum report_order { SORT_SELF, SORT_TOTAL };
 
-typedef ARRAY(uint32_t) id_list;
+// Whether rows stand for frames, as opposed to something that a whole sample has.
+static inline bool rows_are_frames(enum report_rows by)
+{
+	return by <= BY_MODULE;
+}
 
 // All zeros gives the defaults.
 struct report_options {
 	enum report_rows by;
+	const char *by_field;
 	enum report_order sort;
 	uint64_t top;
+
+	// The views.
 	const char *function;
+	bool tree, stacks, waits;
+	const char *source; // A function.
+	text_list source_paths;
 	uint64_t interval_ns;
-	const char *diff; // The older profile.
-	enum weight weight;
+	text_list diff; // The older profile.
+	bool normalize;
 
 	const char *event;
-	id_list pids, tids; // Empty for all.
-	const char *comm;
-	uint64_t from_ns, until_ns; // From the start of the recording; until_ns is 0 for its end.
+	struct criteria criteria; // For the selection options to fill.
 };
 
 extern const struct option_group report_options; // Fills a struct report_options.

@@ -28,19 +28,41 @@ static bool parse_queue_out(void *values, const char *text, struct error *err)
 	return parse_descriptor(text, &((struct stage_options *)values)->output.queue_socket, err);
 }
 
+static bool parse_old_queue_in(void *values, const char *text, struct error *err)
+{
+	return parse_descriptor(text, &((struct stage_options *)values)->old_input.queue_socket, err);
+}
+
+static bool fail_for_two_inputs(const char *first, const char *second, struct error *err)
+{
+	return fail_misuse(
+		err, "a stage reads one input, not both %s and %s; unspool convert and report merge several",
+		first, second);
+}
+
+static bool parse_input(void *values, const char *text, struct error *err)
+{
+	struct endpoint *input = &((struct stage_options *)values)->input;
+	if (strcmp(input->path, "-") != 0)
+		return fail_for_two_inputs(input->path, text, err);
+	input->path = text;
+	return true;
+}
+
 static bool parse_stats(void *values, const char *text, struct error *err)
 {
 	return parse_descriptor(text, &((struct stage_options *)values)->run_stats_fd, err);
 }
 
-static const struct option_spec input_spec = { 'i',         "input",
-					       "FILE",      "read this instead of standard input",
-					       OPTION_TEXT, offsetof(struct stage_options, input.path) };
+static const struct option_spec input_spec = { 'i',           "input",
+					       "FILE",        "read this instead of standard input",
+					       OPTION_CUSTOM, .parse = parse_input };
 static const struct option_spec output_spec = { 'o',         "output",
 						"FILE",      "write this instead of standard output",
 						OPTION_TEXT, offsetof(struct stage_options, output.path) };
 static const struct option_spec link_specs[] = {
 	{ 0, "queue-in", "FD", NULL, OPTION_CUSTOM, .parse = parse_queue_in },
+	{ 0, "old-queue-in", "FD", NULL, OPTION_CUSTOM, .parse = parse_old_queue_in },
 	{ 0, "queue-out", "FD", NULL, OPTION_CUSTOM, .parse = parse_queue_out },
 	{ 0, "run-stats", "FD", NULL, OPTION_CUSTOM, .parse = parse_stats },
 	{ 0, "selected-event", "NAME", NULL, OPTION_TEXT, offsetof(struct stage_options, selected_event) },
@@ -50,13 +72,21 @@ const struct option_group stage_input_options = { "Stream options", &input_spec,
 const struct option_group stage_output_options = { "Stream options", &output_spec, 1 };
 const struct option_group stage_link_options = { "Stream options", link_specs, COUNT_OF(link_specs) };
 
+bool stage_name_old_input(struct stage_options *options, const text_list *paths, struct error *err)
+{
+	if (paths->count > 1 && options->old_input.queue_socket < 0)
+		return fail_for_two_inputs(paths->items[0], paths->items[1], err);
+	options->old_input.path = paths->count ? paths->items[0] : NULL;
+	return true;
+}
+
 bool stage_begin(const struct stage_options *options, enum stage stage, struct error *err)
 {
 	reserve_standard_descriptors();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	const int inherited[] = { options->input.queue_socket, options->output.queue_socket,
-				  options->run_stats_fd };
+				  options->old_input.queue_socket, options->run_stats_fd };
 	for (size_t i = 0; i < COUNT_OF(inherited); i++)
 		if (inherited[i] >= 0 && fcntl(inherited[i], F_SETFD, FD_CLOEXEC) < 0)
 			return fail_misuse(err, "descriptor %d is not open", inherited[i]);

@@ -7,13 +7,14 @@
 
 struct stage_options {
 	struct endpoint input, output;
+	struct endpoint old_input; // For --diff.
 	int run_stats_fd;
 	const char *selected_event; // For capture to check that mux will find it, before the command starts.
 };
 
-#define STAGE_OPTIONS_INIT                                   \
-	{                                                    \
-		{ "-", -1 }, { "-", -1 }, .run_stats_fd = -1 \
+#define STAGE_OPTIONS_INIT                                                 \
+	{                                                                  \
+		{ "-", -1 }, { "-", -1 }, { NULL, -1 }, .run_stats_fd = -1 \
 	}
 
 // All three fill a struct stage_options. The last holds the hidden options by which the driver connects
@@ -21,6 +22,9 @@ struct stage_options {
 extern const struct option_group stage_input_options;  // -i
 extern const struct option_group stage_output_options; // -o
 extern const struct option_group stage_link_options;
+
+// Takes the paths given to --diff. Fails if there are several, unless the driver merges them.
+bool stage_name_old_input(struct stage_options *options, const text_list *paths, struct error *err);
 
 // Joins the run_stats and ignores SIGPIPE and SIGXFSZ. Descriptors from the driver become close-on-exec.
 bool stage_begin(const struct stage_options *options, enum stage stage, struct error *err);

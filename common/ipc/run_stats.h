@@ -9,7 +9,15 @@
 
 struct error;
 
-enum stage { STAGE_CAPTURE, STAGE_UNWIND, STAGE_SYMBOLIZE, STAGE_MUX, STAGE_DRIVER, STAGE_COUNT };
+enum stage {
+	STAGE_CAPTURE,
+	STAGE_UNWIND,
+	STAGE_SYMBOLIZE,
+	STAGE_MUX,
+	STAGE_DRIVER,
+	STAGE_MERGE,
+	STAGE_COUNT
+};
 enum { MAX_WORKERS = 256 };
 
 // For a worker, these cover all the processes that have filled its place.

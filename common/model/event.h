@@ -32,8 +32,9 @@ struct event {
 
 enum unit { UNIT_COUNT, UNIT_NANOSECONDS };
 
-// What a sample counts for when samples are added up: 1, or its period. By default the event decides.
-enum weight { WEIGHT_DEFAULT, WEIGHT_SAMPLES, WEIGHT_PERIOD };
+// What a sample counts for when samples are added up: 1, its period, or a field of its tracepoint. By
+// default, and if it has no fields, the event decides.
+enum weight { WEIGHT_DEFAULT, WEIGHT_SAMPLES, WEIGHT_PERIOD, WEIGHT_FIELD };
 
 static inline bool event_is_software(const struct event *event, uint64_t config)
 {
@@ -54,12 +55,38 @@ static inline enum unit event_unit(const struct event *event)
 	return is_clock || event_spans_time(event) ? UNIT_NANOSECONDS : UNIT_COUNT;
 }
 
-// By default, samples are weighted where their periods differ: spans, and a frequency on anything but a
-// clock.
+static inline bool event_measures_the_same(const struct event *event, const struct event *other)
+{
+	return event_unit(event) == event_unit(other) && event_spans_time(event) == event_spans_time(other);
+}
+
+// For messages.
+static inline const char *event_measure_name(const struct event *event)
+{
+	return event_spans_time(event)                 ? "time off the CPU"
+	       : event_unit(event) == UNIT_NANOSECONDS ? "CPU time"
+						       : "a count";
+}
+
+// Whether its figures are exact, as opposed to having the noise of sampling.
+static inline bool event_records_every_occurrence(const struct event *event)
+{
+	return event_spans_time(event) || (!event->attr.freq && event->attr.sample_period <= 1);
+}
+
+// Whether a profile's samples of it carry a tracepoint's fields.
+static inline bool event_has_fields(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT && event->role == ROLE_SAMPLED &&
+	       event->attr.sample_type & PERF_SAMPLE_RAW;
+}
+
+// Whether a sample weighs other than 1. By default, samples are weighted where their periods differ: spans,
+// and a frequency on anything but a clock.
 static inline bool event_is_weighted_by_period(const struct event *event, enum weight weight)
 {
-	if (weight != WEIGHT_DEFAULT)
-		return weight == WEIGHT_PERIOD;
+	if (weight == WEIGHT_FIELD ? event_has_fields(event) : weight != WEIGHT_DEFAULT)
+		return weight != WEIGHT_SAMPLES;
 	return event_spans_time(event) || (event->attr.freq && event_unit(event) != UNIT_NANOSECONDS);
 }
 

@@ -35,6 +35,13 @@ bool module_path_is_anonymous(const char *path)
 	return !*path || (*path == '[' && !starts_with(path, "[vdso"));
 }
 
+bool module_path_is_c_library(const char *path)
+{
+	const char *file = base_name(path);
+	return starts_with(file, "libc.so") || starts_with(file, "libc-") ||
+	       starts_with(file, "libpthread") || starts_with(file, "ld-musl");
+}
+
 bool module_path_is_jitdump(const char *path)
 {
 	return starts_with(base_name(path), "jit-") && ends_with(path, ".dump");

@@ -55,6 +55,8 @@ struct module {
 // Whether an MMAP record's path stands for memory that has no file.
 bool module_path_is_anonymous(const char *path);
 
+bool module_path_is_c_library(const char *path);
+
 // Whether it names the file in which a JIT logs its code, and which it maps to make that known.
 bool module_path_is_jitdump(const char *path);
 

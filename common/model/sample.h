@@ -62,7 +62,8 @@ struct sample {
 	struct stack stack;
 	uint64_t deferred_cookie; // Unless 0, the user frames come later, in a record with this cookie.
 	struct user_state user;
-	struct bytes payload; // A tracepoint's fields.
+	struct bytes payload;  // A tracepoint's fields.
+	uint64_t field_weight; // For WEIGHT_FIELD. The selector (common/profile/selector.h) fills it in.
 	size_t counter_count;
 	struct counter *counters; // The leader first.
 	struct wait *wait;        // NULL unless the sample stands for one.
@@ -74,6 +75,8 @@ struct sample {
 
 static inline uint64_t sample_weight(const struct sample *sample, enum weight weight)
 {
+	if (weight == WEIGHT_FIELD && event_has_fields(sample->event))
+		return sample->field_weight;
 	return event_is_weighted_by_period(sample->event, weight) ? sample->period : 1;
 }
 

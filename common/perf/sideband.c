@@ -274,6 +274,22 @@ void sideband_encode(const struct sideband *sideband, struct buffer *out)
 	record_finish(out, start);
 }
 
+void sideband_encode_moved(const struct record *record, const struct event *old_event,
+			   const struct sideband *moved, struct buffer *out)
+{
+	// These have a time or an id in their body too.
+	if (moved->type == PERF_RECORD_FORK || moved->type == PERF_RECORD_EXIT ||
+	    moved->type == PERF_RECORD_LOST) {
+		sideband_encode(moved, out);
+		return;
+	}
+	size_t start = out->size,
+	       trailer = sizeof(uint64_t) * __builtin_popcountll(trailer_fields(old_event));
+	buffer_append(out, record->bytes, record->size - trailer);
+	append_trailer(moved, event_first_id(moved->event), out);
+	record_finish(out, start);
+}
+
 void marker_encode(uint32_t type, struct buffer *out)
 {
 	record_finish(out, record_begin(out, type, 0));

@@ -52,5 +52,10 @@ bool sideband_parse(const struct recording *recording, const struct record *reco
 // deferred chain, with the trailer that sideband->event calls for.
 void sideband_encode(const struct sideband *sideband, struct buffer *out);
 
+// Appends a record of any type for another recording: as it was under `old_event`, but with the event and the
+// time of `moved`, which is otherwise what was parsed from it.
+void sideband_encode_moved(const struct record *record, const struct event *old_event,
+			   const struct sideband *moved, struct buffer *out);
+
 // Appends a record that is only a header, such as FINISHED_ROUND.
 void marker_encode(uint32_t type, struct buffer *out);

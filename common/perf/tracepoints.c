@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <traceevent/event-parse.h>
 
+#include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/perf/print_format.h"
@@ -163,7 +164,12 @@ static struct known_format format_of(const struct tracepoints *tracepoints, cons
 
 static struct tracepoint_field describe_field(const struct tep_format_field *field)
 {
-	return (struct tracepoint_field){ (uint32_t)field->offset, (uint32_t)field->size,
+	return (struct tracepoint_field){ (uint32_t)field->offset,
+					  (uint32_t)field->size,
+					  .is_number =
+						  !(field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_STRING |
+								    TEP_FIELD_IS_DYNAMIC)) &&
+						  field->size <= (int)sizeof(uint64_t),
 					  .is_signed = field->flags & TEP_FIELD_IS_SIGNED,
 					  .is_dynamic = field->flags & TEP_FIELD_IS_DYNAMIC,
 					  .is_relative = field->flags & TEP_FIELD_IS_RELATIVE };
@@ -175,6 +181,24 @@ struct tracepoint_field tracepoints_field(struct tracepoints *tracepoints, const
 	struct tep_event *format = format_of(tracepoints, event).format;
 	const struct tep_format_field *field = format ? tep_find_any_field(format, name) : NULL;
 	return field ? describe_field(field) : (struct tracepoint_field){ 0 };
+}
+
+bool tracepoints_check_field(struct tracepoints *tracepoints, const struct recording *recording,
+			     const char *name, const char *alternatives, struct error *err)
+{
+	SCOPED_BUFFER struct buffer known = { 0 };
+	ARRAY_EACH (event, &recording->events) {
+		const struct tep_event *format = format_of(tracepoints, event).format;
+		if (!format || !event_has_fields(event))
+			continue;
+		if (tracepoints_field(tracepoints, event, name).size)
+			return true;
+		buffer_printf(&known, "; %s has%s", event->name, format->format.fields ? "" : " none");
+		for (const struct tep_format_field *field = format->format.fields; field; field = field->next)
+			buffer_printf(&known, " %s%s", field->name, field->next ? "," : "");
+	}
+	return fail_misuse(err, "'%s' is not %s or a field of a tracepoint%s", name, alternatives,
+			   known.size ? buffer_text(&known) : "; the profile has no tracepoint");
 }
 
 // Empty if they lie outside the payload.
@@ -217,7 +241,6 @@ static void print_field(const struct sample *sample, const struct tep_format_fie
 {
 	struct tracepoint_field place = describe_field(field);
 	struct cursor in = field_bytes(sample, place);
-	buffer_printf(out, "%s=", field->name);
 	if (field->flags & TEP_FIELD_IS_STRING)
 		buffer_append(out, in.next, in.left ? strnlen((const char *)in.next, in.left) : 0);
 	else if (field->flags & TEP_FIELD_IS_ARRAY || place.size > sizeof(uint64_t))
@@ -230,9 +253,19 @@ static void print_field(const struct sample *sample, const struct tep_format_fie
 			      (uint64_t)tracepoint_number(sample, place));
 }
 
+void tracepoints_print_field(struct tracepoints *tracepoints, const struct sample *sample, const char *name,
+			     struct buffer *out)
+{
+	struct tep_event *format = format_of(tracepoints, sample->event).format;
+	const struct tep_format_field *field = format ? tep_find_any_field(format, name) : NULL;
+	if (field && sample->payload.size)
+		print_field(sample, field, out);
+}
+
 static void print_fields(const struct sample *sample, const struct tep_event *format, struct buffer *out)
 {
 	for (const struct tep_format_field *field = format->format.fields; field; field = field->next) {
+		buffer_printf(out, "%s=", field->name);
 		print_field(sample, field, out);
 		if (field->next)
 			buffer_append_u8(out, ' ');

@@ -11,17 +11,6 @@ struct node_memo {
 	uint32_t base; // The node that its outermost frame hangs under.
 };
 
-// Lengthens an array with zeros.
-#define COVER(array, wanted)                                                           \
-	do {                                                                           \
-		if ((array)->count < (wanted)) {                                       \
-			ARRAY_RESERVE(array, wanted);                                  \
-			memset((array)->items + (array)->count, 0,                     \
-			       ((wanted) - (array)->count) * sizeof(*(array)->items)); \
-			(array)->count = (wanted);                                     \
-		}                                                                      \
-	} while (0)
-
 static uint32_t add_frame(struct call_tree *tree, const struct tree_frame *frame)
 {
 	return intern_bytes(&tree->frames, frame, sizeof(*frame));
@@ -64,9 +53,12 @@ static uint32_t copy_string(struct call_tree *tree, const struct tables *tables,
 static uint32_t copy_module(struct call_tree *tree, const struct tables *tables, const struct node_row *node)
 {
 	const struct module_row *row = &tables->modules.items[tables->locations.items[node->location].module];
-	uint32_t path = copy_string(tree, tables, row->path);
+	bool is_by_name = tree->detail == DETAIL_FUNCTION;
+	const char *text = tables_text(tables, row->path);
+	uint32_t path = intern_text(&tree->strings, is_by_name ? base_name(text) : text);
 	uint32_t key[2 + BUILD_ID_MAX_BYTES / sizeof(uint32_t)] = { path, row->kind };
-	memcpy(&key[2], row->build_id.bytes, BUILD_ID_MAX_BYTES);
+	if (!is_by_name)
+		memcpy(&key[2], row->build_id.bytes, BUILD_ID_MAX_BYTES);
 	uint32_t module = intern_bytes(&tree->module_keys, key, sizeof(key));
 	if (module == tree->modules.count) {
 		const struct mapping_row *mapping = &tables->mappings.items[node->mapping];
@@ -78,7 +70,7 @@ static uint32_t copy_module(struct call_tree *tree, const struct tables *tables,
 
 static uint32_t copy_name_frame(struct call_tree *tree, const struct tables *tables, uint32_t name)
 {
-	COVER(&tree->frame_of_name, tables->strings.entries.count);
+	ARRAY_COVER(&tree->frame_of_name, tables->strings.entries.count);
 	uint32_t *frame = &tree->frame_of_name.items[name];
 	if (!*frame) {
 		SCOPED_BUFFER struct buffer text = { 0 };
@@ -99,9 +91,11 @@ static uint32_t copy_frame(struct call_tree *tree, const struct tables *tables, 
 		return copy_name_frame(tree, tables, line->name);
 	struct tree_frame frame = { 0 };
 	frame.name = copy_string(tree, tables, line->name);
+	frame.module = copy_module(tree, tables, node);
+	if (tree->detail == DETAIL_FUNCTION)
+		return add_frame(tree, &frame);
 	frame.file = copy_string(tree, tables, line->file);
 	frame.line = line->line;
-	frame.module = copy_module(tree, tables, node);
 	frame.role = level + 1 < location->line_count ? FRAME_INLINED : FRAME_CALLED;
 	if (tree->detail == DETAIL_ADDRESS) {
 		frame.linkage_name = copy_string(tree, tables, line->linkage_name);
@@ -181,8 +175,8 @@ static uint32_t add_chain(struct call_tree *tree, const struct tables *tables, c
 uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables *tables,
 		       const struct stack *added)
 {
-	COVER(&tree->frame_of_line, tables->lines.count);
-	COVER(&tree->node_of_stack, tables->nodes.count);
+	ARRAY_COVER(&tree->frame_of_line, tables->lines.count);
+	ARRAY_COVER(&tree->node_of_stack, tables->nodes.count);
 	struct node_memo *memos = tree->node_of_stack.items;
 	uint32_t base = base_for(tree, top, added->end), stack = added->node;
 	for (; stack && (!memos[stack].node || memos[stack].base != base);
@@ -195,4 +189,14 @@ uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables
 		memos[stack] = (struct node_memo){ node, base };
 	}
 	return node;
+}
+
+uint32_t call_tree_self_node(const struct call_tree *tree, const struct event *event, uint32_t leaf)
+{
+	if (!event_is_charged_to_user_code(event))
+		return leaf;
+	uint32_t node = leaf;
+	while (tree->modules.items[call_tree_frame_of(tree, node)->module].kind == MODULE_KERNEL)
+		node = tree->nodes.items[node].parent;
+	return call_tree_frame_of(tree, node)->module ? node : leaf;
 }

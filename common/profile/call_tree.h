@@ -7,9 +7,10 @@
 
 // What makes two frames differ. Fields of a frame that its level leaves out are 0.
 enum frame_detail {
-	DETAIL_NAME,    // The name, made printable and free of semicolons.
-	DETAIL_LINE,    // The name as it is, module, role, file and line.
-	DETAIL_ADDRESS, // Also the linkage name and the place in the module.
+	DETAIL_NAME,     // The name, made printable and free of semicolons.
+	DETAIL_FUNCTION, // The name as it is, and the name of the module's file, whichever folder and build.
+	DETAIL_LINE,     // The name as it is, module, role, file and line.
+	DETAIL_ADDRESS,  // Also the linkage name and the place in the module.
 };
 
 enum frame_role {
@@ -79,6 +80,10 @@ static inline size_t call_tree_growth_bytes(const struct call_tree *tree)
 {
 	return table_growth_bytes(&tree->later_children);
 }
+
+// The node whose self a stack of this event is: the leaf, or for an event that is charged to user code the
+// innermost user frame, if there is one.
+uint32_t call_tree_self_node(const struct call_tree *tree, const struct event *event, uint32_t leaf);
 
 // Forgets the stream's numbers. Call it at ITEM_RESTART, and before adding from another stream.
 void call_tree_restart(struct call_tree *tree);

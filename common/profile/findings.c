@@ -6,6 +6,7 @@
 enum {
 	MAX_LINES = 4,       // Of each kind, without -v.
 	RARE_FRACTION = 200, // Below one sample in this many, a finding is rare.
+	BUSY_FRACTION = 20,  // With one sample in this many as its own, a module would repay a debug file.
 	MAX_LIST_BYTES = 1500,
 };
 
@@ -30,6 +31,7 @@ void findings_deinit(struct findings *findings)
 	table_deinit(&findings->early_stacks);
 	ranking_deinit(&findings->early_ends);
 	ranking_deinit(&findings->problems);
+	ranking_deinit(&findings->debug_files);
 	ranking_deinit(&findings->files);
 }
 
@@ -57,6 +59,34 @@ static void name_early_ends(struct findings *findings)
 	table_deinit(&findings->early_stacks);
 }
 
+static uint64_t problem_key(const struct location_row *location)
+{
+	return key_pair(location->module, location->problem * PROBLEM_KIND_COUNT + location->problem_kind);
+}
+
+static bool lacks_debug_file(enum problem_kind kind)
+{
+	return kind == PROBLEM_NO_DEBUG_FILE || kind == PROBLEM_NO_DEBUG_LINK;
+}
+
+// Counts, by problem_key, the samples whose innermost user frame is there. One in the C library counts for
+// the module that called it too.
+static void count_own_samples(const struct findings *findings, struct table *own)
+{
+	const struct tables *tables = &findings->profile->tables;
+	for (uint32_t leaf = 1; leaf < findings->hits.count; leaf++) {
+		if (!findings->hits.items[leaf])
+			continue;
+		uint32_t node = innermost_user_node(tables, leaf), module = location_of(tables, node)->module;
+		table_put(own, problem_key(location_of(tables, node)))->number += findings->hits.items[leaf];
+		if (!module_path_is_c_library(tables_text(tables, tables->modules.items[module].path)))
+			continue;
+		while (node && location_of(tables, node)->module == module)
+			node = tables->nodes.items[node].caller;
+		table_put(own, problem_key(location_of(tables, node)))->number += findings->hits.items[leaf];
+	}
+}
+
 // Counts, by module and by problem with its kind, the samples that pass through. One that enters a module
 // twice counts twice.
 static void count_passes(struct findings *findings, struct table *passes)
@@ -71,9 +101,7 @@ static void count_passes(struct findings *findings, struct table *passes)
 		const struct location_row *own = location_of(tables, node),
 					  *outer = location_of(tables, caller);
 		if (own->module != outer->module || own->problem != outer->problem)
-			table_put(passes, key_pair(own->module,
-						   own->problem * PROBLEM_KIND_COUNT + own->problem_kind))
-				->number += hits[node];
+			table_put(passes, problem_key(own))->number += hits[node];
 	}
 }
 
@@ -90,9 +118,12 @@ static void name_modules(struct findings *findings)
 {
 	const struct tables *tables = &findings->profile->tables;
 	SCOPED(table_deinit) struct table passes = { 0 };
+	SCOPED(table_deinit) struct table own = { 0 };
+	if (log_level > LOG_QUIET)
+		count_own_samples(findings, &own);
 	if (may_report_modules(tables))
 		count_passes(findings, &passes);
-	findings->hits.count = 0;
+	ARRAY_DEINIT(&findings->hits);
 	TABLE_EACH (entry, &passes) {
 		const struct module_row *module = &tables->modules.items[entry->key >> 32];
 		const char *path = tables_text(tables, module->path);
@@ -101,7 +132,13 @@ static void name_modules(struct findings *findings)
 		enum module_state state = module->kind == MODULE_FILE ? module->state : MODULE_VERIFIED;
 		if (state != MODULE_VERIFIED)
 			ranking_add(&findings->files, (struct ranked){ state, path, "", entry->number });
-		if (*problem && (state == MODULE_VERIFIED || state == MODULE_UNVERIFIED))
+		if (!*problem || (state != MODULE_VERIFIED && state != MODULE_UNVERIFIED))
+			continue;
+		if (lacks_debug_file(kind))
+			ranking_add(
+				&findings->debug_files,
+				(struct ranked){ kind, path, problem, table_put(&own, entry->key)->number });
+		else
 			ranking_add(&findings->problems,
 				    (struct ranked){ kind, path, problem, entry->number });
 	}
@@ -116,8 +153,7 @@ void findings_add(struct findings *findings, const struct item *item)
 	if (item->kind != ITEM_SAMPLE || !event_is_profiled(item->sample.event))
 		return;
 	const struct stack *stack = &item->sample.stack;
-	while (findings->hits.count <= stack->node)
-		ARRAY_PUSH(&findings->hits, 0);
+	ARRAY_COVER(&findings->hits, (size_t)stack->node + 1);
 	findings->hits.items[stack->node]++;
 	findings->samples++;
 	if (stack_end_is_incomplete(stack->end) && log_level > LOG_QUIET)
@@ -138,22 +174,17 @@ static void print_early_end(const struct ranked *item)
 		   stack_end_name(item->kind), explanations[item->kind]);
 }
 
-// Most of a distribution's programs lack their debug files, so of those only the first gets a line, and any
-// that half of the samples pass through.
-static void print_problems(const struct findings *findings)
+// Most of a distribution's programs lack their debug files, and the C library is on every stack. So only
+// modules that have samples of their own are named, and only the busiest gets a line.
+static void print_missing_debug_files(const struct findings *findings)
 {
 	SCOPED_BUFFER struct buffer others = { 0 };
-	bool has_named_a_debug_file = false;
-	ARRAY_EACH (item, &findings->problems.items) {
-		if (!is_worth_a_line(findings, &findings->problems, item))
-			continue;
-		bool lacks_debug_file = item->kind == PROBLEM_NO_DEBUG_FILE;
-		if (lacks_debug_file && has_named_a_debug_file && item->weight <= findings->samples / 2 &&
-		    log_level < LOG_VERBOSE)
-			buffer_printf(&others, "%s%s", others.size ? ", " : "", item->subject);
-		else
+	ARRAY_EACH (item, &findings->debug_files.items) {
+		bool matters = item->weight * BUSY_FRACTION >= findings->samples;
+		if (log_level >= LOG_VERBOSE || (matters && item == findings->debug_files.items.items))
 			log_notice("%s: %s", item->subject, item->detail);
-		has_named_a_debug_file |= lacks_debug_file;
+		else if (matters)
+			buffer_printf(&others, "%s%s", others.size ? ", " : "", item->subject);
 	}
 	if (others.size)
 		log_more("also without debug files (-v names them): %s", buffer_text(&others));
@@ -186,11 +217,15 @@ void findings_print(struct findings *findings)
 	name_modules(findings);
 	ranking_sort(&findings->early_ends);
 	ranking_sort(&findings->problems);
+	ranking_sort(&findings->debug_files);
 	ranking_sort(&findings->files);
 	ARRAY_EACH (item, &findings->early_ends.items)
 		if (is_worth_a_line(findings, &findings->early_ends, item))
 			print_early_end(item);
-	print_problems(findings);
+	ARRAY_EACH (item, &findings->problems.items)
+		if (is_worth_a_line(findings, &findings->problems, item))
+			log_notice("%s: %s", item->subject, item->detail);
+	print_missing_debug_files(findings);
 	SCOPED_BUFFER struct buffer list = { 0 };
 	if (*list_files(&findings->files, true, &list))
 		log_notice("used unverified, for want of a build id to check: %s", buffer_text(&list));

@@ -15,11 +15,14 @@ struct findings {
 	// By module path.
 	struct ranking early_ends; // The kind is the end.
 	struct ranking problems;   // The kind and the detail are the problem's.
-	struct ranking files;      // Those that are not verified. The kind is the state.
+	struct ranking
+		debug_files;  // Likewise, for those that lack one. The weight is of the module's own samples.
+	struct ranking files; // Those that are not verified. The kind is the state.
 };
 
 void findings_deinit(struct findings *findings);
 void findings_add(struct findings *findings, const struct item *item);
 
-// Call it once, while the profile is still open. Rare findings are shown only with -v.
+// Call it once, while the profile is still open or after an ITEM_RESTART. Rare findings are shown only with
+// -v.
 void findings_print(struct findings *findings);

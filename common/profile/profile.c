@@ -10,6 +10,19 @@
 
 enum { WAIT_MS = 250 }; // In case a signal comes just before the wait.
 
+Unspool__Clocks clocks_message_at(const struct clock_snapshot *clocks, uint64_t record_time)
+{
+	uint64_t shift = record_time - clocks->time;
+	Unspool__Clocks message = UNSPOOL__CLOCKS__INIT;
+#define SHIFT_CLOCK(name) (message.has_##name = clocks->name != 0, message.name = clocks->name + shift)
+	SHIFT_CLOCK(realtime);
+	SHIFT_CLOCK(monotonic);
+	SHIFT_CLOCK(monotonic_raw);
+	SHIFT_CLOCK(boottime);
+#undef SHIFT_CLOCK
+	return message;
+}
+
 // perf record -k leaves one pair of clock readings among its features.
 static void read_clock_feature(struct profile *profile)
 {
@@ -88,8 +101,7 @@ static void follow_counters(struct profile *profile, struct sample *sample)
 	for (size_t i = 0; i < sample->counter_count; i++) {
 		struct counter *counter = &sample->counters[i];
 		counter->event = event_of_counter(profile->recording, sample, i, counter->id);
-		uint64_t place =
-			key_pair(counter->event ? counter->event->index : UINT32_MAX - i, sample->cpu);
+		uint64_t place = counter_place(sample, i);
 		struct table_entry *last = table_put(&profile->value_by_id, counter->id ?: ~place);
 		counter->delta = counter->value - MIN(counter->value, last->number);
 		last->number = counter->value;

@@ -16,6 +16,37 @@ struct event_totals {
 	uint64_t samples;
 };
 
+// The recording's time at some moment, and the other clocks then. All 0 if there is none.
+struct clock_snapshot {
+	uint64_t time, realtime, monotonic, monotonic_raw, boottime;
+};
+
+static inline uint64_t clocks_realtime_at(const struct clock_snapshot *clocks, uint64_t record_time)
+{
+	return clocks->realtime + (record_time - clocks->time);
+}
+
+// What a snapshot at another record time would hold.
+Unspool__Clocks clocks_message_at(const struct clock_snapshot *clocks, uint64_t record_time);
+
+// Returns the leaf itself if its stack has only kernel frames.
+static inline uint32_t innermost_user_node(const struct tables *tables, uint32_t leaf)
+{
+	for (uint32_t node = leaf; node; node = tables->nodes.items[node].caller) {
+		uint32_t module = tables->locations.items[tables->nodes.items[node].location].module;
+		if (tables->modules.items[module].kind != MODULE_KERNEL)
+			return node;
+	}
+	return leaf;
+}
+
+// Tells a sample's counters apart by event and CPU.
+static inline uint64_t counter_place(const struct sample *sample, size_t member)
+{
+	const struct event *event = sample->counters[member].event;
+	return key_pair(event ? event->index : UINT32_MAX - (uint32_t)member, sample->cpu);
+}
+
 struct profile {
 	const struct recording *recording;
 	struct tables tables;
@@ -24,10 +55,7 @@ struct profile {
 	struct warnings warnings;          // Likewise.
 	struct event_totals *event_totals; // By event.
 	uint64_t first_time, last_time;    // Of all timed items so far.
-	// The latest clock snapshot: the recording's time, and the others then. All 0 if there is none.
-	struct clock_snapshot {
-		uint64_t time, realtime, monotonic, monotonic_raw, boottime;
-	} clocks;
+	struct clock_snapshot clocks;      // The latest.
 	struct stream_reader *reader;
 
 	// Private.

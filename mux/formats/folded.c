@@ -74,6 +74,10 @@ static uint32_t prefix_of(struct folded *folded, const struct sample *sample, bo
 static void add_sample(struct folded *folded, const struct sample *sample)
 {
 	enum weight weight = folded->context->weight;
+	// Unless told otherwise, this format counts samples even where their periods differ.
+	bool counts_samples =
+		!event_spans_time(sample->event) &&
+		(weight == WEIGHT_DEFAULT || (weight == WEIGHT_FIELD && !event_has_fields(sample->event)));
 	bool is_span_ns = event_spans_time(sample->event) && weight != WEIGHT_SAMPLES;
 	uint32_t node =
 		call_tree_add(&folded->tree, TREE_ROOT, &folded->context->profile->tables, &sample->stack);
@@ -84,8 +88,7 @@ static void add_sample(struct folded *folded, const struct sample *sample)
 					     .event = sample->event->index, .is_span_ns = is_span_ns });
 		entry->number = folded->lines.count;
 	}
-	folded->lines.items[entry->number - 1].weight +=
-		is_span_ns || weight == WEIGHT_PERIOD ? sample->period : 1;
+	folded->lines.items[entry->number - 1].weight += counts_samples ? 1 : sample_weight(sample, weight);
 }
 
 static void folded_write(void *writer, const struct item *item)

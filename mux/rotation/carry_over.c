@@ -158,15 +158,7 @@ static void write_clocks(struct carry_over *carry, uint64_t time)
 	const struct profile *profile = carry->profile;
 	if (!profile->clocks.time)
 		return;
-	uint64_t shift = time - profile->clocks.time;
-	Unspool__Clocks clocks = UNSPOOL__CLOCKS__INIT;
-#define SHIFT_CLOCK(name) \
-	(clocks.has_##name = profile->clocks.name != 0, clocks.name = profile->clocks.name + shift)
-	SHIFT_CLOCK(realtime);
-	SHIFT_CLOCK(monotonic);
-	SHIFT_CLOCK(monotonic_raw);
-	SHIFT_CLOCK(boottime);
-#undef SHIFT_CLOCK
+	Unspool__Clocks clocks = clocks_message_at(&profile->clocks, time);
 	const Note note = NOTE_OF(CLOCKS, .has_time = true, .time = time, .clocks = &clocks);
 	outputs_write(carry->outputs, &(struct item){ ITEM_NOTE, time, .note = &note });
 }

@@ -64,18 +64,22 @@ Test(summary, says_where_and_why_stacks_ended_early_and_names_were_missing)
 	expect_contains(run("unspool-mux -v -i in").err, "1 stack ended early in /bin/app (bad_frame)");
 }
 
-Test(summary, lesser_modules_without_debug_files_share_one_line)
+Test(summary, a_missing_debug_file_gets_one_notice_and_only_where_samples_are)
 {
 	struct stacks *stacks = stacks_create();
 	stacks->problem = "worded anyhow";
 	stacks->problem_kind = PROBLEM_NO_DEBUG_FILE;
-	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "lib:a"), .tid = 1, .repeat = 3 });
-	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "stripped:b"), .tid = 1 });
+	stacks_add(stacks,
+		   (struct stack_sample){ FRAMES("main", "lib:a", "kernel:k"), .tid = 1, .repeat = 90 });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "stripped:b"), .tid = 1, .repeat = 9 });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main"), .tid = 1 });
 	stacks_save(stacks, "in");
-	expect_contains(run("unspool-mux -i in").err,
-			"unspool: /bin/app: worded anyhow\nunspool: /lib/libdemo.so: worded anyhow\n"
-			"  also without debug files (-v names them): /lib/libbare.so\n");
-	expect_contains(run("unspool-mux -v -i in").err, "unspool: /lib/libbare.so: worded anyhow\n");
+	const char *notice = "unspool: /lib/libdemo.so: worded anyhow\n"
+			     "  also without debug files (-v names them): /lib/libbare.so\n";
+	expect_text(strstr(run("unspool-mux -i in").err, "unspool: /"), notice);
+	expect_text(run("unspool report in in --diff in").err, notice);
+	expect_text(run("unspool report -q in").err, "");
+	expect_contains(run("unspool-mux -v -i in").err, "unspool: /bin/app: worded anyhow\n");
 }
 
 Test(summary, one_warning_lists_the_modules_that_were_hit_but_not_found)
@@ -103,7 +107,7 @@ Test(stats, hold_every_count_and_the_process)
 		run_ok("jq -c 'del(.processes)' s.json"),
 		"{\"samples\":4,\"filtered\":0,\"lost\":{\"ring\":7,\"kernel\":0,\"queue\":0,\"sideband\":0},"
 		"\"late\":0,\"guessed_stacks\":1,\"state_clears\":0,\"throttles\":0,\"skipped_records\":0,"
-		"\"duration_ns\":4000000,\"outcome\":\"complete\",\"reason\":\"\","
+		"\"duration_ns\":4000000,\"outcome\":\"complete\",\"reason\":\"\",\"warnings\":[],"
 		"\"events\":[{\"name\":\"cpu-clock\",\"samples\":3},{\"name\":\"off-cpu\",\"samples\":1}],"
 		"\"stack_ends\":{\"root\":2,\"no_user_stack\":1,\"bad_frame\":1}}\n");
 	cr_expect_str_eq(

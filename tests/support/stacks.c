@@ -78,6 +78,8 @@ struct stacks *stacks_create(void)
 	struct stacks *stacks = xcalloc(1, sizeof(*stacks));
 	stacks->recording.kind = STREAM_SYMBOLIZED;
 	stacks->time = NS_PER_SECOND - NS_PER_MS;
+	stacks->source_file = "app.c";
+	stacks->source_line = 10;
 	stacks_add_event(stacks, "cpu-clock", PERF_COUNT_SW_CPU_CLOCK)->attr.sample_period = NS_PER_MS;
 	start_tables(stacks);
 	return stacks;
@@ -124,7 +126,7 @@ static uint32_t intern_location(struct stacks *stacks, const char *const *frames
 		     intern_text(&tables->strings, problem ? problem : ""), stacks->problem_kind });
 	for (uint32_t i = count - 1; i > 0; i--)
 		add_line(tables, frames[i] + strlen("inline:"), "app.h", 20);
-	add_line(tables, frames[0] + strlen(place->prefix), "app.c", 10);
+	add_line(tables, frames[0] + strlen(place->prefix), stacks->source_file, stacks->source_line);
 	return number;
 }
 

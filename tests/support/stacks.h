@@ -43,6 +43,8 @@ struct stacks {
 	struct intern location_keys, node_keys;
 	const char *problem; // If set, that of every new location.
 	enum problem_kind problem_kind;
+	const char *source_file; // Of each new function that is not inlined.
+	uint32_t source_line;
 };
 
 // Starts with one event, cpu-clock with a period of one millisecond.

@@ -45,13 +45,14 @@ struct event *synth_event(struct synth *synth, const char *name, uint64_t more_f
 	return event;
 }
 
-struct event *synth_tracepoint(struct synth *synth, const char *name, uint16_t id, const char *fields,
-			       const char *print_format)
+void describe_tracepoint(struct recording *recording, struct event *event, uint16_t id, const char *fields,
+			 const char *print_format)
 {
-	struct event *event = synth_event(synth, name, PERF_SAMPLE_RAW);
+	const char *name = event->name;
 	event->attr.type = PERF_TYPE_TRACEPOINT;
 	event->attr.config = id;
 	event->attr.sample_period = 1;
+	event->attr.sample_type |= PERF_SAMPLE_RAW;
 	int system_length = (int)strcspn(name, ":");
 	const char *text =
 		text_of("name: %s\nID: %u\nformat:\n"
@@ -59,11 +60,18 @@ struct event *synth_tracepoint(struct synth *synth, const char *name, uint16_t i
 			"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n%s\nprint fmt: %s\n",
 			name + system_length + 1, id, fields, print_format);
 	SCOPED_TRACING_DATA struct tracing_data data;
-	tracing_data_init(&data, &synth->recording);
+	tracing_data_init(&data, recording);
 	ARRAY_PUSH(&data.formats, { text_of("%.*s", system_length, name), { text, strlen(text) } });
 	SCOPED_BUFFER struct buffer container = { 0 };
 	tracing_data_encode(&data, &container);
-	recording_set_feature(&synth->recording, FEATURE_TRACING_DATA, container.bytes, container.size);
+	recording_set_feature(recording, FEATURE_TRACING_DATA, container.bytes, container.size);
+}
+
+struct event *synth_tracepoint(struct synth *synth, const char *name, uint16_t id, const char *fields,
+			       const char *print_format)
+{
+	struct event *event = synth_event(synth, name, PERF_SAMPLE_RAW);
+	describe_tracepoint(&synth->recording, event, id, fields, print_format);
 	return event;
 }
 

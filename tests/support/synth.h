@@ -38,6 +38,10 @@ struct event *synth_event(struct synth *synth, const char *name, uint64_t more_f
 struct event *synth_tracepoint(struct synth *synth, const char *name, uint16_t id, const char *fields,
 			       const char *print_format);
 
+// Makes such a tracepoint of an event of any recording.
+void describe_tracepoint(struct recording *recording, struct event *event, uint16_t id, const char *fields,
+			 const char *print_format);
+
 // These go under the first event. A thread's parent is its process's main thread.
 void synth_comm(struct synth *synth, uint32_t pid, uint32_t tid, const char *name);
 void synth_exec(struct synth *synth, uint32_t pid, const char *name);

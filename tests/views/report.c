@@ -263,21 +263,6 @@ static void save_run(const char *name, unsigned in_parse, unsigned in_copy, cons
 	stacks_save(stacks, name);
 }
 
-Test(report, a_diff_ranks_by_the_change_in_share)
-{
-	save_run("old", 70, 20, "gone");
-	save_run("in", 10, 20, "added");
-	expect_text(tables("--diff old"), "\ncpu-clock: 100 samples before, 40 now; change in self share\n"
-					  "Change Old% Old New% New Module Function\n"
-					  "-45.0% 70.0% 70 25.0% 10 app parse\n"
-					  "+30.0% 20.0% 20 50.0% 20 app copy\n"
-					  "+25.0% 0.0% 0 25.0% 10 app added\n"
-					  "-10.0% 10.0% 10 0.0% 0 app gone\n");
-	expect_contains(tables("--diff old --sort total"), "-15.0% 90.0% 90 75.0% 30 app main\n");
-	save_shop_profile("old");
-	expect_contains(tables("--diff old"), "\noff-cpu: only in the old profile\n");
-}
-
 Test(report, a_name_cannot_drive_the_terminal)
 {
 	struct stacks *stacks = stacks_create();

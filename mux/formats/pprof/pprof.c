@@ -57,7 +57,7 @@ static void add_sample(struct pprof *pprof, const struct sample *sample)
 	struct sample_type *type = &pprof->types.items[place];
 	type->samples++;
 	type->period_sum += sample->period;
-	values[place] += type->is_by_period ? sample->period : 1;
+	values[place] += sample_weight(sample, pprof->context->weight);
 	for (size_t i = 0; i < sample->counter_count; i++) {
 		const struct event *member = sample->counters[i].event;
 		if (member && member->role == ROLE_COUNTED && pprof->type_of_event[member->index])

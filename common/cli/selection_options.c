@@ -1,0 +1,85 @@
+#include "common/cli/selection_options.h"
+
+#define FIELD(name) offsetof(struct criteria, name)
+
+static bool parse_focus(void *values, const char *text, struct error *err)
+{
+	return patterns_add(&((struct criteria *)values)->stacks.focus, text, err);
+}
+
+static bool parse_ignore(void *values, const char *text, struct error *err)
+{
+	return patterns_add(&((struct criteria *)values)->stacks.ignore, text, err);
+}
+
+static bool parse_hide(void *values, const char *text, struct error *err)
+{
+	return patterns_add(&((struct criteria *)values)->stacks.hide, text, err);
+}
+
+static bool parse_weight(void *values, const char *text, struct error *err)
+{
+	struct criteria *criteria = values;
+	criteria->weight = !strcmp(text, "samples")  ? WEIGHT_SAMPLES
+			   : !strcmp(text, "period") ? WEIGHT_PERIOD
+						     : WEIGHT_FIELD;
+	criteria->weight_field = text;
+	return *text || fail_misuse(err, "expected samples, period or the name of a field");
+}
+
+static const struct option_spec stack_specs[] = {
+	{ 0, "focus", "REGEX", "only stacks with a frame whose function, source file or module matches",
+	  OPTION_CUSTOM, .parse = parse_focus },
+	{ 0, "ignore", "REGEX", "leave out the stacks with such a frame", OPTION_CUSTOM,
+	  .parse = parse_ignore },
+	{ 0, "hide", "REGEX", "leave out such frames, so that their callers get their weight", OPTION_CUSTOM,
+	  .parse = parse_hide },
+	{ 0, "frames", "all|native|python", "which frames to show (default: all)", OPTION_CHOICE,
+	  FIELD(stacks.frames) },
+	{ 0, "min-wait", "TIME", "only the off-CPU waits that took at least this long", OPTION_DURATION,
+	  FIELD(min_wait_ns) },
+	{ 0, "weight", "samples|period|FIELD",
+	  "count samples, or add up their periods or a field of the tracepoint or probe", OPTION_CUSTOM,
+	  .parse = parse_weight },
+};
+
+// pgrep separates ids by newlines.
+static bool parse_ids(number_list *ids, const char *text, struct error *err)
+{
+	SCOPED_FREE char *copy = xstrdup(text);
+	size_t count = 0;
+	for (char *rest = copy, *word; (word = strtok_r(NULL, ", \t\r\n", &rest)); count++) {
+		uint64_t id;
+		if (!parse_count(word, &id) || id > INT32_MAX)
+			return fail_misuse(err, "expected ids separated by commas, not '%s'", text);
+		ARRAY_PUSH(ids, (uint32_t)id);
+	}
+	return count || fail_misuse(err, "expected ids separated by commas, but there is none");
+}
+
+static bool parse_pids(void *values, const char *text, struct error *err)
+{
+	return parse_ids(&((struct criteria *)values)->pids, text, err);
+}
+
+static bool parse_tids(void *values, const char *text, struct error *err)
+{
+	return parse_ids(&((struct criteria *)values)->tids, text, err);
+}
+
+static bool parse_time(void *values, const char *text, struct error *err)
+{
+	return time_window_parse(text, &((struct criteria *)values)->window, err);
+}
+
+static const struct option_spec sample_specs[] = {
+	{ 'p', "pid", "PIDS", "only these processes", OPTION_CUSTOM, .parse = parse_pids },
+	{ 't', "tid", "TIDS", "only these threads", OPTION_CUSTOM, .parse = parse_tids },
+	{ 0, "comm", "NAME", "only the threads or processes with this name", OPTION_TEXT, FIELD(comm) },
+	{ 0, "time", "START,END",
+	  "only this time: from the start (1s,2.5s) or of day (14:03,14:05:30); either may be left out",
+	  OPTION_CUSTOM, .parse = parse_time },
+};
+
+const struct option_group stack_selection_options = { "Selection", stack_specs, COUNT_OF(stack_specs) };
+const struct option_group sample_selection_options = { "Selection", sample_specs, COUNT_OF(sample_specs) };

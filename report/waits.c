@@ -1,0 +1,60 @@
+// The longest single waits: when each began, who waited where, and who ended it.
+#include "report/views.h"
+
+enum { PLACE_FRAMES = 4 };
+
+static bool is_in_system_code(const struct call_tree *tree, uint32_t node)
+{
+	const struct tree_module *module = &tree->modules.items[call_tree_frame_of(tree, node)->module];
+	return module->kind == MODULE_KERNEL || module_path_is_c_library(call_tree_text(tree, module->path));
+}
+
+// All waits end in the same few functions of the kernel and the C library, so the place begins with the one
+// that the program called.
+static void print_place_cell(struct view *view, uint32_t leaf)
+{
+	const struct call_tree *tree = view->tree;
+	uint32_t called = leaf, node = leaf;
+	for (; is_in_system_code(tree, node); node = tree->nodes.items[node].parent)
+		called = node;
+	node = call_tree_frame_of(tree, node)->module ? called : leaf;
+	SCOPED_BUFFER struct buffer place = { 0 };
+	for (int i = 0; i < PLACE_FRAMES && node != TREE_ROOT; i++, node = tree->nodes.items[node].parent)
+		buffer_printf(&place, "%s%s", i ? " < " : "",
+			      call_tree_text(tree, call_tree_frame_of(tree, node)->name));
+	print_cell(&view->printer, place.size ? buffer_text(&place) : "[no stack]");
+}
+
+static void print_waker_cell(struct view *view, const struct wakeup *wakeup)
+{
+	print_cell_format(&view->printer, "%s%s%s",
+			  wakeup->waker ? call_tree_text(view->tree, wakeup->waker) : "-",
+			  wakeup->function ? " in " : "", call_tree_text(view->tree, wakeup->function));
+}
+
+void view_waits(struct view *view, struct event_digest *event)
+{
+	struct printer *printer = &view->printer;
+	digest_sort_waits(event);
+	bool has_clock = event->waits.items[0].realtime;
+	print_number_column(printer, "Second");
+	if (has_clock)
+		print_number_column(printer, "Time of day");
+	print_number_column(printer, "Blocked");
+	print_number_column(printer, "Runnable");
+	print_text_column(printer, "Thread");
+	print_text_column(printer, "Waker");
+	print_text_column(printer, "Where");
+	for (size_t i = 0; i < printer_rows_to_fill(printer, event->waits.count); i++) {
+		const struct single_wait *wait = &event->waits.items[i];
+		print_cell_format(printer, "%.3f", (double)wait->start_ns / (double)NS_PER_SECOND);
+		if (has_clock)
+			print_cell(printer, wait->realtime ? format_time_of_day(wait->realtime).text : "-");
+		print_amount_cell(printer, wait->length_ns - MIN(wait->length_ns, wait->runnable_ns), true);
+		print_amount_cell(printer, wait->runnable_ns, true);
+		print_cell(printer, call_tree_text(view->tree, wait->wakeup.woken));
+		print_waker_cell(view, &wait->wakeup);
+		print_place_cell(view, wait->node);
+	}
+	print_table(printer, event->samples);
+}

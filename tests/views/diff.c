@@ -1,0 +1,68 @@
+#include "common/base/units.h"
+#include "tests/support/shop.h"
+#include "tests/support/stacks.h"
+#include "tests/views/squeezed.h"
+
+// The times are in milliseconds.
+static void save_timed_run(const char *name, unsigned period, unsigned in_parse, unsigned in_copy,
+			   const char *extra)
+{
+	struct stacks *stacks = stacks_create();
+	stacks->recording.events.items[0].attr.sample_period = period * NS_PER_MS;
+	stacks_add(stacks, (struct stack_sample){ FRAMES(extra), .tid = 1, .repeat = 40 / period });
+	stacks_add(stacks,
+		   (struct stack_sample){ FRAMES("main", "parse"), .tid = 1, .repeat = in_parse / period });
+	stacks_add(stacks,
+		   (struct stack_sample){ FRAMES("main", "copy"), .tid = 1, .repeat = in_copy / period });
+	stacks_save(stacks, name);
+}
+
+Test(diff, leads_with_the_change_in_time_and_leaves_out_noise)
+{
+	save_timed_run("old", 1, 160, 200, "gone");
+	save_timed_run("new", 2, 550, 210, "added");
+	expect_text(report_tables("new --diff old"),
+		    "cpu-clock: 400.00 ms before, 800.00 ms now (+400.00 ms), in 400 and 400 samples\n"
+		    "Change in self\n"
+		    "Change Change% Old% Old New% New Module Function\n"
+		    "+390.00 ms +244% 40.0% 160.00 ms 68.8% 550.00 ms app parse\n"
+		    "+40.00 ms new 0.0% 0 5.0% 40.00 ms app added\n"
+		    "-40.00 ms -100% 10.0% 40.00 ms 0.0% 0 app gone\n"
+		    "... and 1 unchanged, or within sampling noise (-v shows them)\n");
+	expect_contains(report_tables("new --diff old -v"),
+			"\n+10.00 ms +5% 50.0% 200.00 ms 26.2% 210.00 ms app copy\n");
+	expect_contains(report_tables("new --diff old --sort total"),
+			"\n+400.00 ms +111% 90.0% 360.00 ms 95.0% 760.00 ms app main\n");
+	expect_contains(report_tables("new --diff old --normalize"),
+			"\n-190.00 ms -48% 50.0% 400.00 ms 26.2% 210.00 ms app copy\n");
+	expect_contains(report_tables("new --diff old --diff old"), "800.00 ms before, 800.00 ms now (0)");
+	expect_contains(report_tables("new --diff old --focus copy"),
+			"\nselected: 50.0% before, 26.2% now\n");
+	expect_contains(report_tables("old --diff old"), "\nall 3 unchanged");
+	expect_text(run_ok("unspool diff old new"), run_ok("unspool-report -i new --diff old"));
+}
+
+static void save_one_wait(const char *name, const char *event, uint64_t ms)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add_event(stacks, event, PERF_COUNT_SW_CONTEXT_SWITCHES)->role = ROLE_OFF_CPU;
+	stacks_add(stacks, (struct stack_sample){ FRAMES("nap"), 1, 1, .period = ms * NS_PER_MS });
+	stacks_save(stacks, name);
+}
+
+Test(diff, waits_are_not_sampled_so_every_change_in_them_counts)
+{
+	save_one_wait("old", "off-cpu", 100);
+	save_one_wait("new", "off-cpu", 110);
+	expect_contains(report_tables("new --diff old"), "\n+10.00 ms +10% ");
+}
+
+Test(diff, events_that_cannot_be_compared_are_named)
+{
+	save_shop_profile("old");
+	save_timed_run("new", 1, 10, 20, "added");
+	expect_contains(report_tables("new --diff old"), "\noff-cpu: only in the old profile\n");
+	save_one_wait("new", "page-faults", 1);
+	expect_failure("unspool report new --diff old", 1,
+		       "cannot compare page-faults: it measures a count in the old");
+}
