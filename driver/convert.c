@@ -31,6 +31,7 @@ static int run_convert(char **argv, bool is_script)
 	const struct option_binding bindings[] = {
 		{ &input_list_options, &arguments.inputs },
 		{ &output_options, &arguments.values, &arguments.output },
+		{ &comparison_options, &arguments.values, &arguments.output },
 		SELECTION_BINDINGS(&arguments.values.criteria, &arguments.output),
 		POOL_ARGUMENT_BINDINGS(&arguments.pools),
 	};
@@ -45,6 +46,7 @@ static int run_convert(char **argv, bool is_script)
 			"unspool convert -i perf.data -o app.html -o app.unspool\n"
 			"unspool convert -i profile.unspool -f script | less\n"
 			"unspool convert cpu-*.unspool --comm worker -o hour.html\n"
+			"unspool convert after.unspool --diff before.unspool -o diff.html\n"
 			"perf record --call-graph dwarf -o - -- ./app | unspool convert -i - -o app.folded",
 		.bindings = bindings,
 		.binding_count = COUNT_OF(bindings),

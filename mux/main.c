@@ -9,11 +9,9 @@ int main(int argc, char **argv)
 	struct output_options outputs = { 0 };
 	struct limits limits = { 0 };
 	const struct option_binding bindings[] = {
-		{ &stage_input_options, &stage },
-		{ &output_options, &outputs },
-		SELECTION_BINDINGS(&outputs.criteria, NULL),
-		{ &limit_options, &limits },
-		{ &stage_link_options, &stage },
+		{ &stage_input_options, &stage },  { &output_options, &outputs },
+		{ &comparison_options, &outputs }, SELECTION_BINDINGS(&outputs.criteria, NULL),
+		{ &limit_options, &limits },       { &stage_link_options, &stage },
 	};
 	const struct command_spec command = {
 		.name = "unspool-mux",
@@ -30,7 +28,9 @@ int main(int argc, char **argv)
 		.binding_count = COUNT_OF(bindings),
 	};
 	struct error err;
-	bool is_ok = options_parse(&command, argv, NULL, &err) && stage_begin(&stage, STAGE_MUX, &err);
+	bool is_ok = options_parse(&command, argv, NULL, &err) &&
+		     stage_name_old_input(&stage, &outputs.diff, &err) &&
+		     stage_begin(&stage, STAGE_MUX, &err);
 	if (is_ok) {
 		if (!outputs.on_rotate) // That command gets all of the user's rights.
 			confine_to_files();

@@ -6,6 +6,7 @@
 #include "common/base/units.h"
 #include "common/cli/pool_options.h"
 #include "common/profile/findings.h"
+#include "mux/comparison.h"
 #include "mux/hottest.h"
 #include "mux/outputs.h"
 #include "mux/rotation/carry_over.h"
@@ -69,7 +70,8 @@ static bool mux_open(struct mux *mux, const struct stage_options *stage, const s
 		return false;
 	mux->context = (struct writer_context){ .profile = mux->selector.profile,
 						.weight = options->criteria.weight,
-						.tally = &mux->file_tally };
+						.tally = &mux->file_tally,
+						.is_comparison = options->diff.count };
 	if (options->event &&
 	    !recording_find_event(mux->profile.recording, options->event, &mux->context.only_event, err))
 		return false;
@@ -325,6 +327,12 @@ bool mux_run(const struct stage_options *stage, const struct output_options *opt
 	struct ending ending = pass_stream(&mux);
 	// A saved profile can be converted again, with options that work, so nothing is written of it.
 	if (!mux.profile.recording->is_live && !selector_check(&mux.selector, err))
+		return false;
+	if (options->diff.count &&
+	    (ending_is_failure(&ending)
+		     ? !ending_is_complete(&ending, err)
+		     : !compare_with_old(&mux.outputs, mux.profile.recording, &stage->old_input,
+					 mux.max_memory_bytes, &ending, err)))
 		return false;
 	return mux_finish(&mux, ending, err);
 }

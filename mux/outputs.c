@@ -53,6 +53,12 @@ bool outputs_open(struct outputs *outputs, const struct output_options *options,
 	if (!check_paths(options, &paths, err) || !formats_choose(&paths, options->format, formats, err))
 		return false;
 	for (size_t i = 0; i < paths.count; i++)
+		if (options->diff.count && !formats[i]->write_old)
+			return fail_misuse(
+				err,
+				"--diff needs an html output, not %s; unspool report --diff prints a table",
+				formats[i]->name);
+	for (size_t i = 0; i < paths.count; i++)
 		ARRAY_PUSH(&outputs->list,
 			   { formats[i], { paths.items[i], formats[i]->extension }, { .fd = -1 } });
 	return outputs_reopen(outputs, clock_ns(CLOCK_REALTIME), err);

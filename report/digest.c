@@ -2,8 +2,8 @@
 
 #include "common/cli/pool_options.h"
 #include "common/ipc/run_stats.h"
+#include "common/profile/waker.h"
 #include "common/stream/interrupt.h"
-#include "report/waker.h"
 
 enum { ITEMS_BETWEEN_MEASUREMENTS = 1024 };
 

@@ -2,13 +2,6 @@
 
 #include "common/base/text.h"
 
-static bool is_c_library(const char *path)
-{
-	const char *file = base_name(path);
-	return starts_with(file, "libc.so") || starts_with(file, "libc-") ||
-	       starts_with(file, "libpthread") || starts_with(file, "ld-musl");
-}
-
 // As in asm_common_interrupt and asm_sysvec_call_function on x86, and el1_interrupt on arm64.
 static bool is_interrupt_entry(const char *kernel_function)
 {
@@ -23,7 +16,8 @@ struct waker waker_of(const struct tables *tables, uint32_t stack)
 			&tables->locations.items[tables->nodes.items[stack].location];
 		const struct module_row *module = &tables->modules.items[location->module];
 		const char *name = tables_text(tables, tables->lines.items[location->first_line].name);
-		if (module->kind != MODULE_KERNEL && !is_c_library(tables_text(tables, module->path)))
+		if (module->kind != MODULE_KERNEL &&
+		    !module_path_is_c_library(tables_text(tables, module->path)))
 			return (struct waker){ name };
 		if (!*fallback && !strstr(name, "wake") && !strstr(name, "trace"))
 			fallback = name;

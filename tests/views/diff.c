@@ -66,3 +66,16 @@ Test(diff, events_that_cannot_be_compared_are_named)
 	expect_failure("unspool report new --diff old", 1,
 		       "cannot compare page-faults: it measures a count in the old");
 }
+
+Test(diff, convert_draws_it_only_on_a_page)
+{
+	save_timed_run("old", 1, 160, 200, "legacy_path");
+	save_timed_run("new", 1, 550, 210, "added");
+	expect_contains(run_ok("unspool convert new --diff old -f html"), "legacy_path");
+	expect_lacks(run_ok("unspool convert new --diff old --ignore legacy_path -f html"), "legacy_path");
+	expect_failure("unspool convert new --diff old -o a.folded", 2, "--diff needs an html output");
+	expect_failure("unspool convert new --diff old -o a.html --rotate 1s", 2, "--rotate");
+	expect_failure("unspool convert new --diff old -f html -o old", 2, "old is the input");
+	expect_failure("unspool convert -q new --diff absent -o a.html", 1, "absent");
+	run_ok("test ! -e a.html");
+}

@@ -1,0 +1,64 @@
+#include "mux/comparison.h"
+
+#include "common/ipc/run_stats.h"
+#include "common/profile/counterpart.h"
+#include "common/stream/interrupt.h"
+
+enum { ITEMS_BETWEEN_MEASUREMENTS = 1024 };
+
+static bool check_events(const struct recording *old, const struct recording *new, struct error *err)
+{
+	bool has_any = false;
+	ARRAY_EACH (event, &new->events) {
+		const struct event *before =
+			event_is_profiled(event) ? recording_counterpart(old, event) : NULL;
+		if (before && !events_can_be_compared(before, event, err))
+			return false;
+		has_any |= before != NULL;
+	}
+	return has_any || fail(err, "the two profiles have no event in common");
+}
+
+static bool pass_old_items(struct outputs *outputs, struct profile *profile, struct selector *selector,
+			   const struct writer_context *context, uint64_t max_memory_bytes, struct error *err)
+{
+	struct item item;
+	for (uint64_t count = 1; profile_await(profile, &item); count++) {
+		if (selector_apply(selector, &item))
+			ARRAY_EACH (output, &outputs->list)
+				if (output->writer)
+					output->format->write_old(output->writer, context, &item);
+		if (count % ITEMS_BETWEEN_MEASUREMENTS)
+			continue;
+		run_stats_post(true);
+		if (run_stats_own_stage()->head.private_bytes > max_memory_bytes)
+			return fail(err,
+				    "stopped at the memory cap of %s: raise --max-memory, or select less",
+				    format_size(max_memory_bytes).text);
+	}
+	return selector_check(selector, err) && (!stage_interrupted || fail(err, "interrupted"));
+}
+
+bool compare_with_old(struct outputs *outputs, const struct recording *new, const struct endpoint *old_input,
+		      uint64_t max_memory_bytes, struct ending *ending, struct error *err)
+{
+	const struct output_options *options = outputs->options;
+	SCOPED(profile_deinit) struct profile profile = { 0 };
+	SCOPED(selector_deinit) struct selector selector = { 0 };
+	if (!profile_open(&profile, old_input, err) || !check_events(profile.recording, new, err) ||
+	    !selector_init(&selector, &options->criteria, &profile, err))
+		return false;
+	struct writer_context context = { .profile = selector.profile,
+					  .weight = options->criteria.weight,
+					  .tally = &profile.tally };
+	if ((options->event &&
+	     !recording_find_event(profile.recording, options->event, &context.only_event, err)) ||
+	    !pass_old_items(outputs, &profile, &selector, &context, max_memory_bytes, err))
+		return false;
+	const struct ending *old_ending = stream_reader_ending(profile.reader);
+	if (ending_is_failure(old_ending))
+		return ending_is_complete(old_ending, err);
+	if (ending->outcome == UNSPOOL__END__OUTCOME__COMPLETE)
+		*ending = *old_ending;
+	return true;
+}
