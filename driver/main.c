@@ -18,6 +18,7 @@ static const struct subcommand {
 	{ "diff", diff_main, "OLD NEW: the same as report NEW --diff OLD" },
 	{ "annotate", annotate_main, "FUNCTION: the same as report --source FUNCTION" },
 	{ "script", script_main, "the same as convert -f script" },
+	{ "list", list_main, "list the events of this machine, or the functions and markers of a file" },
 	{ "doctor", doctor_main, "show what this machine allows, and how to allow more" },
 };
 

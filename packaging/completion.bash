@@ -21,7 +21,7 @@ _unspool() {
 	--*) words=$("${command[@]}" --help 2>/dev/null | sed -n "s/^ .* $previous \([a-z]*|[a-z|]*\).*/\1/p" | tr '|' ' ') ;;
 	esac
 	if [[ ${command[0]##*/} == unspool && $COMP_CWORD == 1 ]]; then
-		words='record convert report doctor --help --version'
+		words='record convert report list doctor --help --version'
 	elif [[ $current == -* ]]; then
 		words=$("${command[@]}" --help 2>/dev/null | sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')
 	fi
