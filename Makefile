@@ -6,9 +6,11 @@
 # make bench       compare speed with perf and samply; make soak and make fuzz are the long stress runs
 # make install     install under PREFIX (and DESTDIR); also make uninstall, make dist and make deb
 # Add SANITIZE=1 to build with ASan and UBSan into build/sanitize, and WERROR=1 to make warnings errors.
+# Add BPF=0 to build without clang and libbpf; stacks are then copied only with perf's dump.
 
 VERSION := 0.1.0
 BUILD := $(if $(SANITIZE),build/sanitize,build)
+BPF ?= 1
 STAGES := capture unwind symbolize mux
 FOLDERS := $(STAGES) report fetch driver
 
@@ -23,15 +25,16 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	$(if $(shell $(CC) --version 2>/dev/null | grep clang),,-Wno-format-truncation) -Wno-missing-field-initializers $(if $(WERROR)$(CI),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DUNSPOOL_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/generated
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DUNSPOOL_VERSION='"$(VERSION)"' -DUNSPOOL_HAS_BPF=$(BPF) -I. -isystem $(BUILD)/generated
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 
-# Each program keeps only the libraries that it calls, so capture has no libdw, libelf or libunwind, and
+# Each program keeps only the libraries that it calls, so capture has no libdw or libunwind, and
 # only unspool-fetch has libdebuginfod.
-LIBRARIES := -ldw -lelf -ldebuginfod -lseccomp -lunwind-generic -liberty -ltraceevent -lpcre2-8 -lprotobuf-c -lzstd -llzma -ldeflate -lz -lm -ldl -pthread
+LIBRARIES := $(if $(filter 0,$(BPF)),,-lbpf) -ldw -lelf -ldebuginfod -lseccomp -lunwind-generic -liberty -ltraceevent -lpcre2-8 -lprotobuf-c -lzstd -llzma -ldeflate -lz -lm -ldl -pthread
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
-sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c))
+LEFT_OUT := %.bpf.c capture/bpf/program$(if $(filter 0,$(BPF)),,_absent).c
+sources = $(filter-out $(LEFT_OUT),$(sort $(shell find $(1) -name '*.c' ! -name main.c)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 program = $(BUILD)/bin/$(if $(filter driver,$(1)),unspool,unspool-$(1))
 

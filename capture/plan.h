@@ -67,6 +67,11 @@ struct data_source {
 	bool shares_rings;        // It writes to the previous source's rings, as a wildcard's matches do.
 	bool records_switches;    // It takes no samples: see plan_add_switch_records.
 	struct scope_rules scope;
+	struct {                     // Filled in by capture/bpf/stack_copier.c.
+		uint32_t most_bytes; // Of a stack; 0 if perf makes the dumps.
+		uint32_t first_ring;
+		bool has_given_size;
+	} bpf;
 };
 
 // All zeros is an empty plan.

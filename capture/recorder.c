@@ -45,6 +45,7 @@ static void prepare_polling(struct recorder *recorder)
 	ARRAY_PUSH(&recorder->polled, { .fd = signals_fd(), .events = POLLIN });
 	ARRAY_PUSH(&recorder->polled, { .fd = writer_fd(recorder->drain.writer) });
 	ARRAY_PUSH(&recorder->polled, { .fd = recorder->control->fd, .events = POLLIN });
+	ARRAY_PUSH(&recorder->polled, { .fd = stack_copier_fd(recorder->session->copier), .events = POLLIN });
 	recorder->pass_period = PASS_EVERY_NS;
 	ARRAY_EACH (sampler, &recorder->session->samplers) {
 		for (size_t i = 0; i < sampler_ring_count(*sampler); i++) {

@@ -5,6 +5,7 @@
 
 #include "common/base/units.h"
 #include "common/cli/options.h"
+#include "common/system/bpf_access.h"
 #include "common/system/perf_access.h"
 #include "common/system/privileges.h"
 #include "common/system/tracefs.h"
@@ -99,6 +100,11 @@ static bool check_pmu(struct system_finding *finding)
 		"cycles cannot be sampled, so cpu-clock is the default");
 }
 
+static bool check_bpf(struct system_finding *finding)
+{
+	return bpf_access_probe(finding) && pass(finding, "allowed");
+}
+
 static bool check_deferral(struct system_finding *finding)
 {
 	if (perf_can_defer_call_chains())
@@ -123,6 +129,7 @@ static const struct doctor_check {
 	{ "tracefs", check_tracefs, "tracepoints, and wakers in --off-cpu" },
 	{ "kallsyms", check_kallsyms, "names for kernel frames" },
 	{ "PMU", check_pmu, "hardware events such as cycles and instructions, and so IPC" },
+	{ "stack copy by BPF", check_bpf, "stacks of more than 64 KB, and Python frames" },
 	{ "deferred call chains", check_deferral, "cheaper samples with --call-graph fp" },
 };
 

@@ -132,6 +132,8 @@ void stats_format(const struct profile *profile, const struct tally *tally, cons
 	append_json_string(out, ending->reason);
 	buffer_append_text(out, ",\n");
 	append_warnings(out, &profile->warnings);
+	buffer_printf(out, "  \"stack_copy\": \"%s\",\n",
+		      recording_copies_with_bpf(profile->recording) ? "bpf" : "dump");
 	append_events(out, profile, samples_by_event);
 	append_stack_ends(out, tally);
 	append_processes(out);

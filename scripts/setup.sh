@@ -33,6 +33,7 @@ missing=()
 for group; do
 	while read -r -a words; do
 		[[ ${words[0]-#} != \#* ]] || continue
+		[[ ${BPF-}/$group/${words[0]} != 0/build/@(clang|libbpf-dev) ]] || continue
 		[[ ${words[0]} != *@GCC@* ]] || words[0]=${words[0]/@GCC@/$(gcc -dumpversion)}
 		is_present "${words[@]}" || missing+=("${words[0]}")
 	done <"$(dirname "$0")/packages/$group.txt"

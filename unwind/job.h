@@ -2,7 +2,7 @@
 // force for each. The copy is what lets any worker take any batch, so that one hot thread spreads over all.
 //
 // Request: a job_header, its job_items, its job_ranges, then mappings.
-// Reply: for each item a job_result, then that many addresses.
+// Reply: for each item a job_result, then that many addresses, and as many stack pointers if it wants them.
 #pragma once
 
 #include <stdbool.h>
@@ -37,7 +37,7 @@ struct job_item {
 	uint64_t space_version;
 	uint32_t first_mapping, mapping_count;
 	uint32_t first_range, range_count;
-	uint64_t arch;
+	uint32_t arch, wants_stack_pointers;
 };
 
 struct job_result {

@@ -1,5 +1,6 @@
 #include "capture/drain/drain.h"
 
+#include "capture/bpf/put_copy.h"
 #include "capture/drain/counter_totals.h"
 #include "capture/drain/counters.h"
 #include "capture/perf/hotplug.h"
@@ -19,6 +20,8 @@ void drain_init(struct drain *drain, const struct session *session, const struct
 	*drain = (struct drain){ .session = session, .writer = writer };
 	tracker_init(&drain->tracker, session, command, writer, describe_all_processes);
 	sample_filter_init(&drain->filter, &drain->tracker);
+	if (session->copier->watch)
+		interpreter_watch_stop_waiting(session->copier->watch);
 	describe_clocks(&drain->tracker.describer, session_now(session));
 }
 
@@ -158,12 +161,19 @@ static void warn_of_full_dump(const struct drain *drain, const struct sample_lay
 	sampler->lowered_dump_bytes = 0;
 }
 
-static void forward_sample(struct drain *drain, const struct sample_layout *layout, struct sample *sample)
+static void forward_sample(struct drain *drain, const struct ring *ring, const struct sample_layout *layout,
+			   struct sample *sample)
 {
 	enum filter_result result = sample_filter_apply(&drain->filter, sample);
 	if (result == FILTER_IRRELEVANT)
 		return;
 	enum pressure pressure = writer_pressure(drain->writer);
+	struct stack_copy *copy = NULL;
+	if (sample->event->bpf_copy_bytes && result == FILTER_KEEP && pressure < PRESSURE_NO_SAMPLES) {
+		copy = stack_copier_take(drain->session->copier, ring, sample, layout->record.size);
+		if (put_code_names(drain->writer, copy))
+			pressure = writer_pressure(drain->writer);
+	}
 	if (result == FILTER_OUT_OF_SCOPE) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->filtered++;
 		drain->samples_filtered++;
@@ -175,7 +185,9 @@ static void forward_sample(struct drain *drain, const struct sample_layout *layo
 		drain->samples_taken++;
 	} else {
 		counter_rebase_apply(&drain->rebase, sample);
-		sample_put_counters(sample, put_sample(drain, layout, pressure) + layout->read);
+		uint8_t *record = copy ? put_with_copy(drain->writer, layout, sample->tid, copy)
+				       : put_sample(drain, layout, pressure);
+		sample_put_counters(sample, record + layout->read);
 		drain->samples_taken += event_keeps_its_samples(sample->event);
 		drain->samples_kept += sample->event->role != ROLE_WAKING;
 		warn_of_full_dump(drain, layout, sample->event);
@@ -224,11 +236,12 @@ static void drain_samples(struct drain *drain, const struct sampler *sampler, st
 		} else if (sample_scan(recording, &record, &layout, &ignored)) {
 			arena_reset(&drain->arena);
 			sample_decode(recording, &layout, &drain->arena, &sample);
-			forward_sample(drain, &layout, &sample);
+			forward_sample(drain, ring, &layout, &sample);
 		} else {
 			counts_of_ring(drain, sampler, ring)->lost_kernel++;
 		}
 	}
+	stack_copier_end_ring(drain->session->copier, ring);
 }
 
 // Whatever a sample depends on is read before it: the sideband first, and a switch-out before the wake-up.
@@ -241,6 +254,7 @@ static void empty_rings(struct drain *drain, bool is_last)
 		note_heads(samplers[i]);
 	drain_sideband(drain);
 	tracker_catch_up(&drain->tracker, is_last);
+	stack_copier_begin_pass(drain->session->copier);
 	for (size_t i = 0; i < sampling_samplers; i++)
 		for (size_t j = 0; j < sampler_ring_count(samplers[i]); j++)
 			drain_samples(drain, samplers[i], &samplers[i]->rings[j]);

@@ -87,6 +87,16 @@ enum pressure writer_pressure(const struct nonblocking_writer *writer)
 	return room >= writer->room_for_samples / 2 ? PRESSURE_NO_SAMPLES : PRESSURE_ESSENTIALS_ONLY;
 }
 
+// Half of the spare room, so that deep stacks lose their outer parts before any stack is lost whole. That
+// also leaves enough for the ends of blocks, which records do not fill.
+size_t writer_room_for_stack(const struct nonblocking_writer *writer)
+{
+	if (writer_pressure(writer) != PRESSURE_NONE)
+		return 0;
+	size_t room = queue_room(writer->queue);
+	return RECORD_MAX_BYTES + (room - MIN(room, writer->room_for_dumps)) / 2;
+}
+
 static bool enqueue(struct nonblocking_writer *writer, const void *bytes, size_t size)
 {
 	uint8_t *room = queue_reserve(writer->queue, size);

@@ -34,6 +34,9 @@ void writer_release(struct nonblocking_writer *writer);
 
 enum pressure writer_pressure(const struct nonblocking_writer *writer);
 
+// How many bytes of one stack it takes now. That falls to 0 as the pressure nears PRESSURE_NO_DUMPS.
+size_t writer_room_for_stack(const struct nonblocking_writer *writer);
+
 void writer_put(struct nonblocking_writer *writer, const void *bytes, size_t size);
 void writer_put_sideband(struct nonblocking_writer *writer, const struct sideband *sideband);
 void writer_put_note(struct nonblocking_writer *writer, Note *note, uint64_t time); // Time 0 is none.

@@ -2,15 +2,7 @@
 
 #include <sys/auxv.h>
 
-#if defined(__x86_64__)
-#define USER_REGISTERS UINT64_C(0xff0fff) // All but DS, ES, FS and GS, which the kernel refuses.
-#elif defined(__i386__)
-#define USER_REGISTERS UINT64_C(0xfff)
-#elif defined(__aarch64__)
-#define USER_REGISTERS UINT64_C(0x1ffffffff) // x0 to x30, sp and pc.
-#else
-#error "capture does not know this architecture's registers"
-#endif
+#include "capture/perf/registers.h"
 
 // With a fixed period, asking an event that the kernel counts in software for the PERIOD field would make
 // every hit a sample.
@@ -48,7 +40,7 @@ static void ask_for_stacks(const struct attr_settings *settings, const struct da
 	if (user_stacks == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = USER_REGISTERS;
-		attr->sample_stack_user = member->call_graph.dump_bytes ?: default_dump_bytes;
+		attr->sample_stack_user = source->bpf.most_bytes ? 0 : member->call_graph.dump_bytes ?: default_dump_bytes;
 	}
 	attr->sample_regs_user |= extra_registers(member, user_stacks);
 	if (attr->sample_regs_user)

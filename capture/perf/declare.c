@@ -29,6 +29,10 @@ static void declare_sampler(struct sampler *sampler, uint32_t number, struct rec
 		event->role = i == 0 ? source->role : member_triggers(member) ? ROLE_SAMPLED : ROLE_COUNTED;
 		event->leader = sampler->first_event;
 		event->source = number;
+		if (source->bpf.most_bytes && event_has_dumps(event)) { // We put the dumps into its samples.
+			event->bpf_copy_bytes = source->bpf.most_bytes;
+			event->attr.sample_stack_user = MIN(source->bpf.most_bytes, RECORD_MAX_BYTES);
+		}
 		if (source->role == ROLE_POLLED) { // We make its samples, not the kernel.
 			event->attr.sample_type |= PERF_SAMPLE_READ;
 			event->attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;

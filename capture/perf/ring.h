@@ -9,11 +9,14 @@
 #include "common/base/buffer.h"
 #include "common/perf/abi.h"
 
+struct copy_reader;
+
 struct ring {
 	int fd;
 	uint32_t cpu;
 	struct perf_event_mmap_page *control; // NULL if the ring is not open.
 	const uint8_t *data;
+	struct copy_reader *copies; // Where BPF puts the stacks of its samples, or NULL.
 	uint64_t size;
 	uint64_t largest_record;
 	uint64_t tail;

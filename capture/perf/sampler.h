@@ -2,6 +2,7 @@
 // target thread.
 #pragma once
 
+#include "capture/bpf/stack_copier.h"
 #include "capture/perf/attrs.h"
 #include "capture/perf/features.h"
 #include "capture/perf/ring.h"
@@ -24,6 +25,7 @@ struct open_event {
 struct sampler {
 	const struct data_source *source;
 	struct sampler *ring_owner; // Itself, unless it shares another's.
+	struct stack_copier *copier;
 	uint64_t ring_bytes;
 	struct ring *rings;              // One for each of the source's CPUs; NULL unless it owns some.
 	struct perf_event_attr *attrs;   // One for each member, as the kernel accepted it.

@@ -57,6 +57,19 @@ static bool create_samplers(struct session *session, struct plan *plan, struct e
 	return true;
 }
 
+static bool open_copier(struct session *session, struct plan *plan, struct error *err)
+{
+	session->copier = xcalloc(1, sizeof(*session->copier));
+	source_list sources = { 0 };
+	ARRAY_EACH (sampler, &session->samplers) {
+		(*sampler)->copier = session->copier;
+		ARRAY_PUSH(&sources, &plan->sources.items[(*sampler)->source - plan->sources.items]);
+	}
+	bool is_open = stack_copier_open(session->copier, &sources, session->context.target, err);
+	ARRAY_DEINIT(&sources);
+	return is_open;
+}
+
 static clockid_t choose_clock(const struct session *session, const struct plan *plan)
 {
 	const struct capture_options *options = session->context.target->options;
@@ -174,9 +187,10 @@ static void report_sizes(const struct sampler *sampler)
 			source->ring_bytes == sampler->ring_bytes
 				? "raise -m"
 				: "raise ulimit -l, use sudo, lower the rate");
-	log_detail("%s: rings of %s on %zu CPUs, stack dumps of %u bytes", name,
+	log_detail("%s: rings of %s on %zu CPUs, stack %s of %u bytes", name,
 		   format_size(sampler->ring_bytes).text, source_online_cpus(source),
-		   sampler->attrs[0].sample_stack_user);
+		   source->bpf.most_bytes ? "copies by BPF" : "dumps",
+		   source->bpf.most_bytes ?: sampler->attrs[0].sample_stack_user);
 }
 
 static bool has_dumps(const struct plan *plan)
@@ -208,8 +222,8 @@ bool session_open(struct session *session, struct plan *plan, struct event_catal
 	error_list failures = { 0 };
 	bool is_open = create_samplers(session, plan, catalog, &failures, err);
 	session->context.settings.clock = choose_clock(session, plan);
-	is_open = is_open && open_rings(session, err) && open_events(session, &failures, err) &&
-		  report_failures(session, &failures, err);
+	is_open = is_open && open_copier(session, plan, err) && open_rings(session, err) &&
+		  open_events(session, &failures, err) && report_failures(session, &failures, err);
 	ARRAY_DEINIT(&failures);
 	if (!is_open)
 		return false;
@@ -224,6 +238,9 @@ void session_close(struct session *session)
 	ARRAY_EACH (sampler, &session->samplers)
 		sampler_destroy(*sampler);
 	ARRAY_DEINIT(&session->samplers);
+	if (session->copier)
+		stack_copier_close(session->copier);
+	free(session->copier);
 	number_list_deinit(&session->context.own_threads);
 	table_deinit(&session->context.declared_ids);
 	recording_deinit(&session->recording);

@@ -11,6 +11,7 @@ struct session {
 	// In the plan's order, less those that could not start, so the last is the sideband. An event's
 	// `source` in the recording is its sampler's index here.
 	ARRAY(struct sampler *) samplers;
+	struct stack_copier *copier;
 	struct recording recording; // Only its events and their tracing data are filled in.
 };
 

@@ -34,9 +34,18 @@ static uint64_t samples_per_second(const struct member *member)
 	return MIN(events / member->period + 1, MOST_RATE);
 }
 
+uint64_t sizing_samples_per_second(const struct data_source *source)
+{
+	uint64_t total = 0;
+	ARRAY_EACH (member, &source->members)
+		total += samples_per_second(member);
+	return total;
+}
+
 static uint64_t dump_of(const struct data_source *source, const struct member *member, uint32_t default_dump)
 {
-	if (!member_triggers(member) || member_user_stacks(source, member) != CALL_GRAPH_DWARF)
+	if (!member_triggers(member) || member_user_stacks(source, member) != CALL_GRAPH_DWARF ||
+	    source->bpf.most_bytes)
 		return 0;
 	return member->call_graph.dump_bytes ?: source->dump_bytes ?: default_dump;
 }
@@ -125,8 +134,8 @@ bool sizing_share_budget(struct ring_request *requests, size_t count, uint64_t b
 // The largest dump for which a ring holds so many milliseconds of samples.
 static uint32_t dump_that_fits(const struct data_source *source, uint64_t ring_bytes, uint64_t ms)
 {
-	if (source->dump_bytes)
-		return source->dump_bytes;
+	if (source->dump_bytes || source->bpf.most_bytes)
+		return source->dump_bytes ?: RECORD_MAX_BYTES;
 	uint32_t dump = 64 * KIB;
 	while (dump > SMALLEST_DUMP_BYTES &&
 	       MAX(bytes_in_ms(source, dump, ms), 3 * largest_record(source, dump)) > ring_bytes)

@@ -19,5 +19,6 @@ bool sizing_share_budget(struct ring_request *requests, size_t count, uint64_t b
 uint32_t sizing_usual_dump_bytes(const struct data_source *source);
 uint32_t sizing_dump_bytes(const struct data_source *source, uint64_t ring_bytes);
 
+uint64_t sizing_samples_per_second(const struct data_source *source); // On a busy CPU; partly a guess.
 uint64_t sizing_largest_record(const struct data_source *source, uint64_t ring_bytes);
 uint32_t sizing_wake_bytes(const struct data_source *source, uint64_t ring_bytes);

@@ -184,6 +184,8 @@ bool describe_before_mapping(struct describer *describer, const struct sideband 
 	const char *path = mapping->mmap.path;
 	if (!mapping->mmap.is_executable) // perf finds a file's unwind tables through its other mappings.
 		return describer->event->attr.mmap_data && path[0] == '/' && path[1] != '/';
+	if (describer->interpreters)
+		interpreter_watch_note_mapping(describer->interpreters, mapping);
 	if (!describer->has_32_bit_vdso && mapping->mmap.start <= UINT32_MAX && !strcmp(path, "[vdso]"))
 		put_32_bit_vdso(describer, mapping);
 	return true;

@@ -1,12 +1,14 @@
 // Writes what the kernel sends no record of: whatever was there before the recording began.
 #pragma once
 
+#include "capture/bpf/interpreter_watch.h"
 #include "capture/drain/nonblocking_writer.h"
 #include "capture/tasks/tasks.h"
 
 struct describer {
 	struct nonblocking_writer *writer;
-	const struct event *event; // The sideband's.
+	const struct event *event;              // The sideband's.
+	struct interpreter_watch *interpreters; // Or NULL.
 	bool has_32_bit_vdso;
 };
 

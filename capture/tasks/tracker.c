@@ -102,7 +102,8 @@ void tracker_init(struct task_tracker *tracker, const struct session *session, c
 		  struct nonblocking_writer *writer, bool describe_all_processes)
 {
 	const struct target *target = session->context.target;
-	*tracker = (struct task_tracker){ .describer = { writer, session_sideband_event(session) },
+	*tracker = (struct task_tracker){ .describer = { writer, session_sideband_event(session),
+							 session->copier->watch },
 					  .tasks.source_count = session->samplers.count,
 					  .session = session,
 					  .command = command };

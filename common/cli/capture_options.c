@@ -148,9 +148,9 @@ static bool parse_clock(void *values, const char *text, struct error *err)
 bool dump_size_parse(const char *text, uint32_t *bytes, struct error *err)
 {
 	uint64_t size;
-	if (!parse_size(text, &size) || !size || size > 64 * KIB)
-		return fail_misuse(err, "'%s' is not a stack dump size between 8 bytes and 64K", text);
-	*bytes = (uint32_t)MIN(ALIGN_UP(size, 8), RECORD_MAX_BYTES);
+	if (!parse_size(text, &size) || !size || size > 8 * MIB)
+		return fail_misuse(err, "'%s' is not a stack dump size between 8 bytes and 8M", text);
+	*bytes = (uint32_t)ALIGN_UP(size, 8);
 	return true;
 }
 
@@ -208,6 +208,10 @@ static const struct option_spec specs[] = {
 	  FIELD(duration_ns), 1, INT64_MAX },
 	{ 0, "call-graph", "MODE", "how to get user stacks: dwarf[,SIZE] (the default), fp or none",
 	  OPTION_CUSTOM, .parse = parse_call_graph },
+	{ 0, "stack-copy", "auto|bpf|dump",
+	  "how to copy stacks: whole by BPF, or perf's 64K (auto: BPF if allowed)", OPTION_CHOICE,
+	  FIELD(stack_copy) },
+	{ 0, "no-python", NULL, "leave Python's frames out of the stacks", OPTION_FLAG, FIELD(no_python) },
 	{ 0, "off-cpu", NULL, "also record where threads wait, for how long, and who wakes them", OPTION_FLAG,
 	  FIELD(off_cpu) },
 	{ 0, "all-user", NULL, "sample only in user mode, as :u on every event", OPTION_FLAG,

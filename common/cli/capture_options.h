@@ -8,6 +8,8 @@
 
 enum call_graph_mode { CALL_GRAPH_UNSET, CALL_GRAPH_DWARF, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_NONE };
 
+enum stack_copy_mode { STACK_COPY_AUTO, STACK_COPY_BPF, STACK_COPY_DUMP };
+
 struct call_graph {
 	enum call_graph_mode mode;
 	uint32_t dump_bytes; // 0 if not given.
@@ -40,6 +42,8 @@ struct capture_options {
 	bool switch_events;
 	uint64_t duration_ns;
 	struct call_graph call_graph;
+	enum stack_copy_mode stack_copy;
+	bool no_python;
 	bool off_cpu;
 	bool no_defer;
 	const char *config;

@@ -46,7 +46,7 @@ static const struct option_spec pool_specs[] = {
 	  1, MAX_WORKERS },
 	{ 0, "unwinder", "fast|libunwind", "which unwinder to use (default: fast)", OPTION_CHOICE,
 	  POOL_FIELD(unwinder) },
-	{ 0, "max-stack", "N", "most user frames in a stack (default: 4096)", OPTION_COUNT,
+	{ 0, "max-stack", "N", "most user frames in a stack (default: 65536)", OPTION_COUNT,
 	  POOL_FIELD(max_stack), 1, 65536 },
 	{ 0, "symfs", "DIR", "look for the recorded machine's files under this directory", OPTION_CUSTOM,
 	  .parse = parse_symfs },

@@ -7,7 +7,7 @@
 
 enum unwinder_kind { UNWINDER_FAST, UNWINDER_LIBUNWIND };
 
-enum { DEFAULT_MAX_STACK = 4096 };
+enum { DEFAULT_MAX_STACK = 65536 };
 
 // All zeros gives the defaults.
 struct pool_options {

@@ -24,10 +24,12 @@ struct event {
 	char *name;                  // Never NULL once the preamble is read.
 	ARRAY(uint64_t) ids;
 	enum event_role role;
-	uint32_t index;   // In recording.events.
-	uint32_t leader;  // Index of its group's leader; its own if it has no group.
-	uint32_t source;  // Events of one group or data source share a number.
-	bool shares_ring; // A dummy of perf's: the losses reported under its id are samples too.
+	uint32_t index;          // In recording.events.
+	uint32_t leader;         // Index of its group's leader; its own if it has no group.
+	uint32_t source;         // Events of one group or data source share a number.
+	uint32_t bpf_copy_bytes; // The most of a stack that BPF copied for it; 0 with perf's own dumps or
+				 // none.
+	bool shares_ring;        // A dummy of perf's: the losses reported under its id are samples too.
 };
 
 enum unit { UNIT_COUNT, UNIT_NANOSECONDS };

@@ -23,6 +23,7 @@ struct user_state {
 	bool is_32_bit;
 	uint32_t range_count;       // 0 if no copy was tried. One that failed leaves an empty range.
 	struct stack_range *ranges; // The one at the stack pointer first, then the others by rising address.
+	struct bytes interpreted;   // Frames and anchors, as in PART_INTERPRETED (common/perf/stack_part.h).
 };
 
 // The reading of one member of the sample's group.

@@ -1,5 +1,7 @@
 #include "common/perf/callchain.h"
 
+#include "common/model/interpreted.h"
+
 static const struct {
 	uint64_t context;
 	uint16_t cpumode;
@@ -48,6 +50,10 @@ uint64_t chain_decode(struct chain chain, enum frame_kind kind, enum chain_style
 	bool is_return = false; // The first entry of each context is the instruction that was interrupted.
 	for (size_t i = 0; i < chain.depth; i++) {
 		uint64_t entry = chain_at(chain, i);
+		if (is_interpreted_frame(entry) && kind == FRAME_NATIVE && style == CHAINS_USER_REDUCED) {
+			frames[depth++] = (struct frame){ entry, FRAME_INTERPRETED };
+			continue;
+		}
 		if (!is_context_marker(entry)) {
 			frames[depth++] = (struct frame){ entry - is_return, kind, is_return };
 			is_return = style == CHAINS_RETURN_ADDRESSES ||

@@ -184,6 +184,7 @@ static bool apply_announcement(struct recording *recording, const Unspool__Annou
 		event->leader = details->leader;
 		event->source = details->source;
 		event->shares_ring = details->shares_ring;
+		event->bpf_copy_bytes = details->bpf_copy_bytes;
 	}
 	recording->kind = announcement->kind;
 	recording->is_live = announcement->is_live;

@@ -94,6 +94,8 @@ static Unspool__EventDetails event_details(const struct event *event)
 	details.source = event->source;
 	details.leader = event->leader;
 	details.has_shares_ring = details.shares_ring = event->shares_ring;
+	details.has_bpf_copy_bytes = event->bpf_copy_bytes != 0;
+	details.bpf_copy_bytes = event->bpf_copy_bytes;
 	return details;
 }
 

@@ -34,6 +34,7 @@ void recording_copy(struct recording *out, const struct recording *recording)
 		copy->leader = event->leader;
 		copy->source = event->source;
 		copy->shares_ring = event->shares_ring;
+		copy->bpf_copy_bytes = event->bpf_copy_bytes;
 		ARRAY_EACH (id, &event->ids)
 			recording_add_id(out, copy->index, *id);
 	}
@@ -124,6 +125,14 @@ static size_t words_before_id(const struct event *event)
 {
 	uint64_t type = event->attr.sample_type;
 	return type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID) ? words_outside_id(type, true) : SIZE_MAX;
+}
+
+bool recording_copies_with_bpf(const struct recording *recording)
+{
+	ARRAY_EACH (event, &recording->events)
+		if (event->bpf_copy_bytes)
+			return true;
+	return false;
 }
 
 bool recording_ids_line_up(const struct recording *recording)

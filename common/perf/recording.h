@@ -88,6 +88,9 @@ const struct event *recording_event_of(const struct recording *recording, const 
 const char *recording_text(const struct recording *recording, enum feature feature);
 const struct build_id *recording_build_id(const struct recording *recording, const char *path);
 
+// Whether the stacks of any of its events were copied by BPF.
+bool recording_copies_with_bpf(const struct recording *recording);
+
 // Appends the arguments of the recording command, separated by spaces.
 void recording_command_line(const struct recording *recording, struct buffer *out);
 

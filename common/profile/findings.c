@@ -12,7 +12,7 @@ enum {
 
 static const char *const explanations[STACK_END_COUNT] = {
 	[END_DUMP_EXHAUSTED] =
-		"the stack went on past its dump; the largest that the kernel copies is --call-graph dwarf,65528",
+		"the stack went on past its dump, which holds at most 64 KB (--call-graph dwarf,65528); --stack-copy bpf copies whole stacks, and needs root",
 	[END_NO_UNWIND_INFO] =
 		"no unwind tables cover the code; build with -fasynchronous-unwind-tables or install its debug file",
 	[END_NO_MODULE] = "no file could be read for the code",
@@ -20,7 +20,7 @@ static const char *const explanations[STACK_END_COUNT] = {
 		"a frame made no sense; the unwind tables are wrong there, or the code switches stacks",
 	[END_DEPTH_LIMIT] = "the stack was too deep; raise --max-stack",
 	[END_SHED] =
-		"unwinding fell behind, so dumps were shed; raise -j or --max-queued, or sample less often",
+		"capture or unwinding fell behind, so stacks were shed; raise -j, --max-queued or -m, or sample less often",
 	[END_DEFERRED_MISSING] = "the kernel never delivered the user frames; try --no-defer",
 	[END_WORKER_FAILED] = "unwinding them kept crashing or hanging workers",
 };
@@ -167,11 +167,18 @@ static bool is_worth_a_line(const struct findings *findings, const struct rankin
 	       (item - ranking->items.items < MAX_LINES && item->weight >= findings->samples / RARE_FRACTION);
 }
 
-static void print_early_end(const struct ranked *item)
+static const char *explain(const struct findings *findings, enum stack_end end)
+{
+	if (end == END_DUMP_EXHAUSTED && recording_copies_with_bpf(findings->profile->recording))
+		return "the stack went on past its copy, or into a page that was not resident; the most is --call-graph dwarf,8M";
+	return explanations[end];
+}
+
+static void print_early_end(const struct findings *findings, const struct ranked *item)
 {
 	log_notice("%s %s ended early%s%s (%s): %s", format_count(item->weight).text,
 		   item->weight == 1 ? "stack" : "stacks", *item->subject ? " in " : "", item->subject,
-		   stack_end_name(item->kind), explanations[item->kind]);
+		   stack_end_name(item->kind), explain(findings, item->kind));
 }
 
 // Most of a distribution's programs lack their debug files, and the C library is on every stack. So only
@@ -221,7 +228,7 @@ void findings_print(struct findings *findings)
 	ranking_sort(&findings->files);
 	ARRAY_EACH (item, &findings->early_ends.items)
 		if (is_worth_a_line(findings, &findings->early_ends, item))
-			print_early_end(item);
+			print_early_end(findings, item);
 	ARRAY_EACH (item, &findings->problems.items)
 		if (is_worth_a_line(findings, &findings->problems, item))
 			log_notice("%s: %s", item->subject, item->detail);

@@ -20,6 +20,7 @@ static const char *const kind_names[WARNING_KIND_COUNT] = {
 	[WARNING_RATE_LOWERED] = "rate_lowered",
 	[WARNING_RING_RESIZED] = "ring_resized",
 	[WARNING_DUMP_LOWERED] = "dump_lowered",
+	[WARNING_NO_INTERPRETED_FRAMES] = "no_interpreted_frames",
 	[WARNING_NO_COUNTS] = "no_counts",
 	[WARNING_MULTIPLEXED] = "multiplexed",
 	[WARNING_NEVER_RAN] = "never_ran",

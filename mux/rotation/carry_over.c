@@ -22,6 +22,7 @@ struct carry_over {
 	// These hold a struct buffer with one record.
 	struct table kernel_records; // MMAP and KSYMBOL, by address.
 	struct table module_images;  // By is_32_bit.
+	struct table code_names;     // Of interpreted code, by its number.
 	struct table processes;      // Their notes, by pid.
 
 	// Of the current file.
@@ -61,6 +62,7 @@ void carry_over_destroy(struct carry_over *carry)
 	intern_deinit(&carry->mapped_files);
 	free_records(&carry->kernel_records);
 	free_records(&carry->module_images);
+	free_records(&carry->code_names);
 	free_records(&carry->processes);
 	table_deinit(&carry->told_threads);
 	table_deinit(&carry->counter_bases);
@@ -133,6 +135,8 @@ static void remember_note(struct carry_over *carry, Note note)
 	else if (note.body_case == UNSPOOL__NOTE__BODY_MODULE_IMAGE)
 		note_encode(recording, &note,
 			    new_record(&carry->module_images, note.module_image->is_32_bit));
+	else if (note.body_case == UNSPOOL__NOTE__BODY_INTERPRETED_CODE)
+		note_encode(recording, &note, new_record(&carry->code_names, note.interpreted_code->number));
 }
 
 // Hands the writers a note or a kernel record, as if it had come from the stream.
@@ -168,6 +172,8 @@ void carry_over_begin_file(struct carry_over *carry, uint64_t start_time)
 	carry->is_later_file = true;
 	table_deinit(&carry->told_threads);
 	table_deinit(&carry->counter_bases);
+	TABLE_EACH (entry, &carry->code_names)
+		write_record(carry, entry->pointer);
 	TABLE_EACH (entry, &carry->module_images)
 		write_record(carry, entry->pointer);
 	TABLE_EACH (entry, &carry->kernel_records)

@@ -17,7 +17,7 @@ struct path_step {
 
 // What a frame's node depends on, besides the frames from the root down to it.
 struct epoch {
-	uint64_t catalog_generation, space_version, kernel_version;
+	uint64_t catalog_generation, space_version, kernel_version, interpreted_version;
 };
 
 // The last stack of some thread, outermost first. The next one usually begins the same way.
@@ -215,6 +215,11 @@ static uint64_t offset_in(const struct mapped_range *range, uint64_t address)
 // Fills in the node's location and mapping.
 static void locate(struct chain_walk *walk, const struct frame *frame, struct node_row *node)
 {
+	if (frame->kind == FRAME_INTERPRETED) {
+		interpreted_codes_locate(walk->stacks->sources.interpreted, frame->address,
+					 walk->stacks->catalog, walk->lookups, node);
+		return;
+	}
 	if (frame->kind == FRAME_KERNEL) {
 		struct code_match match = kernel_space_code(walk->stacks->sources.kernel, frame->address);
 		if (match.code) {
@@ -268,7 +273,8 @@ uint32_t stacks_intern(struct stack_interner *stacks, const struct stack_query *
 {
 	struct chain_walk walk = { stacks, query, lookups, spaces_find(stacks->sources.spaces, query->pid) };
 	walk.epoch = (struct epoch){ stacks->catalog->generation, walk.space.version,
-				     kernel_space_version(stacks->sources.kernel) };
+				     kernel_space_version(stacks->sources.kernel),
+				     stacks->sources.interpreted->redefinitions };
 	struct recent_stack *recent = &stacks->recent_stacks[query->tid % RECENT_STACKS];
 	size_t depth = query->depth, shared = count_shared_steps(recent, query, &walk.epoch);
 	recent->epoch = walk.epoch;

@@ -4,6 +4,7 @@
 #include "common/perf/callchain.h"
 #include "common/process/module_table.h"
 #include "symbolize/head/catalog.h"
+#include "symbolize/head/interpreted_code.h"
 #include "symbolize/head/jit/jit.h"
 #include "symbolize/head/kernel_space.h"
 
@@ -13,6 +14,7 @@ struct address_sources {
 	const struct module_table *modules;
 	struct kernel_space *kernel;
 	struct jit *jit;
+	struct interpreted_codes *interpreted;
 };
 
 struct stack_query {

@@ -38,7 +38,7 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 	catalog_init(&symbolizer->catalog,
 		     MAX(LEAST_TABLE_BYTES, MIN(MOST_TABLE_BYTES, limits.max_memory_bytes / 16)));
 	const struct address_sources sources = { symbolizer->spaces, symbolizer->modules, symbolizer->kernel,
-						 symbolizer->jit };
+						 symbolizer->jit, &symbolizer->interpreted };
 	symbolizer->stacks = stacks_create(&symbolizer->catalog, &sources);
 	const struct pool_config workers = { .worker_name = "unspool-sw",
 					     .worker_count = pool_size(options->symbolizers),
@@ -56,6 +56,7 @@ void symbolizer_deinit(struct symbolizer *symbolizer)
 	stacks_destroy(symbolizer->stacks);
 	catalog_deinit(&symbolizer->catalog);
 	jit_destroy(symbolizer->jit);
+	interpreted_codes_deinit(&symbolizer->interpreted);
 	kernel_space_destroy(symbolizer->kernel);
 	spaces_destroy(symbolizer->spaces);
 	module_table_destroy(symbolizer->modules);
@@ -117,6 +118,7 @@ static void follow_sideband(struct symbolizer *symbolizer, const struct sideband
 static void follow_note(struct symbolizer *symbolizer, const Note *note)
 {
 	jit_apply_note(symbolizer->jit, note);
+	interpreted_codes_apply_note(&symbolizer->interpreted, note);
 	if (note->body_case == UNSPOOL__NOTE__BODY_PROCESS && note->process->has_uid)
 		spaces_note_user(symbolizer->spaces, note->process->pid, note->process->uid);
 	if (note->has_time)

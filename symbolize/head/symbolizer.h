@@ -12,6 +12,7 @@ struct symbolizer {
 	struct spaces *spaces;
 	struct kernel_space *kernel;
 	struct jit *jit;
+	struct interpreted_codes interpreted;
 	struct catalog catalog;
 	struct stack_interner *stacks;
 	struct segments segments;

@@ -13,7 +13,8 @@ static void expect_accounted_for(const struct captured *c, uint64_t calls)
 
 Test(overload, a_ring_that_overflows_at_the_very_end_is_counted)
 {
-	const struct captured *c = capture("-e " CALLS " -m 64K -- ./acts freeze calls=3000 thaw");
+	const struct captured *c =
+		capture("-e " CALLS " --stack-copy dump -m 64K -- ./acts freeze calls=3000 thaw");
 	cr_expect_eq(records_of(c, PERF_RECORD_LOST), 0);
 	cr_expect_gt(c->tally.lost_ring, 0);
 	expect_accounted_for(c, 3000);
@@ -52,9 +53,10 @@ Test(overload, lost_switch_records_and_wake_ups_are_not_lost_samples)
 
 Test(overload, a_stalled_reader_costs_first_dumps_then_samples_and_no_mapping)
 {
-	const struct captured *c = capture_by(
-		"cp acts late; unspool-capture --max-queued 2M -e " CALLS " --call-graph dwarf,8K -- "
-		"./acts calls=8000 map=late naps=5 touch=done | { await done; cat >raw; }");
+	const struct captured *c =
+		capture_by("cp acts late; unspool-capture --stack-copy dump --max-queued 2M -e " CALLS
+			   " --call-graph dwarf,8K -- "
+			   "./acts calls=8000 map=late naps=5 touch=done | { await done; cat >raw; }");
 	expect_accounted_for(c, 8000);
 	cr_expect(c->tally.lost_queue > 0 && c->tally.lost_sideband == 0);
 	cr_expect_gt(c->samples.items[0].user.ranges->size, 0);

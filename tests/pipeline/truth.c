@@ -3,11 +3,17 @@
 
 #define START "^truth;_start;[^;]+;[^;]+;"
 
-static const char *record_truth(const char *arguments)
+static const char *record_truth_by(const char *way, const char *arguments)
 {
 	require_perf_events();
 	build_truth();
-	return run_ok("unspool record -q -e cpu-clock:u -F 2000 -o - -- ./truth %s", arguments);
+	return run_ok("unspool record -q -e cpu-clock:u -F 2000 --stack-copy %s -o - -- ./truth %s", way,
+		      arguments);
+}
+
+static const char *record_truth(const char *arguments)
+{
+	return record_truth_by("auto", arguments);
 }
 
 static void expect_known_chain(const char *folded, const char *among, const char *chain)
@@ -44,7 +50,7 @@ Test(truth, the_vdso_leads_back_to_its_caller)
 
 Test(truth, a_stack_deeper_than_the_dump_is_marked_and_borrows_no_caller)
 {
-	const char *folded = record_truth("fork 0.4");
+	const char *folded = record_truth_by("dump", "fork 0.4");
 	double all = folded_count(folded, ";spin_(left|right)$");
 	cr_expect_gt(all, 0);
 	cr_expect_eq(

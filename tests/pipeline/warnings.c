@@ -3,7 +3,7 @@
 #include "common/model/frame.h"
 #include "tests/pipeline/pipeline.h"
 
-#define TOO_SMALL "-e cpu-clock:u -m 64K"
+#define TOO_SMALL "--stack-copy dump -e cpu-clock:u -m 64K"
 
 static const char *kinds_in_stats(void)
 {
@@ -35,7 +35,8 @@ Test(warnings, a_frequent_event_tells_of_its_lowered_dumps_only_if_a_stack_fills
 	require_perf_events();
 	run_ok("echo 'int main(void) { volatile char big[SIZE]; for (int i = SIZE; i--;) big[i] = 1; "
 	       "*(char *)malloc(1 << 20) = 1; }' >deep.c; gcc -w -DSIZE=8 deep.c -o shallow; gcc -w -DSIZE=40000 deep.c -o deep");
-	const char *record = "env -i $(command -v unspool-capture) -e page-faults:u -c 1 -o raw";
+	const char *record =
+		"env -i $(command -v unspool-capture) --stack-copy dump -e page-faults:u -c 1 -o raw";
 	if (geteuid() == 0) // Other users may get small rings, which is told at once.
 		expect_text(run("%s ./shallow", record).err, "");
 	expect_contains(run("%s ./deep", record).err, "lowered to");

@@ -1,12 +1,32 @@
 #include "tests/support/chains.h"
 
+#include "tests/support/bpf.h"
 #include "tests/support/shell.h"
+
+// Generated code lies elsewhere in each run.
+static void expect_the_same_from_bpf(const char *command)
+{
+	struct outcome outcome = run(
+		"chains() { sed -E 's/0x[0-9a-f]+//g' | awk '{ n = $NF; sub(/ [0-9]+$/, \"\"); print n, $0 }' | "
+		"sort -nr | cut -d ' ' -f 2-; }\n"
+		"chains <by_dump | sed -n 1p >heaviest; grep -q incomplete heaviest && exit\n"
+		"unspool record -q -e cpu-clock:u --stack-copy bpf -o by_bpf.folded -- %s >/dev/null &&\n"
+		"chains <by_bpf.folded | grep -xFf heaviest || { cat heaviest by_bpf.folded; exit 1; }",
+		command);
+	cr_expect_eq(outcome.status, 0, "BPF does not give the first of these:\n%.3000s%s", outcome.out,
+		     outcome.err);
+}
 
 const char *record_folded(const char *command)
 {
 	require_perf_events();
-	return run_ok("unspool record -q -e cpu-clock:u --call-graph dwarf,65528 --stats stats -o - -- %s",
-		      command);
+	const char *folded =
+		run_ok("unspool record -q -e cpu-clock:u --stack-copy dump --call-graph dwarf,65528 "
+		       "--stats stats -o - -- %s | tee by_dump",
+		       command);
+	if (machine_has_bpf())
+		expect_the_same_from_bpf(command);
+	return folded;
 }
 
 void expect_chain(const char *folded, const char *leaf, const char *chain)

@@ -5,7 +5,8 @@
 #define TO_MAIN "_start;[^;]+;[^;]+;main;"
 #define TO_THREAD "[^;[]+;[^;]+;"
 
-// Records a command's user time, and returns folded stacks. The figures go to the file "stats".
+// Records a command's user time with perf's dumps, and returns folded stacks. The figures go to the file
+// "stats". If the heaviest stack is whole, a second recording with BPF must give it too.
 const char *record_folded(const char *command);
 
 // Expects some stacks to end in `leaf`, and all of those to match `chain` after the thread's name.

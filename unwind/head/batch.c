@@ -2,6 +2,7 @@
 
 #include "common/base/cursor.h"
 #include "common/base/units.h"
+#include "unwind/head/interpreted_frames.h"
 
 // Enough to hide the cost of a hand-over, and little enough that workers finish close together.
 enum { MAX_ITEMS = 256, MAX_ENTRIES = 1024, MAX_MAPPINGS = 16384 };
@@ -38,6 +39,7 @@ static struct batch_entry *add_entry(struct batch *batch, struct kept_record rec
 		ARRAY_RESERVE(&batch->entries, batch->entries.count + 1) + batch->entries.count;
 	batch->entries.count++;
 	entry->record = record;
+	entry->parts = NULL;
 	entry->is_in_job = false;
 	return entry;
 }
@@ -94,6 +96,7 @@ void batch_add_to_job(struct batch *batch, const struct store *store, struct bat
 			   .first_range = (uint32_t)batch->ranges.count,
 			   .range_count = user->range_count,
 			   .arch = arch,
+			   .wants_stack_pointers = user->interpreted.size != 0,
 		   });
 	attach(batch, FIRST_REGION_ATTACHMENT + entry->record.region);
 	for (const struct stack_range *range = user->ranges; range < user->ranges + user->range_count;
@@ -121,25 +124,40 @@ void batch_submit(struct batch *batch, struct pool *pool)
 	pool_submit(pool, job);
 }
 
+// The stack pointers are there only for a sample with interpreted frames.
+struct walked_frames {
+	struct chain addresses, stack_pointers;
+};
+
 // A worker has read untrusted files, so its reply is checked like any other input.
-static struct chain take_result(struct cursor *reply, struct stack *stack)
+static struct walked_frames take_result(struct cursor *reply, struct sample *sample)
 {
+	struct stack *stack = &sample->stack;
 	struct job_result result = { 0 };
 	const uint8_t *bytes = cursor_take(reply, 1, sizeof(result));
 	if (bytes)
 		memcpy(&result, bytes, sizeof(result));
 	const uint8_t *addresses = cursor_take(reply, result.depth, sizeof(uint64_t));
-	bool is_sound = !reply->overrun && result.end < STACK_END_COUNT;
-	stack->end = is_sound ? result.end : END_WORKER_FAILED;
-	stack->is_guessed = is_sound && result.is_guessed;
-	return (struct chain){ addresses, is_sound ? result.depth : 0 };
+	size_t pointer_count = sample->user.interpreted.size ? result.depth : 0;
+	const uint8_t *pointers = cursor_take(reply, pointer_count, sizeof(uint64_t));
+	if (reply->overrun || result.end >= STACK_END_COUNT) {
+		stack->end = END_WORKER_FAILED;
+		return (struct walked_frames){ 0 };
+	}
+	// A copy whose outer part was shed ran out for that reason.
+	if (stack->end != END_SHED || result.end != END_DUMP_EXHAUSTED)
+		stack->end = result.end;
+	stack->is_guessed = result.is_guessed;
+	return (struct walked_frames){ { addresses, result.depth }, { pointers, pointer_count } };
 }
 
 // Keeps the frames that the kernel gave for its own code, and puts the unwound ones after them.
-static void set_user_frames(struct sample *sample, struct chain user, struct arena *arena)
+static void set_user_frames(struct sample *sample, struct walked_frames walked, struct arena *arena)
 {
 	struct stack *stack = &sample->stack;
-	struct frame *frames = arena_take(arena, (stack->depth + user.depth + 1) * sizeof(*frames));
+	const struct chain user = walked.addresses;
+	size_t most = stack->depth + user.depth + 1 + sample->user.interpreted.size / sizeof(uint64_t);
+	struct frame *frames = arena_take(arena, most * sizeof(*frames));
 	uint32_t depth = 0;
 	for (; depth < stack->depth && !frame_kind_is_user(stack->frames[depth].kind); depth++)
 		frames[depth] = stack->frames[depth];
@@ -149,8 +167,8 @@ static void set_user_frames(struct sample *sample, struct chain user, struct are
 				 : sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 	if (sample->ip && !has_chain && (sample->ip_kind == FRAME_NATIVE || sample->ip_kind == FRAME_KERNEL))
 		frames[depth++] = (struct frame){ sample->ip, sample->ip_kind };
-	for (size_t i = 0; i < user.depth; i++)
-		frames[depth++] = (struct frame){ chain_at(user, i), FRAME_NATIVE };
+	depth += merge_interpreted_frames(user, walked.stack_pointers, sample->user.interpreted,
+					  frames + depth);
 	*stack = (struct stack){ frames, depth, .end = stack->end, .is_guessed = stack->is_guessed,
 				 .is_unwound = true };
 	sample->deferred_cookie = 0;
@@ -168,8 +186,8 @@ void batch_write(struct batch *batch, struct unwind_output *output)
 			struct sample *sample = item_change_sample(&entry->item);
 			arena_reset(&frames);
 			set_user_frames(sample,
-					entry->is_in_job ? take_result(&reply, &sample->stack)
-							 : (struct chain){ 0 },
+					entry->is_in_job ? take_result(&reply, sample)
+							 : (struct walked_frames){ 0 },
 					&frames);
 		}
 		output_write(output, &entry->item);
@@ -178,8 +196,10 @@ void batch_write(struct batch *batch, struct unwind_output *output)
 
 void batch_clear(struct batch *batch, struct store *store)
 {
-	ARRAY_EACH (entry, &batch->entries)
+	ARRAY_EACH (entry, &batch->entries) {
 		store_drop(store, &entry->record);
+		sample_parts_release(entry->parts, store);
+	}
 	arena_reset(&batch->arena);
 	batch->entries.count = batch->items.count = batch->ranges.count = batch->mappings.count =
 		batch->dump_bytes = 0;

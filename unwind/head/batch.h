@@ -5,11 +5,12 @@
 #include "common/pool/pool.h"
 #include "common/process/spaces.h"
 #include "unwind/head/output.h"
-#include "unwind/head/store.h"
+#include "unwind/head/stack_parts.h"
 
 struct batch_entry {
 	struct item item;
-	struct kept_record record; // Empty for an item of our own making.
+	struct kept_record record;  // Empty for an item of our own making.
+	struct sample_parts *parts; // Or NULL.
 	bool is_in_job;
 };
 

@@ -2,6 +2,7 @@
 
 #include "common/base/units.h"
 #include "common/ipc/queue.h"
+#include "common/perf/stack_part.h"
 #include "unwind/head/summary.h"
 #include "unwind/head/tracker.h"
 #include "unwind/worker/unwinder.h"
@@ -160,6 +161,9 @@ static enum need read_record(struct unwind_head *head)
 	if (record.type == RECORD_FINISHED_ROUND) {
 		order_end_round(&head->order);
 		head->round_has_ended = true;
+	} else if (record_is_stack_part(&record)) {
+		if (!stack_parts_add(&head->tracker.parts, &head->store, &record, &err))
+			stream_reader_reject(head->reader, &err);
 	} else if (tracker_admit(&head->tracker, &record, &pending, &err)) {
 		order_add(&head->order, pending);
 	} else {

@@ -23,6 +23,7 @@ void tracker_deinit(struct module_tracker *tracker)
 	spaces_destroy(tracker->spaces);
 	table_deinit(&tracker->hinted);
 	arena_deinit(&tracker->arena);
+	stack_parts_deinit(&tracker->parts, tracker->store);
 }
 
 bool tracker_admit(struct module_tracker *tracker, const struct record *record, struct pending *out,
@@ -30,7 +31,7 @@ bool tracker_admit(struct module_tracker *tracker, const struct record *record, 
 {
 	struct sample_layout layout;
 	struct item item;
-	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	bool is_sample = record->type == PERF_RECORD_SAMPLE, is_code = false;
 	*out = (struct pending){ 0 };
 	if (is_sample) {
 		// Dumps put records pages apart, where the processor does not look ahead. Most have one size.
@@ -47,15 +48,19 @@ bool tracker_admit(struct module_tracker *tracker, const struct record *record, 
 			out->module = module_table_add(tracker->modules, &item.sideband);
 		else if (item.kind == ITEM_NOTE)
 			module_table_apply_note(tracker->modules, item.note);
+		is_code = item_is_note(&item, UNSPOOL__NOTE__BODY_INTERPRETED_CODE);
 	}
 	// A record without a time keeps its place. perf marks some of its own with the largest time instead
 	// of 0.
 	out->is_timed = out->time && out->time != UINT64_MAX;
+	// Names of code go out at once, since a sample that arrives later and needs them may be older.
 	if (!out->is_timed)
-		out->time = tracker->last_time;
+		out->time = is_code ? 0 : tracker->last_time;
 	else if (record->type < RECORD_FIRST_USER_TYPE)
 		tracker->last_time = out->time;
 	out->record = store_keep(tracker->store, record, is_sample ? &layout : NULL);
+	if (is_sample)
+		stack_parts_close(&tracker->parts, &out->record);
 	return true;
 }
 
@@ -74,7 +79,7 @@ static bool can_walk(struct module_tracker *tracker, struct sample *sample)
 	     has_bytes = user->range_count && user->ranges->size;
 	if (has_bytes || in_user_mode)
 		spaces_note_running(tracker->spaces, sample->pid);
-	if (sample->stack.end == END_SHED)
+	if (sample->stack.end == END_SHED && !has_bytes)
 		return false;
 	if (!user->registers.size || !user->range_count)
 		sample->stack.end = in_user_mode ? END_DUMP_EXHAUSTED : END_NO_USER_STACK;
@@ -90,6 +95,7 @@ static bool can_walk(struct module_tracker *tracker, struct sample *sample)
 static void apply_sample(struct module_tracker *tracker, struct batch_entry *entry, struct batch *batch)
 {
 	struct sample *sample = &entry->item.sample;
+	entry->parts = stack_parts_join(&tracker->parts, &entry->record, &batch->arena, sample);
 	if (sample->event->role == ROLE_WAKING) {
 		const char *name = thread_display_name(tracker->spaces, sample->tid, &batch->arena);
 		sample->thread_name = arena_copy(&batch->arena, name, strlen(name) + 1);

@@ -16,6 +16,7 @@ struct module_tracker {
 	bool gives_hints;    // Tell the next stage where we hold each module open.
 	struct table hinted; // By module.
 	struct arena arena;
+	struct stack_parts parts;
 };
 
 void tracker_init(struct module_tracker *tracker, const struct recording *recording, struct store *store,

@@ -21,6 +21,7 @@ struct server {
 	size_t max_stack;
 	ARRAY(struct mapped_region) regions;
 	ARRAY(struct stack_range) ranges; // Of the item in hand.
+	uint64_t *stack_pointers;         // Likewise.
 };
 
 static void attach_region(struct server *server, const struct attachment *attachment)
@@ -91,6 +92,7 @@ static struct unwind_result walk_item(struct server *server, const struct job_it
 		.ranges = server->ranges.items,
 		.range_count = item->range_count,
 		.space = { mappings + item->first_mapping, item->mapping_count, item->space_version },
+		.stack_pointers = item->wants_stack_pointers ? server->stack_pointers : NULL,
 	};
 	return unwinder_walk(server->unwinder, &request, addresses, server->max_stack);
 }
@@ -116,15 +118,19 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 		*result = (struct job_result){ (uint32_t)walked.depth, (uint16_t)walked.end,
 					       walked.is_guessed };
 		reply->size += walked.depth * sizeof(uint64_t);
+		if (items[i].wants_stack_pointers)
+			buffer_append(reply, server->stack_pointers, walked.depth * sizeof(uint64_t));
 	}
 }
 
 int serve_unwind_jobs(const struct pool_options *options)
 {
 	struct server server = { unwinder_create(options), options->max_stack ?: DEFAULT_MAX_STACK };
+	server.stack_pointers = xcalloc(server.max_stack, sizeof(uint64_t));
 	int status = worker_run(&(struct worker_handlers){ attach, serve, &server });
 	unwinder_destroy(server.unwinder);
 	ARRAY_DEINIT(&server.regions);
 	ARRAY_DEINIT(&server.ranges);
+	free(server.stack_pointers);
 	return status;
 }

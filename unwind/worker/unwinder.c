@@ -117,6 +117,8 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 	if (!frame_knows(&frame, arch->pc))
 		return (struct unwind_result){ .end = END_BAD_FRAME };
 	addresses[0] = frame.registers[arch->pc];
+	if (request->stack_pointers)
+		request->stack_pointers[0] = frame.registers[arch->sp];
 	if (!frame_knows(&frame, arch->sp))
 		return (struct unwind_result){ .depth = 1, .end = END_BAD_FRAME };
 	if (!accepts_task(unwinder, request->arch))
@@ -124,6 +126,7 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 
 	struct walk fresh = begin_walk(unwinder, request, arch, frame.registers[arch->sp]);
 	fresh.addresses = addresses;
+	fresh.stack_pointers = request->stack_pointers;
 	fresh.most = most;
 	struct walk walk = fresh;
 	enum stack_end end = walk_from(&walk, &frame);

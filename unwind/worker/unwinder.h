@@ -15,7 +15,8 @@ struct unwind_request {
 	const uint8_t *registers; // One u64 for each bit of the mask. Unaligned, like the stack's bytes.
 	const struct stack_range *ranges; // At least one, as in struct user_state.
 	size_t range_count;
-	struct space space; // Every module in it has been added.
+	struct space space;       // Every module in it has been added.
+	uint64_t *stack_pointers; // Unless NULL, it gets that of each frame.
 };
 
 struct unwind_result {

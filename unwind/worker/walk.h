@@ -19,6 +19,7 @@ struct walk {
 	bool needs_care;
 
 	uint64_t *addresses;
+	uint64_t *stack_pointers; // As many, or NULL if they are not wanted.
 	size_t depth, most;
 	bool is_guessed;
 

@@ -1,0 +1,187 @@
+#include "capture/bpf/interpreter_watch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "capture/bpf/interpreter.h"
+#include "capture/folder.h"
+#include "capture/signals.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+enum { EXEC_PATIENCE_MS = 250, STAT_BYTES = 2048 };
+
+struct sighting {
+	const struct interpreter *interpreter;
+	uint32_t tid;
+	struct code_mapping mapping;
+	uint64_t end;
+	char *path;
+};
+
+struct interpreter_watch {
+	struct copy_program *program;
+	char *obstacle;
+	bool may_wait, has_thread, has_told;
+	pthread_t thread;
+	int pipe[2];   // Carries sightings to the thread.
+	char *problem; // Set once, by either thread.
+};
+
+struct interpreter_watch *interpreter_watch_create(struct copy_program *program, const char *obstacle)
+{
+	struct interpreter_watch *watch = xcalloc(1, sizeof(*watch));
+	*watch = (struct interpreter_watch){ program, obstacle ? xstrdup(obstacle) : NULL, .may_wait = true,
+					     .pipe = { -1, -1 } };
+	return watch;
+}
+
+void interpreter_watch_destroy(struct interpreter_watch *watch)
+{
+	if (!watch)
+		return;
+	fd_release(&watch->pipe[1]);
+	if (watch->has_thread)
+		pthread_join(watch->thread, NULL);
+	fd_release(&watch->pipe[0]);
+	free(watch->obstacle);
+	free(watch->problem);
+	free(watch);
+}
+
+static void note_problem(struct interpreter_watch *watch, const struct sighting *sighting, const char *cause)
+{
+	char *none = NULL, *text = xasprintf("no %s frames for %s: %s", sighting->interpreter->language,
+					     sighting->path, cause);
+	if (!__atomic_compare_exchange_n(&watch->problem, &none, text, false, __ATOMIC_RELEASE,
+					 __ATOMIC_RELAXED))
+		free(text);
+}
+
+const char *interpreter_watch_take_problem(struct interpreter_watch *watch)
+{
+	const char *problem = watch->has_told ? NULL : __atomic_load_n(&watch->problem, __ATOMIC_ACQUIRE);
+	watch->has_told |= problem != NULL;
+	return problem;
+}
+
+// The process can put anything at the path, and merely opening a device can have effects.
+static int open_regular_file(const char *path)
+{
+	SCOPED_FD int place = open(path, O_PATH | O_CLOEXEC);
+	struct stat status;
+	if (place < 0 || fstat(place, &status) < 0)
+		return -1;
+	SCOPED_FREE char *link = xasprintf("/proc/self/fd/%d", place);
+	errno = ENOENT;
+	return S_ISREG(status.st_mode) ? open(link, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+// The first way also reaches a file that was replaced since, but it needs CAP_SYS_ADMIN.
+static int open_mapped_file(const struct sighting *sighting)
+{
+	SCOPED_FREE char *mapped = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, sighting->tid,
+					     sighting->mapping.start, sighting->end);
+	SCOPED_FREE char *named = xasprintf("/proc/%u/root%s", sighting->tid, sighting->path);
+	int fd = open_regular_file(mapped);
+	return fd >= 0 ? fd : open_regular_file(named);
+}
+
+// An exec maps the program before it fills in the key. Returns false if the process has gone.
+static bool read_image_key(uint32_t tid, struct image_key *key)
+{
+	enum { FIELDS_BEFORE_KEY = 23 }; // After the name, which may hold anything.
+	SCOPED_FREE char *path = xasprintf("/proc/%u/stat", tid);
+	SCOPED_BUFFER struct buffer text = { 0 };
+	for (int waited = 0; waited < EXEC_PATIENCE_MS && folder_read(AT_FDCWD, path, STAT_BYTES, &text);
+	     waited++) {
+		char *rest = strrchr(buffer_text(&text), ')');
+		if (!rest || starts_with(rest, ") Z"))
+			return false;
+		for (int i = 0; i <= FIELDS_BEFORE_KEY; i++)
+			strsep(&rest, " ");
+		if (!rest)
+			return false;
+		key->start_code = strtoull(rest, &rest, 10);
+		key->end_code = strtoull(rest, &rest, 10);
+		key->start_stack = strtoull(rest, &rest, 10);
+		if (key->start_code && key->end_code && key->start_stack)
+			return true;
+		nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);
+	}
+	return false;
+}
+
+static void look_into(struct interpreter_watch *watch, const struct sighting *sighting)
+{
+	const struct interpreter *interpreter = sighting->interpreter;
+	SCOPED_FD int fd = open_mapped_file(sighting);
+	if (fd < 0) {
+		if (errno == EACCES || errno == EPERM)
+			note_problem(watch, sighting,
+				     "looking into its process needs CAP_SYS_PTRACE; run as root");
+		return;
+	}
+	SCOPED_BUFFER struct buffer value = { 0 };
+	struct error err;
+	struct image_key key;
+	enum inspection result = interpreter->inspect(fd, sighting->mapping, &value, &err);
+	if (result == INSPECTED_UNSUPPORTED)
+		note_problem(watch, sighting, err.message);
+	else if (result == INSPECTED_INTERPRETER && read_image_key(sighting->tid, &key) &&
+		 !program_describe_process(watch->program, interpreter->process_map, &key, value.bytes))
+		note_problem(watch, sighting, strerror(errno));
+}
+
+static void *look_into_each(void *argument)
+{
+	struct interpreter_watch *watch = argument;
+	for (struct sighting sighting;
+	     read(watch->pipe[0], &sighting, sizeof(sighting)) == sizeof(sighting);) {
+		look_into(watch, &sighting);
+		free(sighting.path);
+	}
+	return NULL;
+}
+
+static bool hand_to_thread(struct interpreter_watch *watch, struct sighting sighting)
+{
+	if (watch->pipe[0] < 0)
+		watch->has_thread = pipe2(watch->pipe, O_CLOEXEC) == 0 &&
+				    fcntl(watch->pipe[1], F_SETFL, O_NONBLOCK) == 0 &&
+				    signals_start_masked_thread(&watch->thread, look_into_each, watch) == 0;
+	sighting.path = xstrdup(sighting.path);
+	if (watch->has_thread && write(watch->pipe[1], &sighting, sizeof(sighting)) == sizeof(sighting))
+		return true;
+	free(sighting.path);
+	return false;
+}
+
+void interpreter_watch_stop_waiting(struct interpreter_watch *watch)
+{
+	watch->may_wait = false;
+}
+
+void interpreter_watch_note_mapping(struct interpreter_watch *watch, const struct sideband *mapping)
+{
+	for (size_t i = 0; i < INTERPRETER_COUNT && mapping->mmap.is_executable; i++) {
+		if (!interpreters[i]->may_be_in(base_name(mapping->mmap.path)))
+			continue;
+		const struct sighting sighting = { interpreters[i],
+						   mapping->tid,
+						   { mapping->mmap.start, mapping->mmap.file_offset },
+						   mapping->mmap.start + mapping->mmap.size,
+						   (char *)mapping->mmap.path };
+		if (watch->obstacle)
+			note_problem(watch, &sighting, watch->obstacle);
+		if (!watch->program)
+			continue;
+		if (watch->may_wait)
+			look_into(watch, &sighting);
+		else if (!hand_to_thread(watch, sighting))
+			note_problem(watch, &sighting,
+				     "processes started faster than they could be looked into");
+	}
+}

@@ -1,0 +1,118 @@
+// Finds where the current thread's stack ends, and copies it.
+#pragma once
+
+#include "capture/bpf/kernel/ring.h"
+
+enum {
+	USUAL_STACK_BYTES = 8 * 1024 * 1024,
+	MOST_PAGES = USUAL_STACK_BYTES / PAGE_BYTES + 1,
+	ENTRY_BYTES = 64, // A program's entry routine reads this much above the first stack pointer.
+};
+
+struct stack_copy_loop {
+	struct copy_writer *writer;
+	__u64 sp, end;
+	bool skips_holes;
+};
+
+static long copy_page(__u32 index, const struct stack_copy_loop *loop)
+{
+	__u64 page = (loop->sp & -(__u64)PAGE_BYTES) + (__u64)index * PAGE_BYTES;
+	__u64 from = index ? page : loop->sp;
+	__u64 to = loop->end < page + PAGE_BYTES ? loop->end : page + PAGE_BYTES;
+	struct piece piece = { .value = from, .size = to - from, .kind = PIECE_STACK };
+	if (append_piece(loop->writer, &piece, from))
+		return GO_ON;
+	return loop->skips_holes && !loop->writer->is_full ? GO_ON : STOP;
+}
+
+// Go keeps the running goroutine in a register, and its first two words are the bounds of its stack, whose
+// size is a power of two. Returns 0 if the register holds anything else.
+static __always_inline __u64 goroutine_end(__u64 goroutine, __u64 sp)
+{
+	enum { LEAST_BYTES = 2048, MOST_BYTES = 1 << 30, LEAST_ADDRESS = 1 << 22 };
+	__u64 bounds[2];
+	if (goroutine < LEAST_ADDRESS || goroutine % 8 || !read_user(bounds, sizeof(bounds), goroutine))
+		return 0;
+	__u64 size = bounds[1] - bounds[0];
+	bool is_stack = size >= LEAST_BYTES && size <= MOST_BYTES && !(size & (size - 1)) &&
+			bounds[0] % LEAST_BYTES == 0;
+	return is_stack && sp - bounds[0] <= size ? bounds[1] : 0;
+}
+
+// Returns 0 for a stack that is no thread's or goroutine's own, such as a fiber's.
+static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp, __u64 goroutine, __u64 most_bytes)
+{
+	__u64 reach = most_bytes > USUAL_STACK_BYTES ? most_bytes : USUAL_STACK_BYTES;
+	__u64 end = task->mm->start_stack + ENTRY_BYTES;
+	if (end - sp <= reach)
+		return end;
+	// This comes before the thread pointer, which Go may keep in its heap, just above another stack.
+	end = goroutine_end(goroutine, sp);
+	if (end)
+		return end;
+	end = thread_pointer(task);
+	return end - sp <= reach ? end : 0;
+}
+
+// A page that is not resident is left out, as in a large array that was never touched. Only with the end in
+// reach does the copy go on above it. Otherwise it may well be the guard between two fibers' stacks.
+static __always_inline void copy_until(struct copy_writer *writer, __u64 sp, __u64 end, __u64 most_bytes)
+{
+	struct stack_copy_loop loop = { writer, sp, end, end && end - sp <= most_bytes };
+	if (!loop.skips_holes)
+		loop.end = sp + most_bytes;
+	// The bound also keeps the compiler from leaving junk in the upper half of the count, which the
+	// kernel reads.
+	__u64 pages = (loop.end - (sp & -(__u64)PAGE_BYTES) + PAGE_BYTES - 1) / PAGE_BYTES;
+	bpf_loop(at_most(pages, MOST_PAGES), copy_page, &loop, 0);
+}
+
+struct signal_search {
+	__u64 base, size; // Of the alternate stack.
+	__u64 found;      // The address of the ucontext's uc_stack, or 0.
+};
+
+enum { SIGNAL_FRAME_ALIGNMENT = 16, MOST_SIGNAL_FRAME_BYTES = 20 * 1024 };
+
+static long try_signal_frame(__u32 index, struct signal_search *search)
+{
+	__u64 top = (search->base + search->size) & -(__u64)SIGNAL_FRAME_ALIGNMENT;
+	__u64 address = top - ((__u64)index + 2) * SIGNAL_FRAME_ALIGNMENT;
+	__u64 words[3]; // A stack_t: the base, flags and the size.
+	if (!read_user(words, sizeof(words), address) || words[0] != search->base || words[2] != search->size)
+		return GO_ON;
+	search->found = address;
+	return STOP;
+}
+
+// The kernel saves the interrupted registers near the top of an alternate signal stack, below vector
+// registers whose size varies. It saves that stack's own bounds with them, which is how they are found.
+static __always_inline bool find_interrupted(struct task_struct *task, __u64 *sp, __u64 *goroutine)
+{
+	// From uc_stack to the saved stack pointer, and to Go's register.
+	enum { X86_SP = 144, X86_R14 = 72, ARM64_SP = 416, ARM64_X28 = 392 };
+	struct signal_search search = { task->sas_ss_sp, task->sas_ss_size };
+	__u64 used = at_most(search.base + search.size - *sp, MOST_SIGNAL_FRAME_BYTES);
+	bpf_loop(used / SIGNAL_FRAME_ALIGNMENT, try_signal_frame, &search, 0);
+	if (!search.found)
+		return false;
+	*sp = user_word(search.found + (is_x86() ? X86_SP : ARM64_SP));
+	*goroutine = user_word(search.found + (is_x86() ? X86_R14 : ARM64_X28));
+	return true;
+}
+
+__noinline int copy_stack(struct copy_writer *writer, const struct copy_ring *ring, __u64 sp, __u64 goroutine)
+{
+	if (!writer || !ring)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	if (sp - task->sas_ss_sp < task->sas_ss_size) {
+		copy_until(writer, sp, task->sas_ss_sp + task->sas_ss_size, ring->most_stack_bytes);
+		if (writer->is_full || !find_interrupted(task, &sp, &goroutine))
+			return 0;
+	}
+	__u64 end = stack_end(task, sp, goroutine, ring->most_stack_bytes);
+	copy_until(writer, sp, end, end ? ring->most_stack_bytes : ring->most_fiber_bytes);
+	return 0;
+}

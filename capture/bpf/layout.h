@@ -1,0 +1,97 @@
+// The memory that the BPF program shares with capture. Both compile this header.
+//
+// Beside each of perf's rings there is a copy ring. Just before the kernel writes a sample into the former,
+// the program writes a copy into the latter: a header, then pieces. A ring of our own lets the program read
+// the stack straight into place, see how much room is left, and leave perf's count of lost samples exact.
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+	COPY_BLOCK_BYTES = 64 * 1024,
+	PIECE_MAX_BYTES = 4096,
+	NAME_MAX_BYTES = 1024, // Of an interpreted function or its file.
+	MOST_INTERPRETED_FRAMES = 4000,
+};
+
+enum piece_kind {
+	PIECE_HEADER, // Holds a struct copy_header.
+	PIECE_STACK,  // `value` is the address of its bytes.
+
+	// Interpreted frames come innermost first, and before the stack.
+	PIECE_FRAME,  // `value` identifies the code, or is 0 if that is unreadable; `number` is the place in
+		      // it.
+	PIECE_ANCHOR, // The native frame that holds the address `value` runs the frames since the last
+		      // anchor.
+
+	// Code is described before the first frame of it in each ring, by these in this order.
+	PIECE_NAME,  // `number` is the width of a character.
+	PIECE_FILE,  // Likewise.
+	PIECE_LINES, // Any number of them: the interpreter's own table of lines.
+	PIECE_CODE,  // `value` identifies the code, and `number` is its first line.
+};
+
+// Its bytes follow it, padded to a multiple of 8.
+struct piece {
+	__u64 value;
+	__u32 number;
+	__u16 size;
+	__u16 kind;
+};
+
+// A piece that starts in a block lies wholly in that block's entry of the map, which is longer for that.
+struct copy_block {
+	__u8 bytes[COPY_BLOCK_BYTES + sizeof(struct piece) + PIECE_MAX_BYTES];
+};
+
+// Positions in a ring only grow. Returns that of the piece after one of this size.
+static inline __u64 piece_next(__u64 position, __u64 size)
+{
+	__u64 end = position + sizeof(struct piece) + ((size + 7) & ~7ULL);
+	__u64 block_end = (position | (COPY_BLOCK_BYTES - 1)) + 1;
+	return end < block_end ? end : block_end;
+}
+
+enum frames_end { FRAMES_WHOLE, FRAMES_UNREADABLE, FRAMES_TRUNCATED };
+
+// A copy belongs to a sample if it is the last one that was made before perf's ring passed that sample, no
+// gap follows it, and the thread and its registers agree.
+struct copy_header {
+	__u64 sample_position; // The head of perf's ring.
+	__u64 sp, ip;
+	__u64 end;          // The position of the next copy.
+	__u32 tid;          // In capture's pid namespace.
+	__u8 precedes_gap;  // Set later, if the next copy could not be made.
+	__u8 is_shed;       // There was no room for its outer part.
+	__u8 has_no_memory; // The task is a kernel thread, or far into its exit.
+	__u8 frames_end;    // enum frames_end
+	__u8 interpreter;   // enum interpreter_kind
+};
+
+enum interpreter_kind { INTERPRETER_PYTHON };
+
+struct copy_ring {
+	// Capture writes these.
+	__u64 tail;
+	__u64 size; // A power of two, and at least a block.
+	__u64 wake_bytes;
+	__u32 first_block;
+	__u32 most_stack_bytes;
+	__u32 most_fiber_bytes; // For a stack whose end is not known.
+	__u32 wants_all_tasks;  // Else a tracepoint's hits matter only in tasks that have events of ours.
+	__u64 code_epoch;       // Part of each code's identity, so a change has all code described again.
+
+	// The program writes these. The first two are addresses in the kernel, and 0 in a ring not in use.
+	__u64 sample_head __attribute__((aligned(64)));
+	__u64 capture_task;
+	__u64 capture_level; // Of its pid namespace.
+	__u64 head;
+	__u64 last_header;
+	__u64 is_busy;
+};
+
+// Tells one run of a program from another. A fork inherits it and an exec changes it, with no help from
+// capture, and it is the same in every pid namespace. /proc/PID/stat shows the three addresses.
+struct image_key {
+	__u64 start_code, end_code, start_stack;
+};

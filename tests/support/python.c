@@ -1,0 +1,72 @@
+#include "tests/support/python.h"
+
+#include "capture/bpf/python/python.h"
+#include "common/base/text.h"
+#include "common/profile/profile.h"
+#include "tests/support/bpf.h"
+#include "tests/support/shell.h"
+
+void require_python(void)
+{
+	require_bpf();
+	if (run(SYSTEM_PYTHON " -c 'import sys; sys.exit(sys.version_info < (3, 11))'").status)
+		skip_test("the system's Python is older than 3.11");
+}
+
+static void append_python_frames(const struct tables *tables, uint32_t node, struct buffer *out)
+{
+	if (!node)
+		return;
+	append_python_frames(tables, tables->nodes.items[node].caller, out);
+	const struct line_row *line =
+		&tables->lines.items[tables->locations.items[tables->nodes.items[node].location].first_line];
+	if (starts_with(tables_text(tables, line->name), "py::"))
+		buffer_printf(out, "%s:%u;", tables_text(tables, line->name), line->line);
+}
+
+const char *python_stacks(const char *file)
+{
+	struct profile profile = { 0 };
+	struct error err;
+	cr_assert(profile_open(&profile, &(struct endpoint){ scratch_path(file), -1 }, &err), "%s",
+		  err.message);
+	SCOPED_BUFFER struct buffer text = { 0 };
+	for (struct item item; profile_await(&profile, &item);) {
+		size_t before = text.size;
+		if (item.kind == ITEM_SAMPLE)
+			append_python_frames(&profile.tables, item.sample.stack.node, &text);
+		if (text.size > before)
+			text.bytes[text.size - 1] = '\n';
+	}
+	profile_deinit(&profile);
+	return text_of("%s", buffer_text(&text));
+}
+
+void expect_known_python_stacks(const char *python, const char *scenes)
+{
+	run_ok("unspool record -q -e syscalls:sys_enter_getppid --stats stats -o p.unspool -- "
+	       "%s $SOURCE/tests/fixtures/python/known.py %s >truth",
+	       python, scenes);
+	const char *found = python_stacks("p.unspool");
+	scratch_write("found", found, strlen(found));
+	struct outcome difference = run("test -s truth && diff <(sort truth) <(sort found) | cut -c -300");
+	cr_expect_eq(difference.status, 0, "%s:\n%.3000s", python, difference.out);
+	cr_expect_eq(run_number("jq '.samples - .stack_ends.root' stats"), 0, "%s", python);
+}
+
+void expect_layout_of_headers(const char *python)
+{
+	run_ok("gcc -I $SOURCE -I \"$(%s -c 'import sysconfig; print(sysconfig.get_path(\"include\"))')\" "
+	       "$SOURCE/tests/fixtures/python/offsets.c -o offsets && ./offsets >layout",
+	       python);
+	uint32_t minor = (uint32_t)run_number(
+		"%s -c 'import ctypes, sys; print(sys.version_info.minor); open(\"runtime\", \"wb\").write("
+		"bytes((ctypes.c_char * 1024).in_dll(ctypes.pythonapi, \"_PyRuntime\")))'",
+		python);
+	size_t size;
+	const uint8_t *runtime = (const uint8_t *)scratch_read("runtime", &size);
+	struct python_layout ours;
+	cr_assert(python_layout_of(minor, runtime, size, &ours), "%s", python);
+	cr_expect_arr_eq(&ours, scratch_read("layout", NULL),
+			 offsetof(struct python_layout, has_versions) + 1, "%s", python);
+}
