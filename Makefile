@@ -2,6 +2,7 @@
 # make demo        install what is missing, build, and profile a bundled example
 # make test        install what is missing, build, and run the tests (TESTS=ipc picks folders of tests/)
 # make test-peers  check against perf, other toolchains and ../shared
+# make test-vm     check on arm64 and older kernels under QEMU; make test-debian in fresh Debian roots
 # make lint        check formatting and run the static analysers; make format mends the former
 # make bench       compare speed with perf and samply; make soak and make fuzz are the long stress runs
 # make install     install under PREFIX (and DESTDIR); also make uninstall, make dist and make deb
@@ -46,12 +47,12 @@ PROGRAMS := $(foreach folder,$(FOLDERS),$(if $(wildcard $(folder)/main.c),$(call
 all: $(PROGRAMS)
 
 $(BUILD)/packages-checked: scripts/packages/build.txt
-	@CC='$(CC)' scripts/setup.sh --check build
+	@scripts/setup.sh --check build
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/generated/%.pb-c.c: %.proto | $(BUILD)/packages-checked
 	@mkdir -p $(@D)
-	@protoc-c --c_out=$(BUILD)/generated $<
+	@protoc --c_out=$(BUILD)/generated $<
 
 # -MD, not -MMD: the generated headers count as system headers.
 $(BUILD)/obj/%.o: %.c | $(GENERATED)
@@ -99,7 +100,8 @@ test:
 	@$(MAKE) run-tests
 
 test-peers:
-	@scripts/setup.sh build test peers
+	@scripts/setup.sh build test
+	@scripts/setup.sh peers
 	@$(MAKE) run-tests TESTS=peers
 
 demo:
