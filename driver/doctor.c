@@ -2,10 +2,13 @@
 #include <linux/capability.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "common/base/units.h"
 #include "common/cli/options.h"
 #include "common/system/bpf_access.h"
+#include "common/system/confinement.h"
 #include "common/system/perf_access.h"
 #include "common/system/privileges.h"
 #include "common/system/tracefs.h"
@@ -112,6 +115,24 @@ static bool check_deferral(struct system_finding *finding)
 	return restricted(finding, "boot Linux 6.19 or later", "not available, so each sample walks its own");
 }
 
+// Confinement cannot be undone, so a child tries it.
+static bool check_confinement(struct system_finding *finding)
+{
+	struct error *err =
+		mmap(NULL, sizeof(*err), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (err == MAP_FAILED)
+		return restricted(finding, NULL, "there is no memory to try it");
+	fail(err, "a process that tries it does not survive");
+	pid_t child = fork();
+	if (!child)
+		_exit(confine_worker(err) ? EXIT_OK : EXIT_FAILED);
+	int status = -1;
+	if (child > 0 && waitpid(child, &status, 0) == child && status == 0)
+		return pass(finding, "workers run as %s, under a seccomp filter",
+			    geteuid() ? "you" : "nobody");
+	return restricted(finding, NULL, "%s", err->message);
+}
+
 static const struct doctor_check {
 	const char *subject;
 	check_function *run; // NULL to try `access`.
@@ -131,6 +152,8 @@ static const struct doctor_check {
 	{ "PMU", check_pmu, "hardware events such as cycles and instructions, and so IPC" },
 	{ "stack copy by BPF", check_bpf, "stacks of more than 64 KB, and Python frames" },
 	{ "deferred call chains", check_deferral, "cheaper samples with --call-graph fp" },
+	{ "confinement", check_confinement,
+	  "containing the harm if a hostile program exploits a bug in a parser" },
 };
 
 static void run_check(const struct doctor_check *check)

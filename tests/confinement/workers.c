@@ -235,10 +235,13 @@ Test(workers, heads_and_mux_keep_only_the_capabilities_that_they_use)
 			 "00000104000800ee 1 00000104000800ee 1 000000000000000e 1\n");
 }
 
-Test(workers, where_seccomp_is_refused_the_run_goes_on)
+Test(workers, where_seccomp_is_refused_the_run_goes_on_and_the_doctor_says_so)
 {
 	require_perf_events();
 	run_ok("gcc \"$SOURCE/tests/fixtures/deny_seccomp.c\" -o denied -lseccomp");
+	expect_contains(run("unspool doctor").out, "ok  confinement ");
+	expect_contains(run("./denied unspool doctor").out,
+			"NO  confinement           workers cannot load a seccomp filter");
 	run_ok("./denied unspool record -q -e page-faults:u -c 1 -o out.folded -- true");
 	expect_contains(scratch_read("out.folded", NULL), "_start;");
 }
