@@ -21,20 +21,24 @@ class Box {
     this.func = func;
     this.nodes = [];
     this.weights = []; // What each of the nodes brings.
-    this.references = []; // The same in the selection's reference.
+    this.references = []; // The same in the selection's reference, if it has one.
     this.weight = this.reference = 0;
     this.start = 0; // The weight to its left in the whole graph.
-    this.isInlined = true; // At every one of the nodes.
     this.knownChildren = this.knownGroups = null;
   }
 
   add(node, weight, reference) {
     this.nodes.push(node);
     this.weights.push(weight);
-    this.references.push(reference);
     this.weight += weight;
-    this.reference += reference;
-    this.isInlined = this.isInlined && this.tree.selection.frameOf(node).isInlined;
+    if (this.tree.selection.reference) {
+      this.references.push(reference);
+      this.reference += reference;
+    }
+  }
+
+  get isInlined() {
+    return this.nodes.length > 0 && this.nodes.every(node => this.tree.selection.frameOf(node).isInlined);
   }
 
   // Calls visit(node, weight, reference) for each part of the next level.
@@ -149,7 +153,6 @@ class BoxGroup extends Box {
     this.weight = members.reduce((sum, box) => sum + box.weight, 0);
     this.reference = members.reduce((sum, box) => sum + box.reference, 0);
     this.start = members[0].start;
-    this.isInlined = false;
   }
 
   findChildren() {

@@ -56,9 +56,9 @@ class SampleSelection {
     return this.profile.frames[this.profile.nodes.frame[node]];
   }
 
-  // Returns { self, total }, both by id, for `count` things of which idOf(node) tells the one at a node.
+  // Returns { self, total }, both by id, for `count` things of which `ids` has the one at each node.
   // A stack that passes a thing more than once counts once in its total.
-  weigh(count, idOf) {
+  weigh(count, ids) {
     const { firstChild, nextSibling } = this.profile.nodes;
     const self = new Float64Array(count), total = new Float64Array(count), timesOnStack = new Uint32Array(count);
     const due = [0]; // A node to enter, or ~id of a thing to leave.
@@ -68,7 +68,7 @@ class SampleSelection {
         timesOnStack[~node]--;
         continue;
       }
-      const id = idOf(node);
+      const id = ids[node];
       self[id] += this.self[node];
       if (!timesOnStack[id]++)
         total[id] += this.total[node];
@@ -81,17 +81,22 @@ class SampleSelection {
   }
 
   // Returns { item, self, total, reference } for the items that have weight. `reference` is { self, total }.
-  rows(items, idOf) {
-    const own = this.weigh(items.length, idOf), other = this.reference && this.reference.weigh(items.length, idOf);
-    const weightsOf = ({ self, total }, id) => ({ self: self[id], total: total[id] });
-    return items.filter(({ id }) => id && (own.total[id] || (other && other.total[id]))).map(item =>
-      ({ item, self: own.self[item.id], total: own.total[item.id], reference: other && weightsOf(other, item.id) }));
+  rows(items, ids) {
+    const own = this.weigh(items.length, ids), other = this.reference && this.reference.weigh(items.length, ids);
+    return items.filter(({ id }) => id && (own.total[id] || (other && other.total[id]))).map(item => ({
+      item,
+      self: own.self[item.id],
+      total: own.total[item.id],
+      reference: other && { self: other.self[item.id], total: other.total[item.id] },
+    }));
   }
 
-  // Returns a function from a node to the id of its "func" or its "line".
+  // Returns for each node the id of its "func" or its "line".
   idsOf(kind) {
-    const { frame } = this.profile.nodes, ids = Uint32Array.from(this.profile.frames, one => one[kind].id);
-    return node => ids[frame[node]];
+    const ids = this.profile.nodes.frame.slice(), byFrame = Uint32Array.from(this.profile.frames, one => one[kind].id);
+    for (let node = 0; node < ids.length; node++)
+      ids[node] = byFrame[ids[node]];
+    return ids;
   }
 
   functionRows() {
@@ -104,10 +109,10 @@ class SampleSelection {
 
   // The total of a row is the weight of the stacks in which it calls the function, or is called by it.
   callRows(func) {
-    const { functions, nodes: { parent } } = this.profile, idOf = this.idsOf("func");
+    const { functions, nodes: { parent } } = this.profile, ids = this.idsOf("func");
     return {
-      callers: this.rows(functions, node => idOf(node) === func.id ? idOf(parent[node]) : 0),
-      callees: this.rows(functions, node => idOf(parent[node]) === func.id ? idOf(node) : 0),
+      callers: this.rows(functions, ids.map((id, node) => id === func.id ? ids[parent[node]] : 0)),
+      callees: this.rows(functions, ids.map((id, node) => ids[parent[node]] === func.id ? id : 0)),
     };
   }
 
