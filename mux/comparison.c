@@ -1,8 +1,8 @@
 #include "mux/comparison.h"
 
-#include "common/ipc/run_stats.h"
 #include "common/profile/counterpart.h"
 #include "common/stream/interrupt.h"
+#include "mux/memory_cap.h"
 
 enum { ITEMS_BETWEEN_MEASUREMENTS = 1024 };
 
@@ -30,8 +30,7 @@ static bool pass_old_items(struct outputs *outputs, struct profile *profile, str
 					output->format->write_old(output->writer, context, &item);
 		if (count % ITEMS_BETWEEN_MEASUREMENTS)
 			continue;
-		run_stats_post(true);
-		if (run_stats_own_stage()->head.private_bytes > max_memory_bytes)
+		if (is_at_memory_cap(outputs, max_memory_bytes))
 			return fail(err,
 				    "stopped at the memory cap of %s: raise --max-memory, or select less",
 				    format_size(max_memory_bytes).text);

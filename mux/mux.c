@@ -8,6 +8,7 @@
 #include "common/profile/findings.h"
 #include "mux/comparison.h"
 #include "mux/hottest.h"
+#include "mux/memory_cap.h"
 #include "mux/outputs.h"
 #include "mux/rotation/carry_over.h"
 #include "mux/rotation/long_waits.h"
@@ -233,7 +234,7 @@ static struct ending pass_stream(struct mux *mux)
 		if (stage_interrupted)
 			return own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED,
 					  "interrupted before the end of the input");
-		if (run_stats_own_stage()->head.private_bytes > mux->max_memory_bytes) {
+		if (is_at_memory_cap(&mux->outputs, mux->max_memory_bytes)) {
 			fail(&err,
 			     "stopped at the memory cap of %s: raise --max-memory, use --rotate, or write only .unspool",
 			     format_size(mux->max_memory_bytes).text);

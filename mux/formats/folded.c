@@ -228,4 +228,13 @@ static void folded_close(void *writer, const struct ending *ending)
 	free(folded);
 }
 
-const struct format folded_format = { "folded", ".folded", false, folded_open, folded_write, folded_close };
+// Closing takes a rank for each node, and then a copy of the lines to sort them.
+static size_t folded_headroom(const void *writer)
+{
+	const struct folded *folded = writer;
+	return call_tree_growth_bytes(&folded->tree) + table_growth_bytes(&folded->line_numbers) +
+	       MAX(folded->tree.nodes.count * sizeof(uint32_t), folded->lines.count * sizeof(struct line));
+}
+
+const struct format folded_format = { "folded",     ".folded",    false,          folded_open,
+				      folded_write, folded_close, folded_headroom };

@@ -9,6 +9,7 @@ bench: bench-programs
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/completeness.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/symbolizers.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/cache.sh)
+	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/formats.sh)
 
 soak: bench-programs
 	@$(WITH_PROGRAMS) scripts/bench/soak.sh

@@ -199,4 +199,12 @@ static void pprof_close(void *writer, const struct ending *ending)
 	free(pprof);
 }
 
-const struct format pprof_format = { "pprof", ".pb.gz", true, pprof_open, pprof_take, pprof_close };
+static size_t pprof_headroom(const void *writer)
+{
+	const struct pprof *pprof = writer;
+	return call_tree_growth_bytes(&pprof->tree) + table_growth_bytes(&pprof->values.rows) +
+	       pprof_encoder_bytes(&pprof->tree);
+}
+
+const struct format pprof_format = { "pprof",    ".pb.gz",    true,          pprof_open,
+				     pprof_take, pprof_close, pprof_headroom };
