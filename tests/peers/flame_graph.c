@@ -83,6 +83,7 @@ static void save_group(void)
 {
 	struct stacks *stacks = stacks_of("app");
 	stacks_add_event(stacks, "instructions", PERF_COUNT_HW_INSTRUCTIONS)->role = ROLE_COUNTED;
+	stacks_add_event(stacks, "instructions", PERF_COUNT_SW_PAGE_FAULTS)->role = ROLE_COUNTED;
 	struct event *events = stacks->recording.events.items;
 	free(events[0].name);
 	events[0].name = xstrdup("cycles");
@@ -90,9 +91,9 @@ static void save_group(void)
 	events[0].attr.type = events[1].attr.type = PERF_TYPE_HARDWARE;
 	stacks_group_events(stacks);
 	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "fast"), .tid = 1,
-						  .counters = (uint64_t[]){ 1000, 3000 } });
+						  .counters = (uint64_t[]){ 1000, 3000, 1 } });
 	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "slow"), .tid = 1,
-						  .counters = (uint64_t[]){ 4000, 4500 } });
+						  .counters = (uint64_t[]){ 4000, 4500, 2 } });
 	stacks_save(stacks, "group.in");
 }
 
@@ -102,6 +103,21 @@ static void save_markup(void)
 	add(stacks, 1, FRAMES("</script><img src=x onerror=alert(1)>", "__proto__"));
 	warning_encode(&stacks->recording, (struct warning){ "config", "<b>beware" }, &stacks->records);
 	stacks_save_ending(stacks, "markup.in", UNSPOOL__END__OUTCOME__DAMAGED_INPUT, "<b>cut short");
+}
+
+// The older profile has a sample every 2 ms, and the newer one every 1 ms.
+static void save_two_versions(void)
+{
+	struct stacks *stacks = stacks_of("app-1");
+	stacks->recording.events.items[0].attr.sample_period = 2 * NS_PER_MS;
+	add(stacks, 200, FRAMES("main", "same"));
+	add(stacks, 100, FRAMES("main", "gone"));
+	add(stacks, 50, FRAMES("main", "grew"));
+	stacks_save(stacks, "old");
+	stacks = stacks_of("app-2");
+	add(stacks, 410, FRAMES("main", "same"));
+	add(stacks, 500, FRAMES("main", "grew"));
+	stacks_save(stacks, "new");
 }
 
 static void visit_pages(const char *browser)
@@ -114,8 +130,10 @@ static void visit_pages(const char *browser)
 	save_waits();
 	save_group();
 	save_markup();
+	save_two_versions();
 	stacks_save(stacks_create(), "empty.in");
 	run("for in in *.in; do unspool-mux -q -i $in -o ${in%%.in}.html; done");
+	run_ok("unspool convert -q -i new --diff old -o diff.html");
 	// Debian's modules are found only through NODE_PATH when node itself comes from elsewhere.
 	struct outcome visits =
 		run("NODE_PATH=/usr/share/nodejs node \"$SOURCE/tests/peers/page/visits.js\" %s", browser);

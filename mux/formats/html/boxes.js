@@ -89,20 +89,13 @@ class Box {
     return groups.get(key);
   }
 
-  // The weight that counts as this very box's own.
+  // The weight that counts as this very box's own. In an inverted tree only the first function of a stack has any.
   get self() {
-    const { selection, isInverted, focus } = this.tree;
-    if (isInverted && (this.parent || !focus))
-      return !focus && this.nodes.length && this.isFirstFunction ? this.weight : 0;
+    const { selection, isInverted } = this.tree;
+    for (let above = this.parent; isInverted && above; above = above.parent)
+      if (above.func.id)
+        return 0;
     return this.nodes.reduce((sum, node) => sum + selection.self[node], 0);
-  }
-
-  // Whether only groups lie between it and the root.
-  get isFirstFunction() {
-    let above = this.parent;
-    while (above instanceof BoxGroup)
-      above = above.parent;
-    return above !== null && !above.parent;
   }
 
   // Returns [line, weight] for the lines of the function that its samples pass through, the heaviest first.
@@ -148,7 +141,7 @@ class Box {
 class BoxGroup extends Box {
   constructor(parent, key, members) {
     const name = `${members.length.toLocaleString("en-US")} smaller function${members.length > 1 ? "s" : ""}`;
-    super(parent.tree, parent, { name, key, kind: "label", isCode: false });
+    super(parent.tree, parent, { id: 0, name, key, kind: "label", isCode: false });
     this.members = members;
     this.weight = members.reduce((sum, box) => sum + box.weight, 0);
     this.reference = members.reduce((sum, box) => sum + box.reference, 0);

@@ -43,10 +43,14 @@ function ipcMetrics(group) {
   }];
 }
 
+// The address and comparisons know a metric by its name, so those of the same name become NAME, NAME#2.
 function profileMetrics(series) {
   const inOrder = [...series].sort((a, b) => a.event - b.event);
-  return [...groupBy(inOrder, ({ event }) => event).flatMap(eventMetrics),
+  const metrics = [...groupBy(inOrder, ({ event }) => event).flatMap(eventMetrics),
     ...groupBy(inOrder, ({ leader }) => leader).flatMap(ipcMetrics)];
+  for (const namesakes of groupBy(metrics, ({ name }) => name))
+    namesakes.slice(1).forEach((metric, i) => metric.name += `#${i + 2}`);
+  return metrics;
 }
 
 // What has vanished has no width in the newer profile, so the widths of either can be chosen.

@@ -97,11 +97,9 @@ static void put_warnings(struct page *page, const struct warnings *warnings)
 // The mean weight of a sample gives the sampling noise. Where every occurrence is recorded there is none.
 static uint64_t noise_weight(const struct weight_series *series)
 {
-	const struct event *event = &series->event;
-	bool is_exact = event_spans_time(event) || (!event->attr.freq && event->attr.sample_period <= 1);
-	return is_exact && series->part != PART_COUNTED
-		       ? 0
-		       : counter_scale(series->times, series->weight) / series->samples;
+	if (event_records_every_occurrence(&series->event) && series->part != PART_COUNTED)
+		return 0;
+	return counter_scale(series->times, series->weight) / series->samples;
 }
 
 static void put_series(struct page *page, const struct weights *weights)

@@ -67,7 +67,7 @@ class User {
   }
 
   resize(width) {
-    return this.send("browsingContext.setViewport", { viewport: { width, height: 800 } });
+    return this.send("browsingContext.setViewport", { viewport: { width, height: 640 } });
   }
 
   act(type, actions) {
@@ -81,9 +81,13 @@ class User {
       .flatMap(keys => [...events("keyDown", keys), ...events("keyUp", keys)]));
   }
 
-  async search(text) {
-    await this.run(() => [document.querySelector("#search").focus(), document.querySelector("#search").select()]);
-    await this.press(...text);
+  // As by pasting, since each key costs the browser a picture.
+  search(text) {
+    return this.run(pasted => {
+      document.querySelector("#search").focus();
+      document.querySelector("#search").select();
+      document.execCommand("insertText", false, pasted);
+    }, text);
   }
 
   // Headless browsers do not open the list of a selector.

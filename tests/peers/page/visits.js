@@ -109,7 +109,7 @@ const visits = {
   async "Back undoes one step at a time, and Forward brings back graph and controls alike"(user) {
     await user.open("shop");
     const views = [await user.view()];
-    for (const step of [() => user.clickBox(0.7, 2), () => user.search("pack"),
+    for (const step of [() => user.clickBox(0.7, 2), () => user.press(..."/pack"),
       () => user.pick("#event", "page-faults"), () => user.click("#invert")]) {
       await step();
       views.push(await user.view());
@@ -305,13 +305,28 @@ const visits = {
 
   async "a member of a group can be the weight, and IPC the colour"(user) {
     await user.open("group");
-    equal(await user.texts("#event option"), ["cycles", "instructions", "IPC: instructions / cycles"]);
+    equal(await user.texts("#event option"),
+      ["cycles", "instructions", "instructions#2", "IPC: instructions / cycles"]);
     await user.pick("#event", "instructions");
     equal(await user.box(0.5, 3), "66.7% (3,000 events), self 66.7% · fast · app.c:10 · /bin/app");
     await user.pick("#event", "IPC");
     equal(await user.rows("#functions", 2),
       ["75.0% | 3,000 | 0.50 | 75.0% | slow | app", "25.0% | 1,000 | 3.00 | 25.0% | fast | app"]);
     equal([await tint(user, 0.5, 2), await tint(user, 0.5, 3), await tint(user, 0.9, 3)], ["grey", "red", "blue"]);
+  },
+
+  async "a comparison shows what changed in time, whatever the rates and the names of the programs"(user) {
+    await user.open("diff");
+    equal(await user.rows("#functions", 3), ["+400.0 ms | 54.9% | 500.0 ms | 54.9% | grew | app",
+      "−200.0 ms | 0.0% | 0 ns | 0.0% | gone | app", "within noise | 0.0% | 0 ns | 100.0% | main | app"]);
+    equal([await tint(user, 0.3, 2), await tint(user, 0.8, 2)], ["red", "grey"]);
+    equal(await user.box(0.8, 2),
+      "45.1% (410.0 ms), self 45.1% · within noise, from 400.0 ms to 410.0 ms · same · app.c:10 · /bin/app");
+    await user.pick("#event", "cpu-clock (before)");
+    equal([await tint(user, 0.3, 2), await tint(user, 0.7, 2), await tint(user, 0.95, 2)], ["grey", "blue", "red"]);
+    await user.click("#invert");
+    equal(await user.box(0.95, 2),
+      "14.3% (100.0 ms) · +400.0 ms, from 100.0 ms to 500.0 ms · main · app.c:10 · /bin/app");
   },
 
   async "names, reasons and warnings stay text"(user) {
