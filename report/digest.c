@@ -271,6 +271,7 @@ static bool read_items(struct digest *digest, struct error *err)
 		scale_if_multiplexed(&digest->profile, event);
 	// What only reading needs makes room for the tables to be printed, or for the next profile.
 	take_item(digest, &(struct item){ ITEM_RESTART });
+	digest->context->findings.profile = &digest->profile;
 	selector_deinit(&digest->selector);
 	tables_deinit(&digest->profile.tables);
 	return !stage_interrupted || fail(err, "interrupted");

@@ -3,6 +3,9 @@
 #include "common/base/text.h"
 #include "report/digest.h"
 
+// Deeper rows give their depth as a number, or the size of a tree would be the square of its depth.
+enum { INDENT = 2, DEEPEST_INDENTED = 200 };
+
 static struct row_key key_of_frame(struct call_tree *tree, uint32_t number, enum report_rows by)
 {
 	const struct tree_frame *frame = call_tree_frame(tree, number);
@@ -48,8 +51,7 @@ void rows_print_columns(const struct rows *rows, struct printer *printer)
 		print_text_column(printer, rows->by == BY_FIELD ? rows->field : headings[rows->by]);
 }
 
-void rows_print_indented_cells(const struct rows *rows, uint32_t row, uint32_t indent,
-			       struct printer *printer)
+void rows_print_indented_cells(const struct rows *rows, uint32_t row, uint32_t depth, struct printer *printer)
 {
 	const struct row_key *key = rows_key(rows, row);
 	const char *file = base_name(call_tree_text(rows->tree, key->file));
@@ -59,7 +61,11 @@ void rows_print_indented_cells(const struct rows *rows, uint32_t row, uint32_t i
 		print_cell_format(printer, "%s:%u", file, key->line);
 	else if (rows->by == BY_LINE)
 		print_cell(printer, *file ? file : "-");
-	print_cell_format(printer, "%*s%s", (int)indent, "", call_tree_text(rows->tree, key->name));
+	const char *name = call_tree_text(rows->tree, key->name);
+	if (depth > DEEPEST_INDENTED)
+		print_cell_format(printer, "%*s[%u] %s", INDENT * DEEPEST_INDENTED, "", depth, name);
+	else
+		print_cell_format(printer, "%*s%s", INDENT * (int)depth, "", name);
 }
 
 void rows_print_cells(const struct rows *rows, uint32_t row, struct printer *printer)

@@ -41,7 +41,7 @@ static inline uint32_t rows_of_node(const struct rows *rows, uint32_t node)
 // The columns that name a row, and its cells in them.
 void rows_print_columns(const struct rows *rows, struct printer *printer);
 void rows_print_cells(const struct rows *rows, uint32_t row, struct printer *printer);
-void rows_print_indented_cells(const struct rows *rows, uint32_t row, uint32_t indent,
+void rows_print_indented_cells(const struct rows *rows, uint32_t row, uint32_t depth,
 			       struct printer *printer);
 
 // Something to be listed, and the figures that decide its place.

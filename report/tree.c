@@ -2,7 +2,6 @@
 #include "report/views.h"
 
 enum {
-	INDENT = 2,
 	RARE_FRACTION = 200, // On a terminal, a call with less than one part in this many is left out.
 	STACKS_BETWEEN_MEASUREMENTS = 1024,
 };
@@ -70,7 +69,7 @@ static void print_node(struct view *view, const struct event_digest *event,
 	print_weight_cells(&view->printer, event, total);
 	if (weighted->self.count)
 		print_weight_cells(&view->printer, event, weighted->self.items[visit.node]);
-	rows_print_indented_cells(&view->rows, rows_of_node(&view->rows, visit.node), INDENT * visit.depth,
+	rows_print_indented_cells(&view->rows, rows_of_node(&view->rows, visit.node), visit.depth,
 				  &view->printer);
 }
 

@@ -3,21 +3,21 @@
 
 enum { PLACE_FRAMES = 4 };
 
-static bool is_in_system_code(const struct call_tree *tree, uint32_t node)
+static bool is_in_c_library(const struct call_tree *tree, uint32_t node)
 {
-	const struct tree_module *module = &tree->modules.items[call_tree_frame_of(tree, node)->module];
-	return module->kind == MODULE_KERNEL || module_path_is_c_library(call_tree_text(tree, module->path));
+	uint32_t module = call_tree_frame_of(tree, node)->module;
+	return module_path_is_c_library(call_tree_text(tree, tree->modules.items[module].path));
 }
 
-// All waits end in the same few functions of the kernel and the C library, so the place begins with the one
-// that the program called.
-static void print_place_cell(struct view *view, uint32_t leaf)
+// All waits end in the same few functions of the kernel and the C library, so the place begins with the
+// library function that the program called, or with the program's own if it was preempted.
+static void print_place_cell(struct view *view, uint32_t self)
 {
 	const struct call_tree *tree = view->tree;
-	uint32_t called = leaf, node = leaf;
-	for (; is_in_system_code(tree, node); node = tree->nodes.items[node].parent)
+	uint32_t called = self, node = self;
+	for (; is_in_c_library(tree, node); node = tree->nodes.items[node].parent)
 		called = node;
-	node = call_tree_frame_of(tree, node)->module ? called : leaf;
+	node = call_tree_frame_of(tree, node)->module ? called : self;
 	SCOPED_BUFFER struct buffer place = { 0 };
 	for (int i = 0; i < PLACE_FRAMES && node != TREE_ROOT; i++, node = tree->nodes.items[node].parent)
 		buffer_printf(&place, "%s%s", i ? " < " : "",
@@ -54,7 +54,7 @@ void view_waits(struct view *view, struct event_digest *event)
 		print_amount_cell(printer, wait->runnable_ns, true);
 		print_cell(printer, call_tree_text(view->tree, wait->wakeup.woken));
 		print_waker_cell(view, &wait->wakeup);
-		print_place_cell(view, wait->node);
+		print_place_cell(view, call_tree_self_node(view->tree, event->event, wait->node));
 	}
 	print_table(printer, event->samples);
 }

@@ -124,6 +124,9 @@ static bool write_stream(struct merge *merge, struct error *err)
 	merge->splicer.recording = recording;
 	merge->splicer.writer = &merge->writer;
 	stream_writer_begin(&merge->writer, recording);
+	SCOPED_BUFFER struct buffer notes = { 0 };
+	warnings_encode_raised(recording, &notes);
+	stream_writer_write(&merge->writer, notes.bytes, notes.size);
 	if (!stream_writer_flush(&merge->writer, err))
 		return false;
 	ARRAY_EACH (input, &merge->inputs) {

@@ -1,6 +1,6 @@
 #include "driver/merge/merged_recording.h"
 
-#include "common/base/log.h"
+#include "common/stream/warnings.h"
 
 #define COMMON_FIELDS                                                                                     \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | \
@@ -120,8 +120,9 @@ static bool match_format(struct merged_recording *merged, const struct event *ev
 			    theirs = format ? fields_of(format->text) : (struct tracing_text){ "" };
 	bool is_same = ours.size == theirs.size && !memcmp(ours.bytes, theirs.bytes, ours.size);
 	if (!is_same && !origin->has_mixed_formats && event_has_fields(event))
-		log_warning("%s has other fields in %s than before, so its samples there lose their fields",
-			    event->name, input);
+		warning_raise(WARNING_UNLIKE_INPUTS,
+			      "%s has other fields in %s than before, so its samples there lose their fields",
+			      event->name, input);
 	origin->has_mixed_formats |= !is_same;
 	return is_same;
 }
@@ -138,7 +139,8 @@ static bool check_agreement(struct event_origin *origin, const struct event *mer
 	    event_is_weighted_by_period(merged, WEIGHT_DEFAULT))
 		return true;
 	origin->has_mixed_rates = true;
-	log_warning(
+	warning_raise(
+		WARNING_UNLIKE_INPUTS,
 		"%s was sampled at another rate in %s than in %s, so only --weight period adds it up fairly",
 		event->name, input, origin->input);
 	return true;

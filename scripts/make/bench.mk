@@ -10,6 +10,7 @@ bench: bench-programs
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/symbolizers.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/cache.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/formats.sh)
+	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/report.sh)
 
 soak: bench-programs
 	@$(WITH_PROGRAMS) scripts/bench/soak.sh

@@ -41,12 +41,13 @@ Test(outputs, a_mistake_gets_one_line_and_leaves_no_file)
 		{ "--event cycles", 2, "no event is named 'cycles'; the recording has cpu-clock" },
 		{ "--keep 2", 2, "--keep needs --rotate" },
 		{ "--rotate 1s -o -", 2, "cannot rotate standard output" },
-		{ "--stats s.json -i absent", 1, "absent" },
+		{ "--stats s.json -i absent", 1, "absent: No such file" },
 		{ "--stats ./in", 2, "./in is the input" },
 	};
 	run_ok("echo older > old.folded");
 	for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
-		struct outcome mux = run("unspool-mux -i in -o old.folded %s", mistakes[i].arguments);
+		const char *input = strstr(mistakes[i].arguments, "-i ") ? "" : "-i in";
+		struct outcome mux = run("unspool-mux %s -o old.folded %s", input, mistakes[i].arguments);
 		cr_expect_eq(mux.status, mistakes[i].status, "%s", mistakes[i].arguments);
 		expect_contains(mux.err, mistakes[i].cause);
 		cr_expect_eq(count_lines(mux.err), 1);

@@ -60,6 +60,8 @@ Test(merge, says_when_samples_of_different_rates_are_counted_alike)
 	stacks_add(stacks, (struct stack_sample){ FRAMES("slow"), .tid = 1 });
 	stacks_save(stacks, "other");
 	expect_contains(run("unspool report -q shop other").err, "only --weight period adds it up fairly\n");
+	expect_contains(run("unspool convert shop other -o a.unspool 2>log && unspool report a.unspool").err,
+			"at another rate");
 	expect_contains(report_tables("shop other --weight period"),
 			"\n50.0% 100.00 ms 50.0% 100.00 ms app slow\n");
 }

@@ -49,6 +49,18 @@ Test(queries, the_tree_of_a_function_goes_up_through_its_callers)
 			"   25.0%     25  app     pack\n   25.0%     25  app       work\n\n");
 }
 
+Test(queries, the_size_of_a_deep_tree_follows_its_depth)
+{
+	static const char *frames[5001];
+	for (size_t i = 0; i < COUNT_OF(frames) - 1; i++)
+		frames[i] = "f";
+	struct stacks *stacks = stacks_create();
+	stacks_add(stacks, (struct stack_sample){ frames, .tid = 1 });
+	stacks_save(stacks, "in");
+	expect_contains(tree(""), " [4999] f\n");
+	cr_expect_lt(strlen(tree("")), 500 * COUNT_OF(frames));
+}
+
 Test(queries, whole_stacks_come_heaviest_first)
 {
 	save_shop_profile("in");
@@ -103,8 +115,8 @@ Test(queries, the_longest_of_many_waits_are_found)
 	stacks->recording.events.items[0].role = ROLE_OFF_CPU;
 	for (uint64_t i = 0; i < 100; i++) {
 		const struct wait_tail wait = { 1 + i * 37 % 100, 0, UINT32_MAX, UINT32_MAX };
-		stacks_add(stacks, (struct stack_sample){ FRAMES("nap"), .tid = 1, .period = wait.blocked_ns,
-							  .off_cpu = &wait });
+		stacks_add(stacks, (struct stack_sample){ FRAMES("nap", "kernel:schedule"), .tid = 1,
+							  .period = wait.blocked_ns, .off_cpu = &wait });
 	}
 	stacks_save(stacks, "in");
 	expect_contains(

@@ -50,6 +50,7 @@ Test(selection, hidden_frames_leave_their_weight_to_their_callers_in_every_forma
 	expect_text(run_ok("unspool convert -q a.unspool"), hidden);
 	expect_lacks(scratch_read("a.txt", NULL), "serve");
 	expect_contains(report_tables("in --hide parse"), "Function\n40.0% 40 60.0% 60 app serve\n");
+	expect_contains(run("unspool report in --hide parse").err, "5 stacks ended early in /lib/libdemo.so");
 }
 
 Test(selection, what_is_left_out_is_counted_as_filtered)
