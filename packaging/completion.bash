@@ -17,6 +17,7 @@ _unspool() {
 	-e) words='cycles instructions cache-misses branch-misses cpu-clock task-clock page-faults context-switches' ;;
 	-f | --format) words='unspool folded perf script perfetto pprof html' ;;
 	--call-graph) words='dwarf fp none' ;;
+	--stack-copy) words='auto bpf dump' ;;
 	-k | --clockid) words='monotonic monotonic_raw boottime realtime tai' ;;
 	--*) words=$("${command[@]}" --help 2>/dev/null | sed -n "s/^ .* $previous \([a-z]*|[a-z|]*\).*/\1/p" | tr '|' ' ') ;;
 	esac

@@ -91,7 +91,7 @@ part_workers() {
 part_flood() {
 	local options=(-e cpu-clock -F 25000 --call-graph 'dwarf,65528') written
 	for _ in $runs; do
-		unspool record -q "${options[@]}" -o x.unspool --stats stats -- ./truth chain 3 1
+		unspool record -q --stack-copy dump "${options[@]}" -o x.unspool --stats stats -- ./truth chain 3 1
 		note_stat written .samples
 		note_stat overflow '.lost.ring + .lost.queue + (.stack_ends.shed // 0)'
 		note_cost capture

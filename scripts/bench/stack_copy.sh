@@ -15,13 +15,14 @@ missed='([.lost[]] | add) + .stack_ends.shed'
 cost() {
 	gcc -O2 -pthread "$source_dir/tests/fixtures/bpf/twins.c" -o twins
 	local kilobytes turns way result
+	local -A call_graph=([bpf]=dwarf [dump]='dwarf,65528')
 	for kilobytes in 2 16 64 512; do
 		turns=$((kilobytes < 64 ? 20000 : 640000 / kilobytes))
 		for _ in $runs; do
 			note "alone-$kilobytes" "$(./twins "$kilobytes" "$turns" timed 2>&1)"
 			for way in "${ways[@]}"; do
 				note "$way-$kilobytes" "$(unspool-capture -q --stack-copy "$way" -m 32M -o /dev/null \
-					-e syscalls:sys_enter_getpgid -- ./twins "$kilobytes" "$turns" timed 2>&1)"
+					--call-graph "${call_graph[$way]}" -e syscalls:sys_enter_getpgid -- ./twins "$kilobytes" "$turns" timed 2>&1)"
 			done
 		done
 		result=
@@ -55,7 +56,7 @@ fastest_without_loss() {
 		reached=$(unspool record -q --stack-copy "$way" --off-cpu --stats stats -o p.unspool -- ./switches "$wanted")
 		(($(jq "$missed" stats) == 0)) || break
 		best=$((reached > best ? reached : best))
-		((reached > wanted * 3 / 4)) || break
+		((reached > wanted * 3 / 4)) || { best+=' (the workload went no faster)' && break; }
 	done
 	echo "$best"
 }
@@ -65,7 +66,7 @@ switches() {
 	local with_bpf with_dump
 	with_bpf=$(fastest_without_loss bpf) with_dump=$(fastest_without_loss dump)
 	row 'Most context switches a second that --off-cpu follows without loss' "bpf $with_bpf; dump $with_dump" 2x \
-		"$with_bpf >= 2 * $with_dump"
+		"${with_bpf%% *} >= 2 * ${with_dump%% *}"
 }
 
 depth() {
@@ -74,7 +75,7 @@ depth() {
 		for way in "${ways[@]}"; do
 			unspool record -q --stack-copy "$way" --stats stats -o p.unspool -- \
 				"$compiler" -std=c++17 -O2 -c "$workloads/compile.cpp" -o /dev/null
-			note_stat "$compiler-$way" '100 * .stack_ends.root / (.samples - .stack_ends.no_user_stack)'
+			note_stat "$compiler-$way" '100 * .stack_ends.root / (.samples - (.stack_ends.no_user_stack // 0))'
 		done
 		row "User stacks of $compiler that reach the root" \
 			"bpf $(calculate %.2f "$(median "$compiler-bpf")")%; dump $(calculate %.2f "$(median "$compiler-dump")")%" \

@@ -7,6 +7,7 @@ WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$(abspath $(BUILD))/bench:$$PATH"
 bench: bench-programs
 	@$(WITH_PROGRAMS) scripts/bench/speed.sh $(BENCH)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/completeness.sh)
+	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/stack_copy.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/symbolizers.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/cache.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/formats.sh)

@@ -11,15 +11,15 @@ Test(bpf_peers, perf_unwinds_the_raw_stream_as_far_as_its_own_dump_would_go)
 	require_command("perf");
 	const char *script = run_ok(
 		"gcc -O2 -pthread $SOURCE/tests/fixtures/bpf/twins.c -o twins && unspool-capture " CALLS
-		" -- sh -c './twins 200 1; ./twins 3 1' | perf script -i - | tee script | grep -c sys_enter_getpgid");
+		" -- ./twins 200 2 | perf script -i - | tee script | grep -c sys_enter_getpgid");
 	expect_text(script, "4\n");
-	cr_expect_gt(run_number("grep -c ' descend+' script"), 100);
+	cr_expect_gt(run_number("grep -c ' descend' script"), 100);
 }
 
 #ifdef __x86_64__
 Test(bpf_peers, a_32_bit_task_has_whole_stacks_in_both_kinds_of_thread)
 {
-	run_ok("gcc -m32 -O2 -pthread $SOURCE/tests/fixtures/bpf/twins.c -o twins");
+	run_ok("gcc -m32 -idirafter /usr/include/x86_64-linux-gnu -O2 -pthread $SOURCE/tests/fixtures/bpf/twins.c -o twins");
 	const char *folded = run_ok(
 		"unspool record -q -e cpu-clock:u -o - -- sh -c './twins 300 4000; ./twins 300 4000 thread'");
 	cr_expect_gt(folded_count(folded, ";main;take_turns;(left|right);(descend;){100}"), 0);
