@@ -1,5 +1,6 @@
 #include "common/cli/pool_options.h"
 #include "common/system/confinement.h"
+#include "mux/memory_cap.h"
 #include "mux/mux.h"
 
 int main(int argc, char **argv)
@@ -35,6 +36,7 @@ int main(int argc, char **argv)
 		if (!outputs.on_rotate) // That command gets all of the user's rights.
 			confine_to_files();
 		stage_handle_interrupts(&stage.input);
+		map_large_blocks();
 		is_ok = mux_run(&stage, &outputs, &limits, &err);
 	}
 	output_options_deinit(&outputs);

@@ -1,6 +1,17 @@
 #include "mux/memory_cap.h"
 
+#include <malloc.h>
+
+#include "common/base/units.h"
 #include "common/ipc/run_stats.h"
+
+// Left to itself, glibc raises its threshold to the size of the tables when they first restart. They then
+// grow again in the heap, by copying, and leave as much again behind them.
+void map_large_blocks(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 2 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 4 * MIB);
+}
 
 bool is_at_memory_cap(const struct outputs *outputs, uint64_t max_bytes)
 {

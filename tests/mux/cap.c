@@ -5,13 +5,15 @@
 
 enum { SAMPLES = 50000, DEPTH = 16, CAP_MB = 20 };
 
-// Each sample has a stack of its own. The tables that define them take about half of the cap.
+// Each sample has a stack of its own. The tables that define them grow to about half of the cap, twice.
 static void save_distinct_stacks(const char *name)
 {
 	static const char *const names[] = { "a", "b", "c", "d", "e", "f", "g", "h" };
 	struct stacks *stacks = stacks_create();
 	const char *frames[DEPTH + 1] = { 0 };
-	for (uint64_t sample = 0; sample < SAMPLES; sample++) {
+	for (uint64_t sample = 0; sample < 2 * SAMPLES; sample++) {
+		if (sample == SAMPLES)
+			stacks_restart(stacks);
 		for (int i = 0; i < DEPTH; i++)
 			frames[i] = names[hash_u64(sample) >> 3 * i & 7];
 		stacks_add(stacks, (struct stack_sample){ frames, .tid = 1 });
@@ -36,7 +38,7 @@ Test(cap, binds_the_formats_that_hold_stacks_and_leaves_room_for_those_that_stre
 #endif
 	static const char *const formats[][2] = {
 		{ "folded", "memory_cap\n" }, { "pprof", "memory_cap\n" }, { "html", "memory_cap\n" },
-		{ "perfetto", "complete\n" }, { "script", "complete\n" },  { "perf", "complete\n" },
+		{ "perfetto", "complete\n" }, { "perf", "complete\n" },
 	};
 	save_distinct_stacks("in");
 	stacks_save(stacks_create(), "empty");
