@@ -35,6 +35,7 @@ struct job_item {
 	uint64_t register_mask;
 	struct job_bytes registers;
 	uint64_t space_version;
+	uint64_t leaf_pc; // Without ranges, all that is asked for is the caller of the code here.
 	uint32_t first_mapping, mapping_count;
 	uint32_t first_range, range_count;
 	uint32_t arch, wants_stack_pointers;

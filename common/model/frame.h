@@ -69,3 +69,12 @@ struct stack {
 	bool is_guessed; // A frame was found by heuristic.
 	bool is_unwound; // The user frames come from our unwinders, not from the kernel's walk.
 };
+
+// The depth of the innermost frame in user code, or that of the stack if it has none.
+static inline uint32_t stack_first_user_frame(const struct stack *stack)
+{
+	uint32_t depth = 0;
+	while (depth < stack->depth && !frame_kind_is_user(stack->frames[depth].kind))
+		depth++;
+	return depth;
+}

@@ -86,6 +86,7 @@ void batch_add_to_job(struct batch *batch, const struct store *store, struct bat
 		      enum arch arch, const struct space *space)
 {
 	const struct user_state *user = &entry->item.sample.user;
+	const struct stack *stack = &entry->item.sample.stack;
 	ARRAY_PUSH(&batch->items,
 		   {
 			   .register_mask = entry->item.sample.event->attr.sample_regs_user,
@@ -96,6 +97,9 @@ void batch_add_to_job(struct batch *batch, const struct store *store, struct bat
 			   .first_range = (uint32_t)batch->ranges.count,
 			   .range_count = user->range_count,
 			   .arch = arch,
+			   .leaf_pc = user->range_count
+					      ? 0
+					      : stack->frames[stack_first_user_frame(stack)].address,
 			   .wants_stack_pointers = user->interpreted.size != 0,
 		   });
 	attach(batch, FIRST_REGION_ATTACHMENT + entry->record.region);
@@ -174,6 +178,27 @@ static void set_user_frames(struct sample *sample, struct walked_frames walked, 
 	sample->deferred_cookie = 0;
 }
 
+// Puts the caller that the kernel's walk has left out, if a worker found one, after the innermost user frame.
+static void add_leaf_caller(struct item *item, struct cursor *reply, struct arena *arena)
+{
+	struct sample *sample = item_change_sample(item);
+	struct stack *stack = &sample->stack;
+	const struct chain found = take_result(reply, &(struct sample){ 0 }).addresses;
+	// The register has served its purpose, and perf would take the caller from it a second time.
+	if (sample->event->attr.sample_regs_user == ARM64_LINK_REGISTER_BIT)
+		sample->user.registers.size = 0;
+	if (!found.depth)
+		return;
+	uint32_t place = stack_first_user_frame(stack) + 1;
+	arena_reset(arena);
+	struct frame *frames = arena_take(arena, (stack->depth + 1) * sizeof(*frames));
+	memcpy(frames, stack->frames, place * sizeof(*frames));
+	frames[place] = (struct frame){ chain_at(found, 0) - 1, FRAME_NATIVE, .is_return_address = true };
+	memcpy(frames + place + 1, stack->frames + place, (stack->depth - place) * sizeof(*frames));
+	stack->frames = frames;
+	stack->depth++;
+}
+
 void batch_write(struct batch *batch, struct unwind_output *output)
 {
 	struct cursor reply = cursor_over(batch->job.reply.bytes, batch->job.reply.size);
@@ -189,6 +214,8 @@ void batch_write(struct batch *batch, struct unwind_output *output)
 					entry->is_in_job ? take_result(&reply, sample)
 							 : (struct walked_frames){ 0 },
 					&frames);
+		} else if (entry->is_in_job) {
+			add_leaf_caller(&entry->item, &reply, &frames);
 		}
 		output_write(output, &entry->item);
 	}

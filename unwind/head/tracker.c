@@ -92,6 +92,14 @@ static bool can_walk(struct module_tracker *tracker, struct sample *sample)
 	return false;
 }
 
+// See unwind/worker/leaf_caller.h.
+static bool may_lack_leaf_caller(const struct module_tracker *tracker, const struct sample *sample)
+{
+	return task_arch(tracker, sample) == ARCH_ARM64 && sample->user.registers.size &&
+	       sample->event->attr.sample_regs_user & ARM64_LINK_REGISTER_BIT &&
+	       stack_first_user_frame(&sample->stack) < sample->stack.depth;
+}
+
 static void apply_sample(struct module_tracker *tracker, struct batch_entry *entry, struct batch *batch)
 {
 	struct sample *sample = &entry->item.sample;
@@ -100,7 +108,8 @@ static void apply_sample(struct module_tracker *tracker, struct batch_entry *ent
 		const char *name = thread_display_name(tracker->spaces, sample->tid, &batch->arena);
 		sample->thread_name = arena_copy(&batch->arena, name, strlen(name) + 1);
 	}
-	if (event_has_dumps(sample->event) && can_walk(tracker, sample)) {
+	if (event_has_dumps(sample->event) ? can_walk(tracker, sample)
+					   : may_lack_leaf_caller(tracker, sample)) {
 		const struct space space = spaces_find(tracker->spaces, sample->pid);
 		batch_add_to_job(batch, tracker->store, entry, task_arch(tracker, sample), &space);
 	}

@@ -94,6 +94,8 @@ static struct unwind_result walk_item(struct server *server, const struct job_it
 		.space = { mappings + item->first_mapping, item->mapping_count, item->space_version },
 		.stack_pointers = item->wants_stack_pointers ? server->stack_pointers : NULL,
 	};
+	if (!item->range_count)
+		return unwinder_find_leaf_caller(server->unwinder, &request, item->leaf_pc, addresses);
 	return unwinder_walk(server->unwinder, &request, addresses, server->max_stack);
 }
 

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/pool/worker.h"
+#include "unwind/worker/leaf_caller.h"
 #include "unwind/worker/libunwind_step.h"
 #include "unwind/worker/walk.h"
 
@@ -71,6 +72,14 @@ static void read_registers(const struct unwind_request *request, const struct ar
 	}
 }
 
+// Returns 0 if the sample does not hold the register that has this bit of the mask.
+static uint64_t sampled_register(const struct unwind_request *request, unsigned bit)
+{
+	size_t position = (size_t)__builtin_popcountll(request->register_mask & (REGISTER_BIT(bit) - 1));
+	return request->register_mask >> bit & 1 ? load_u64(request->registers + position * sizeof(uint64_t))
+						 : 0;
+}
+
 // A signature takes the bits above the address space, whose size depends on how the kernel was built.
 static uint64_t code_mask_of(const struct architecture *arch, const struct space *space, uint64_t sp)
 {
@@ -88,7 +97,8 @@ static struct walk begin_walk(struct unwinder *unwinder, const struct unwind_req
 		.libunwind = unwinder->libunwind,
 		.dump = { arch, request->ranges->bytes, sp, request->ranges->size,
 			  code_mask_of(arch, &request->space, sp), request->ranges + 1,
-			  request->range_count - 1 },
+			  request->range_count - 1,
+			  arch->vector_length ? sampled_register(request, arch->vector_length) : 0 },
 		.space = request->space,
 		.is_careful = unwinder->libunwind,
 	};
@@ -137,4 +147,18 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 		end = walk_from(&walk, &frame);
 	}
 	return (struct unwind_result){ walk.depth, end, walk.is_guessed };
+}
+
+struct unwind_result unwinder_find_leaf_caller(struct unwinder *unwinder,
+					       const struct unwind_request *request, uint64_t pc,
+					       uint64_t *return_address)
+{
+	const struct architecture *arch = architecture_of(request->arch);
+	struct walk walk = { .cache = &unwinder->cache, .space = request->space };
+	*return_address = sampled_register(request, arch->places[arch->link].perf_bit) &
+			  code_mask_of(arch, &request->space, 0);
+	struct module_address caller, leaf;
+	bool is_left_out = walk_locate(&walk, *return_address, true, &caller) &&
+			   walk_locate(&walk, pc, false, &leaf) && is_caller_only_in_link(walk.cache, leaf);
+	return (struct unwind_result){ .depth = is_left_out, .end = END_KERNEL_WALKED };
 }

@@ -41,3 +41,9 @@ void unwinder_add_module(struct unwinder *unwinder, const struct module *module,
 // no call left (a fiber's entry, a signal trampoline without CFI or in the vDSO).
 struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwind_request *request,
 				   uint64_t *addresses, size_t most);
+
+// For a stack that the kernel has walked from `pc` by frame pointers; the request needs no ranges. Writes one
+// return address if that walk has left out the innermost caller, which only the link register holds.
+struct unwind_result unwinder_find_leaf_caller(struct unwinder *unwinder,
+					       const struct unwind_request *request, uint64_t pc,
+					       uint64_t *return_address);

@@ -29,3 +29,8 @@ for unwinder in fast libunwind; do
 	expect_sve_chains $unwinder.folded
 done
 cmp fast.folded libunwind.folded
+
+# Those of a hardware event do, so nothing is guessed.
+unspool record -q -e cycles:u -c 1000000 -o cycles.folded --stats stats -- sve
+expect_sve_chains cycles.folded
+expect 'Few stacks are guessed' "$(jq .guessed_stacks stats) < $(jq .samples stats) / 10"
