@@ -36,9 +36,26 @@ static int compare_cells(const void *left, const void *right)
 	return COMPARE(a->slice, b->slice);
 }
 
-static void merge_equal_cells(struct cells *cells)
+// A counting sort by node leaves only the few cells of each node to be compared.
+static void sort_cells(struct cells *cells)
 {
-	ARRAY_SORT(&cells->list, compare_cells);
+	size_t node_count = cells->tree.nodes.count;
+	SCOPED_FREE uint32_t *places = xcalloc_resident(node_count + 1, sizeof(*places));
+	ARRAY_EACH (cell, &cells->list)
+		places[cell->node + 1]++;
+	for (size_t node = 1; node < node_count; node++)
+		places[node] += places[node - 1];
+	SCOPED_FREE struct cell *unsorted = xmemdup(cells->list.items, cells->list.count * sizeof(*unsorted));
+	for (size_t i = 0; i < cells->list.count; i++)
+		cells->list.items[places[unsorted[i].node]++] = unsorted[i];
+	for (size_t node = 0, first = 0; node < node_count; first = places[node++])
+		if (places[node] - first > 1)
+			qsort(cells->list.items + first, places[node] - first, sizeof(struct cell),
+			      compare_cells);
+}
+
+static void merge_equal_neighbours(struct cells *cells)
+{
 	struct cell *list = cells->list.items;
 	size_t count = 0;
 	ARRAY_EACH (cell, &cells->list) {
@@ -50,6 +67,13 @@ static void merge_equal_cells(struct cells *cells)
 	cells->list.count = count;
 }
 
+static void merge_equal_cells(struct cells *cells)
+{
+	sort_cells(cells);
+	merge_equal_neighbours(cells);
+}
+
+// This keeps the cells in order.
 static void widen_slices(struct cells *cells)
 {
 	cells->slice_ns *= 2;
@@ -64,7 +88,7 @@ static void compact(struct cells *cells)
 	while (cells->list.count > cells->limits.cells && cells->slice_count > COARSE_SLICES) {
 		cells->most_slices = MAX(cells->most_slices / 2, COARSE_SLICES);
 		widen_slices(cells);
-		merge_equal_cells(cells);
+		merge_equal_neighbours(cells);
 	}
 	cells->merge_at = MAX(FIRST_MERGE_AT, 2 * cells->list.count);
 }
@@ -104,40 +128,55 @@ static void merge_threads_by_name(struct cells *cells)
 	merge_equal_cells(cells);
 }
 
-// Returns for each node the sum, over the series, of the share of the series that passes through it.
-static double *node_shares(const struct cells *cells)
+// Returns for each cell its share of its series.
+static float *cell_shares(const struct cells *cells)
 {
-	struct table series_totals = { 0 };
+	SCOPED(table_deinit) struct table series_totals = { 0 };
 	ARRAY_EACH (cell, &cells->list)
 		table_put(&series_totals, cell->series)->number += cell->weight;
-	double *shares = xcalloc(cells->tree.nodes.count, sizeof(*shares));
-	ARRAY_EACH (cell, &cells->list)
-		shares[cell->node] += (double)cell->weight /
-				      (double)MAX(table_put(&series_totals, cell->series)->number, 1);
-	for (size_t node = cells->tree.nodes.count - 1; node; node--)
-		shares[cells->tree.nodes.items[node].parent] += shares[node];
-	table_deinit(&series_totals);
+	float *shares = xcalloc(cells->list.count, sizeof(*shares));
+	for (size_t i = 0; i < cells->list.count; i++) {
+		const struct cell *cell = &cells->list.items[i];
+		shares[i] =
+			(float)cell->weight / (float)MAX(table_put(&series_totals, cell->series)->number, 1);
+	}
 	return shares;
 }
 
-// Returns for each node the innermost one on its stack that is common enough. The outermost always is.
-static uint32_t *common_ancestors(const struct cells *cells, double least_share)
+union node_note {
+	float share; // The sum, over the series, of the share that passes through the node.
+	uint32_t ancestor;
+};
+
+// Returns for each node the innermost one on its stack that is common enough; the outermost always is.
+// Returns NULL, sooner, if every cell is.
+static union node_note *common_ancestors(const struct cells *cells, double least_share)
 {
 	const struct tree_node *nodes = cells->tree.nodes.items;
-	SCOPED_FREE double *shares = node_shares(cells);
-	uint32_t *ancestors = xcalloc(cells->tree.nodes.count, sizeof(*ancestors));
+	SCOPED_FREE float *shares = cell_shares(cells);
+	bool has_rare = false;
+	for (size_t i = 0; i < cells->list.count; i++)
+		has_rare |= shares[i] < least_share;
+	if (!has_rare)
+		return NULL;
+	union node_note *notes = xcalloc_resident(cells->tree.nodes.count, sizeof(*notes));
+	for (size_t i = 0; i < cells->list.count; i++)
+		notes[cells->list.items[i].node].share += shares[i];
+	for (size_t node = cells->tree.nodes.count - 1; node; node--)
+		notes[nodes[node].parent].share += notes[node].share;
+	notes[TREE_ROOT].ancestor = TREE_ROOT;
 	for (uint32_t node = 1; node < cells->tree.nodes.count; node++) {
 		uint32_t parent = nodes[node].parent;
-		ancestors[node] =
-			parent == TREE_ROOT || shares[node] >= least_share ? node : ancestors[parent];
+		bool is_common = parent == TREE_ROOT || notes[node].share >= least_share;
+		notes[node].ancestor = is_common ? node : notes[parent].ancestor;
 	}
-	return ancestors;
+	return notes;
 }
 
 static void drop_unused_nodes(struct cells *cells)
 {
 	struct call_tree *tree = &cells->tree;
-	SCOPED_FREE uint32_t *numbers = xcalloc(tree->nodes.count, sizeof(*numbers));
+	SCOPED_FREE uint32_t *numbers = xcalloc_resident(tree->nodes.count, sizeof(*numbers));
 	ARRAY_EACH (cell, &cells->list)
 		numbers[cell->node] = 1;
 	for (size_t node = tree->nodes.count - 1; node; node--)
@@ -152,21 +191,24 @@ static void drop_unused_nodes(struct cells *cells)
 static bool shorten_rare_stacks(struct cells *cells, double least_share)
 {
 	struct call_tree *tree = &cells->tree;
-	uint32_t *ancestors = common_ancestors(cells, least_share);
+	union node_note *notes = common_ancestors(cells, least_share);
+	if (!notes)
+		return false;
 	uint32_t label_frame = 0;
 	bool has_changed = false;
 	ARRAY_EACH (cell, &cells->list) {
 		const struct tree_node leaf = tree->nodes.items[cell->node];
-		if (ancestors[leaf.parent] == leaf.parent)
+		uint32_t kept = notes[leaf.parent].ancestor;
+		if (kept == leaf.parent)
 			continue;
-		uint32_t label = label_frame ? call_tree_child(tree, ancestors[leaf.parent], label_frame)
-					     : call_tree_label(tree, ancestors[leaf.parent], "[rare calls]");
+		uint32_t label = label_frame ? call_tree_child(tree, kept, label_frame)
+					     : call_tree_label(tree, kept, "[rare calls]");
 		label_frame = tree->nodes.items[label].frame;
 		uint32_t node = call_tree_child(tree, label, leaf.frame);
 		has_changed |= node != cell->node;
 		cell->node = node;
 	}
-	free(ancestors);
+	free(notes);
 	if (!has_changed)
 		return false;
 	cells->has_shortened_stacks = true;
@@ -210,13 +252,9 @@ void cells_finish(struct cells *cells)
 			merge_equal_cells(cells);
 }
 
-// Sorting takes a copy of the cells, and shortening a share and an ancestor for each node.
+// Sorting and shortening each take at most a copy of the cells and a number for each node.
 size_t cells_headroom(const struct cells *cells)
 {
-	size_t node_count = cells->tree.nodes.count;
-	bool may_shorten = cells->has_shortened_stacks || node_count > cells->limits.nodes / 2 ||
-			   cells->list.count > cells->limits.cells / 2;
-	size_t shortening = may_shorten ? node_count * (sizeof(double) + sizeof(uint32_t)) : 0;
-	return call_tree_growth_bytes(&cells->tree) +
-	       MAX(cells->list.count * sizeof(struct cell), shortening);
+	return call_tree_growth_bytes(&cells->tree) + cells->list.count * sizeof(struct cell) +
+	       cells->tree.nodes.count * sizeof(union node_note);
 }
