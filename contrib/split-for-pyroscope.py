@@ -205,10 +205,9 @@ class Part:
                           (FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE))
 
     def add_sample(self, stack: Stack, weight: int) -> None:
-        for location in VARINT.findall(stack.locations):
-            if location not in self.locations:
-                self.locations.add(location)
-                self.add_location(self.source.locations[read_varint(location)[0]])
+        for location in sorted(set(VARINT.findall(stack.locations)) - self.locations):
+            self.locations.add(location)
+            self.add_location(self.source.locations[read_varint(location)[0]])
         label = field(LABEL_KEY, self.string("process")) + field(LABEL_TEXT, self.string(stack.process))
         self.put(PROFILE_SAMPLE, field(SAMPLE_LOCATIONS, stack.locations) + field(SAMPLE_VALUES, varint(weight)) +
                  field(SAMPLE_LABEL, label))
