@@ -12,7 +12,7 @@ enum {
 
 static const char *const explanations[STACK_END_COUNT] = {
 	[END_DUMP_EXHAUSTED] =
-		"the stack went on past its dump, which holds at most 64 KB (--call-graph dwarf,65528); --stack-copy bpf copies whole stacks, and needs root",
+		"the stack went on past its dump; --stack-copy bpf, as root, copies whole stacks, and the largest dump is --call-graph dwarf,65528",
 	[END_NO_UNWIND_INFO] =
 		"no unwind tables cover the code; build with -fasynchronous-unwind-tables or install its debug file",
 	[END_NO_MODULE] = "no file could be read for the code",

@@ -19,7 +19,11 @@ $(BPF_OBJECT:.o=.inc): $(BPF_OBJECT)
 $(BUILD)/obj/capture/bpf/program.o $(BUILD)/tidy/capture/bpf/program.c.ok: $(BPF_OBJECT:.o=.inc)
 $(BUILD)/tidy/$(BPF_SOURCE).ok: LANGUAGE := $(BPF_LANGUAGE)
 
-# A change of BPF between two builds remakes the one file that is compiled differently, and relinks capture.
-$(BUILD)/obj/common/system/bpf_access.o $(BUILD)/obj/capture/bpf/stack_copier.o: $(BUILD)/generated/bpf-$(BPF)
-$(BUILD)/generated/bpf-$(BPF):
-	@mkdir -p $(@D) && rm -f $(@D)/bpf-? && touch $@
+# A change of BPF between two builds remakes the files that are compiled differently, and relinks capture.
+# The stamp is made at once, since make would take a missing one for an intermediate file that it can skip.
+BPF_STAMP := $(BUILD)/generated/bpf-$(BPF)
+$(if $(wildcard $(BPF_STAMP)),,$(shell mkdir -p $(BUILD)/generated && rm -f $(BUILD)/generated/bpf-? && touch $(BPF_STAMP)))
+$(addprefix $(BUILD)/obj/,common/system/bpf_access.o capture/bpf/stack_copier.o tests/support/bpf.o): $(BPF_STAMP)
+
+# This fixture reads CPython's own headers.
+$(BUILD)/tidy/tests/fixtures/python/offsets.c.ok: LANGUAGE += $(patsubst %,-isystem %,$(wildcard /usr/include/python3*))

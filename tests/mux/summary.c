@@ -108,6 +108,7 @@ Test(stats, hold_every_count_and_the_process)
 		"{\"samples\":4,\"filtered\":0,\"lost\":{\"ring\":7,\"kernel\":0,\"queue\":0,\"sideband\":0},"
 		"\"late\":0,\"guessed_stacks\":1,\"state_clears\":0,\"throttles\":0,\"skipped_records\":0,"
 		"\"duration_ns\":4000000,\"outcome\":\"complete\",\"reason\":\"\",\"warnings\":[],"
+		"\"stack_copy\":\"dump\","
 		"\"events\":[{\"name\":\"cpu-clock\",\"samples\":3},{\"name\":\"off-cpu\",\"samples\":1}],"
 		"\"stack_ends\":{\"root\":2,\"no_user_stack\":1,\"bad_frame\":1}}\n");
 	cr_expect_str_eq(

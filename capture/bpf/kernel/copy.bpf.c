@@ -122,6 +122,7 @@ struct event_search {
 
 static long try_event(__u32 index, struct event_search *search)
 {
+	(void)index;
 	struct list_head *entry = search->entry;
 	bpf_probe_read_kernel(&entry, sizeof(entry), &entry->next);
 	search->entry = entry;

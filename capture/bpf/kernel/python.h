@@ -253,6 +253,7 @@ __noinline int step_to_caller(struct copy_writer *writer, struct python_walk *wa
 // Past the most frames, the walk goes on only to find where the last of them stand.
 static long visit_frame(__u32 index, const struct python_loop *loop)
 {
+	(void)index;
 	struct python_walk *walk = loop->walk;
 	if (!step_to_caller(loop->writer, walk)) {
 		walk->end = loop->writer->is_full ? FRAMES_TRUNCATED : FRAMES_UNREADABLE;
@@ -286,6 +287,7 @@ __noinline int try_thread(struct python_walk *walk, __u64 thread)
 
 static long visit_thread(__u32 index, const struct python_loop *loop)
 {
+	(void)index;
 	struct python_walk *walk = loop->walk;
 	const struct python_layout *layout = &walk->process.layout;
 	if (walk->thread) {
