@@ -10,6 +10,7 @@
 #include "common/base/error.h"
 #include "common/base/memory.h"
 #include "common/base/units.h"
+#include "common/stream/rotation.h"
 
 static int wake_fd = -1;
 static _Atomic uint64_t first_request_time;
@@ -41,6 +42,7 @@ static void handle(int number, siginfo_t *info, void *context)
 
 bool signals_watch(struct error *err)
 {
+	rotation_block_signal();
 	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD };
 	wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (wake_fd < 0)

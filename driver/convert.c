@@ -61,7 +61,7 @@ static int run_convert(char **argv, bool is_script)
 	    !pipeline_init(&pipeline, &err))
 		return error_report(&err);
 	const struct reader_launch mux = { "unspool-mux", &arguments.output, &arguments.inputs,
-					   &arguments.values.diff, arguments.values.rotate_ns };
+					   &arguments.values.diff, output_period_ns(&arguments.values) };
 	return pipeline_finish(&pipeline,
 			       start_reader(&pipeline, &arguments.pools, &mux, &err) ? NULL : &err);
 }

@@ -4,6 +4,7 @@
 #include "common/base/error.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/stream/rotation.h"
 #include "driver/perf_habits.h"
 #include "driver/subcommands.h"
 
@@ -15,6 +16,7 @@ static const struct subcommand {
 	{ "record", record_main, "profile a command, running processes or the whole system" },
 	{ "convert", convert_main, "turn a perf.data or .unspool file into other formats" },
 	{ "report", report_main, "list the hottest functions of a profile, their callers, and losses" },
+	{ "top", top_main, "watch the hottest functions of a command, processes or the system" },
 	{ "diff", diff_main, "OLD NEW: the same as report NEW --diff OLD" },
 	{ "annotate", annotate_main, "FUNCTION: the same as report --source FUNCTION" },
 	{ "script", script_main, "the same as convert -f script" },
@@ -56,6 +58,7 @@ static int run_subcommand(char **argv)
 
 int main(int argc, char **argv)
 {
+	rotation_block_signal();
 	if (argc && !strcmp(argv[0], MERGE_STAGE))
 		return merge_main(argv);
 	if (argc < 2) {

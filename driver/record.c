@@ -1,4 +1,6 @@
+#include <errno.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "common/base/output_file.h"
 #include "common/cli/capture_options.h"
@@ -40,6 +42,29 @@ static bool writes_to_stdout(const struct output_options *options)
 	return options->stats && path_is_standard_output(options->stats);
 }
 
+static volatile sig_atomic_t unwind_pid;
+
+// Once the stage has been reaped, its pid may be another process's.
+static void forward_to_unwind(int number)
+{
+	int saved_errno = errno;
+	if (waitid(P_PID, (id_t)unwind_pid, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT) == 0)
+		kill(unwind_pid, number);
+	errno = saved_errno;
+}
+
+// The unwind stage decides where files are cut, so SIGUSR2 is for it.
+static void forward_rotation_signal(const struct pipeline *pipeline)
+{
+	ARRAY_EACH (child, &pipeline->children)
+		if (!strcmp(child->program, "unspool-unwind"))
+			unwind_pid = child->pid;
+	struct sigaction action = { .sa_handler = forward_to_unwind, .sa_flags = SA_RESTART };
+	sigaddset(&action.sa_mask, SIGUSR2);
+	sigaction(SIGUSR2, &action, NULL);
+	sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+}
+
 static bool start_stages(struct pipeline *pipeline, struct record_arguments *arguments, struct error *err)
 {
 	sample_selected_event(arguments);
@@ -56,8 +81,8 @@ static bool start_stages(struct pipeline *pipeline, struct record_arguments *arg
 					      &socket,
 					      writes_to_stdout(&arguments->output_values) };
 	return pipeline_start(pipeline, &capture, err) &&
-	       pipeline_start_pools(pipeline, &arguments->pools, NULL, arguments->output_values.rotate_ns,
-				    &socket, err) &&
+	       pipeline_start_pools(pipeline, &arguments->pools, NULL,
+				    output_period_ns(&arguments->output_values), &socket, err) &&
 	       pipeline_start(pipeline,
 			      &(struct stage_launch){ "unspool-mux", { limits, &arguments->output }, socket },
 			      err);
@@ -92,5 +117,8 @@ int record_main(char **argv)
 	struct pipeline pipeline;
 	if (!options_parse(&command, argv, &arguments.command, &err) || !pipeline_init(&pipeline, &err))
 		return error_report(&err);
-	return pipeline_finish(&pipeline, start_stages(&pipeline, &arguments, &err) ? NULL : &err);
+	if (!start_stages(&pipeline, &arguments, &err))
+		return pipeline_finish(&pipeline, &err);
+	forward_rotation_signal(&pipeline);
+	return pipeline_finish(&pipeline, NULL);
 }

@@ -51,6 +51,7 @@ static int run_report(char **argv, enum perf_command habits, operand_reader *tak
 	const struct option_binding bindings[] = {
 		{ &input_list_options, &arguments.inputs },
 		{ &report_options, &arguments.values, &arguments.report },
+		{ &table_options, &arguments.values, &arguments.report },
 		SELECTION_BINDINGS(&arguments.values.criteria, &arguments.report),
 		POOL_ARGUMENT_BINDINGS(&arguments.pools),
 	};

@@ -5,6 +5,7 @@ int record_main(char **argv);
 int convert_main(char **argv);
 int report_main(char **argv);
 int list_main(char **argv);
+int top_main(char **argv);
 int doctor_main(char **argv);
 
 // Those that perf's users type, which are other spellings of convert and report.

@@ -9,17 +9,17 @@
 
 static bool check_paths(const struct output_options *options, const text_list *paths, struct error *err)
 {
-	if (!options->rotate_ns && (options->keep || options->on_rotate))
+	if (!options->rotate_ns && (options->keep || (options->on_rotate && !options->last_ns)))
 		return fail_misuse(err, "%s needs --rotate", options->keep ? "--keep" : "--on-rotate");
-	if (options->rotate_ns && options->diff.count)
-		return fail_misuse(err, "--diff compares whole profiles, so it does not go with --rotate");
+	if (!!options->rotate_ns + !!options->last_ns + !!options->diff.count > 1)
+		return fail_misuse(err, "give only one of --rotate, --last and --diff");
 	if (options->on_rotate && !options->on_rotate[strspn(options->on_rotate, " \t\n")])
 		return fail_misuse(err, "the --on-rotate command is empty");
 	size_t standard_count = 0;
 	ARRAY_EACH (path, paths) {
 		bool is_standard = !strcmp(*path, "-");
 		struct stat status;
-		if (options->rotate_ns &&
+		if (output_period_ns(options) &&
 		    (is_standard || (!stat(*path, &status) && !S_ISREG(status.st_mode))))
 			return fail_misuse(
 				err,
@@ -33,7 +33,7 @@ static bool check_paths(const struct output_options *options, const text_list *p
 bool outputs_reopen(struct outputs *outputs, uint64_t start_realtime, struct error *err)
 {
 	ARRAY_EACH (output, &outputs->list) {
-		SCOPED_FREE char *path = outputs->options->rotate_ns
+		SCOPED_FREE char *path = output_period_ns(outputs->options)
 						 ? series_next_name(&output->series, start_realtime)
 						 : xstrdup(output->series.pattern);
 		if (!output_file_open(&output->file, path, output->format->is_binary, 0666, err))
@@ -175,7 +175,7 @@ static bool end_output(struct outputs *outputs, struct output *output, const str
 		       struct error *err)
 {
 	close_writer(output, closing->ending);
-	if (outputs->options->rotate_ns && !outputs->has_ended_before)
+	if (output_period_ns(outputs->options) && !outputs->has_ended_before)
 		correct_name(output, closing->start_realtime);
 	bool is_written = closing->spares_older_files ? output_file_salvage(&output->file, err)
 						      : output_file_commit(&output->file, err);

@@ -16,8 +16,9 @@ static bool suits_view(const struct digest *digest, const struct event *event)
 	return options->waits ? event_spans_time(event) : event_is_profiled(event);
 }
 
-static void set_up_groups(struct digest *digest, const struct event *only)
+static void set_up_groups(struct digest *digest)
 {
+	const struct event *only = digest->only_event;
 	ARRAY_EACH (member, &digest->events) {
 		struct event_digest *leader = &digest->events.items[member->event->leader];
 		member->place_in_group = (uint32_t)leader->members.count;
@@ -29,12 +30,32 @@ static void set_up_groups(struct digest *digest, const struct event *only)
 	}
 }
 
+// Returns whether any is shown.
+static bool start_events(struct digest *digest)
+{
+	bool shows_any = false;
+	ARRAY_EACH (event, &digest->profile.recording->events) {
+		const struct event_digest added = {
+			.event = event,
+			.is_shown = suits_view(digest, event) &&
+				    (!digest->only_event || event == digest->only_event),
+			.is_by_period = event_is_weighted_by_period(event, digest->weight),
+			.is_by_field = selector_weighs_field(&digest->selector, event),
+			.amounts.width = SUM_WIDTH,
+			.wakeups.width = SUM_WIDTH,
+		};
+		ARRAY_PUSH(&digest->events, added);
+		shows_any |= added.is_shown;
+	}
+	set_up_groups(digest);
+	return shows_any;
+}
+
 static bool set_up_events(struct digest *digest, struct error *err)
 {
 	const struct report_options *options = digest->context->options;
 	const struct recording *recording = digest->profile.recording;
-	const struct event *only = NULL;
-	if (options->event && !recording_find_event(recording, options->event, &only, err))
+	if (options->event && !recording_find_event(recording, options->event, &digest->only_event, err))
 		return false;
 	if (options->by == BY_FIELD) {
 		digest->tracepoints = tracepoints_create(recording);
@@ -42,21 +63,7 @@ static bool set_up_events(struct digest *digest, struct error *err)
 					     "function, line, module, thread, process, comm", err))
 			return error_prefix(err, "--by");
 	}
-	bool shows_any = false;
-	ARRAY_EACH (event, &recording->events) {
-		bool is_shown = suits_view(digest, event) && (!only || event == only);
-		ARRAY_PUSH(&digest->events,
-			   {
-				   .event = event,
-				   .is_shown = is_shown,
-				   .is_by_period = event_is_weighted_by_period(event, digest->weight),
-				   .is_by_field = selector_weighs_field(&digest->selector, event),
-				   .amounts.width = SUM_WIDTH,
-				   .wakeups.width = SUM_WIDTH,
-			   });
-		shows_any |= is_shown;
-	}
-	set_up_groups(digest, only);
+	bool shows_any = start_events(digest);
 	if (!shows_any && options->waits)
 		return fail_misuse(err,
 				   "--waits needs off-CPU time, which unspool record takes with --off-cpu");
@@ -216,7 +223,7 @@ static void add_sample(struct digest *digest, const struct sample *sample)
 		add_counters(digest, sample);
 }
 
-static void take_item(struct digest *digest, struct item *item)
+void digest_add(struct digest *digest, struct item *item)
 {
 	const struct clock_snapshot *clocks = &digest->profile.clocks;
 	if (item->kind == ITEM_SAMPLE) {
@@ -256,12 +263,27 @@ static void scale_if_multiplexed(const struct profile *profile, struct event_dig
 	}
 }
 
-static bool read_items(struct digest *digest, struct error *err)
+event_digests digest_take_events(struct digest *digest, struct call_tree *tree)
 {
+	event_digests taken = digest->events;
+	ARRAY_EACH (event, &taken)
+		scale_if_multiplexed(&digest->profile, event);
+	digest->events = (event_digests){ 0 };
+	start_events(digest);
+	*tree = digest->context->tree;
+	call_tree_restart(tree);
+	call_tree_init(&digest->context->tree, tree->detail);
+	return taken;
+}
+
+bool digest_read(struct digest *digest, const struct endpoint *input, struct error *err)
+{
+	if (!digest_open(digest, input, err))
+		return false;
 	struct item item;
 	for (uint64_t count = 1; !digest->has_hit_the_cap && profile_await(&digest->profile, &item);
 	     count++) {
-		take_item(digest, &item);
+		digest_add(digest, &item);
 		if (!selector_check(&digest->selector, err))
 			return false;
 		if (count % ITEMS_BETWEEN_MEASUREMENTS == 0)
@@ -270,14 +292,14 @@ static bool read_items(struct digest *digest, struct error *err)
 	ARRAY_EACH (event, &digest->events)
 		scale_if_multiplexed(&digest->profile, event);
 	// What only reading needs makes room for the tables to be printed, or for the next profile.
-	take_item(digest, &(struct item){ ITEM_RESTART });
+	digest_add(digest, &(struct item){ ITEM_RESTART });
 	digest->context->findings.profile = &digest->profile;
 	selector_deinit(&digest->selector);
 	tables_deinit(&digest->profile.tables);
 	return !stage_interrupted || fail(err, "interrupted");
 }
 
-bool digest_read(struct digest *digest, const struct endpoint *input, struct error *err)
+bool digest_open(struct digest *digest, const struct endpoint *input, struct error *err)
 {
 	struct digest_context *context = digest->context;
 	const struct report_options *options = context->options;
@@ -290,12 +312,12 @@ bool digest_read(struct digest *digest, const struct endpoint *input, struct err
 	digest->max_memory_bytes =
 		limits_resolve(&context->limits, &digest->profile.recording->limits).max_memory_bytes;
 	context->findings.profile = digest->selector.profile;
-	return read_items(digest, err);
+	return true;
 }
 
-void digest_deinit(struct digest *digest)
+void event_digests_deinit(event_digests *events)
 {
-	ARRAY_EACH (event, &digest->events) {
+	ARRAY_EACH (event, events) {
 		sums_deinit(&event->amounts);
 		sums_deinit(&event->wakeups);
 		sums_deinit(&event->counters);
@@ -303,7 +325,12 @@ void digest_deinit(struct digest *digest)
 		ARRAY_DEINIT(&event->waits);
 		ARRAY_DEINIT(&event->members);
 	}
-	ARRAY_DEINIT(&digest->events);
+	ARRAY_DEINIT(events);
+}
+
+void digest_deinit(struct digest *digest)
+{
+	event_digests_deinit(&digest->events);
 	tracepoints_destroy(digest->tracepoints);
 	selector_deinit(&digest->selector);
 	profile_deinit(&digest->profile);

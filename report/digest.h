@@ -48,6 +48,10 @@ struct event_digest {
 	uint32_t place_in_group;
 };
 
+typedef ARRAY(struct event_digest) event_digests;
+
+void event_digests_deinit(event_digests *events);
+
 // What the digests of one report have in common. Since they share the tree, they can be compared node by
 // node.
 struct digest_context {
@@ -63,9 +67,10 @@ struct digest {
 	struct profile profile; // Its tables are empty once it has been read.
 	struct selector selector;
 	enum weight weight;
-	struct tracepoints *tracepoints;   // Only for rows by a field.
-	ARRAY(struct event_digest) events; // As in the recording.
-	uint64_t start_realtime;           // The earliest that a clock snapshot tells of, or 0.
+	const struct event *only_event;  // --event, or NULL.
+	struct tracepoints *tracepoints; // Only for rows by a field.
+	event_digests events;            // As in the recording.
+	uint64_t start_realtime;         // The earliest that a clock snapshot tells of, or 0.
 	uint64_t max_memory_bytes;
 	bool has_hit_the_cap; // So only the start of the profile was read.
 };
@@ -74,6 +79,13 @@ struct digest {
 // ending. Set `context` first, and call digest_deinit whatever the result.
 bool digest_read(struct digest *digest, const struct endpoint *input, struct error *err);
 void digest_deinit(struct digest *digest);
+
+// In place of digest_read, for a caller that reads the profile itself and hands on every item.
+bool digest_open(struct digest *digest, const struct endpoint *input, struct error *err);
+void digest_add(struct digest *digest, struct item *item);
+
+// Takes out what has been added up so far, and the tree that it refers to. The digest goes on from nothing.
+event_digests digest_take_events(struct digest *digest, struct call_tree *tree);
 
 // Measures this process, which takes a system call.
 bool digest_is_over_the_cap(const struct digest *digest);

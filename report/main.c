@@ -1,6 +1,7 @@
 #include "common/cli/pool_options.h"
 #include "common/system/confinement.h"
 #include "report/report.h"
+#include "report/top.h"
 
 int main(int argc, char **argv)
 {
@@ -11,6 +12,8 @@ int main(int argc, char **argv)
 	const struct option_binding bindings[] = {
 		{ &stage_input_options, &stage },
 		{ &report_options, &options },
+		{ &table_options, &options },
+		{ &refresh_options, &options },
 		SELECTION_BINDINGS(&options.criteria, NULL),
 		{ &limit_options, &limits },
 		{ &stage_link_options, &stage },
@@ -32,5 +35,7 @@ int main(int argc, char **argv)
 		return error_report(&err);
 	stage_handle_interrupts(&stage.input);
 	confine_to_files();
-	return report_run(&options, &stage, &limits, &err) ? EXIT_OK : error_report(&err);
+	return (options.refresh_ns ? top_run : report_run)(&options, &stage, &limits, &err)
+		       ? EXIT_OK
+		       : error_report(&err);
 }

@@ -8,7 +8,20 @@
 #include "common/base/units.h"
 #include "common/profile/short_name.h"
 
-enum { TERMINAL_ROWS = 25, COLUMN_GAP = 2, WIDEST_PADDING = 40, NARROWEST_TEXT = 12, USUAL_COLUMNS = 80 };
+enum {
+	TERMINAL_ROWS = 25,
+	COLUMN_GAP = 2,
+	WIDEST_PADDING = 40,
+	NARROWEST_TEXT = 12,
+	USUAL_COLUMNS = 80,
+	USUAL_LINES = 24
+};
+
+#define CURSOR_HOME "\033[H"
+#define ERASE_REST_OF_LINE "\033[K"
+#define ERASE_REST_OF_SCREEN "\033[J"
+#define REVERSE_VIDEO "\033[7m"
+#define NORMAL_VIDEO "\033[m"
 
 // A longer table is written in parts, and its columns may widen from one to the next.
 #define MOST_HELD_BYTES (2 * MIB)
@@ -33,6 +46,68 @@ void printer_deinit(struct printer *printer)
 	buffer_deinit(&printer->cells);
 }
 
+static void write_text(struct printer *printer, const char *text)
+{
+	output_file_write(printer->file, text, strlen(text));
+}
+
+static struct winsize screen_size(const struct printer *printer)
+{
+	struct winsize window = { 0 };
+	ioctl(printer->file->fd, TIOCGWINSZ, &window);
+	return (struct winsize){ window.ws_row ?: USUAL_LINES, window.ws_col ?: USUAL_COLUMNS };
+}
+
+void printer_make_room(struct printer *printer)
+{
+	for (unsigned lines = screen_size(printer).ws_row; lines > 1; lines--)
+		print_gap(printer);
+}
+
+// Writing to the last line would scroll the screen, and to the last column would wrap.
+void printer_begin_screen(struct printer *printer, size_t other_lines, uint64_t top)
+{
+	const struct winsize window = screen_size(printer);
+	printer->is_on_screen = true;
+	printer->lines_left = window.ws_row - 1;
+	printer->most_columns = MAX(window.ws_col - 1, NARROWEST_TEXT);
+	printer->most_rows = MIN(MAX(printer->lines_left, other_lines + 1) - other_lines, top ?: SIZE_MAX);
+	write_text(printer, CURSOR_HOME);
+}
+
+void printer_end_screen(struct printer *printer)
+{
+	write_text(printer, ERASE_REST_OF_SCREEN);
+	printer->is_on_screen = false;
+}
+
+// Drops trailing spaces, and puts an ellipsis for what lies beyond `most` characters.
+static void trim_line(struct buffer *line, size_t most)
+{
+	while (line->size && line->bytes[line->size - 1] == ' ')
+		line->size--;
+	size_t width = text_width(buffer_text(line));
+	if (width <= most)
+		return;
+	while (width >= most)
+		width -= starts_character((char)line->bytes[--line->size]);
+	buffer_append_text(line, "\u2026");
+}
+
+static void write_line(struct printer *printer, struct buffer *line, bool is_marked)
+{
+	if (printer->is_on_screen) {
+		if (!printer->lines_left)
+			return;
+		printer->lines_left--;
+		trim_line(line, printer->most_columns);
+		write_text(printer, is_marked ? REVERSE_VIDEO : "");
+		buffer_append_text(line, is_marked ? NORMAL_VIDEO ERASE_REST_OF_LINE : ERASE_REST_OF_LINE);
+	}
+	buffer_append_u8(line, '\n');
+	output_file_write(printer->file, line->bytes, line->size);
+}
+
 __attribute__((format(printf, 2, 0))) static void append_formatted(struct buffer *out, const char *format,
 								   va_list args)
 {
@@ -50,13 +125,12 @@ void print_line(struct printer *printer, const char *format, ...)
 	va_start(args, format);
 	append_formatted(&line, format, args);
 	va_end(args);
-	buffer_append_u8(&line, '\n');
-	output_file_write(printer->file, line.bytes, line.size);
+	write_line(printer, &line, false);
 }
 
 void print_gap(struct printer *printer)
 {
-	output_file_write(printer->file, "\n", 1);
+	print_line(printer, "%s", "");
 }
 
 static void write_rows(struct printer *printer);
@@ -117,19 +191,6 @@ void print_name_column(struct printer *printer, const char *heading)
 	print_cell(printer, heading);
 }
 
-// Drops trailing spaces, and puts an ellipsis for what lies beyond `most` characters.
-static void trim_line(struct buffer *line, size_t most)
-{
-	while (line->size && line->bytes[line->size - 1] == ' ')
-		line->size--;
-	size_t width = text_width(buffer_text(line));
-	if (width <= most)
-		return;
-	while (width >= most)
-		width -= starts_character((char)line->bytes[--line->size]);
-	buffer_append_text(line, "\u2026");
-}
-
 // On a terminal, a text before the last column gives up its start so as to leave room for that column.
 static size_t widest_cell(const struct printer *printer, const struct table_column *column)
 {
@@ -163,7 +224,7 @@ static void append_name(struct buffer *line, const struct printer *printer, cons
 }
 
 // Returns the first cell of the next row.
-static const char *write_row(struct printer *printer, const char *cell)
+static const char *write_row(struct printer *printer, const char *cell, bool is_marked)
 {
 	SCOPED_BUFFER struct buffer line = { 0 };
 	ARRAY_EACH (column, &printer->columns) {
@@ -174,17 +235,17 @@ static const char *write_row(struct printer *printer, const char *cell)
 		cell += strlen(cell) + 1;
 	}
 	trim_line(&line, printer->most_columns);
-	buffer_append_u8(&line, '\n');
-	output_file_write(printer->file, line.bytes, line.size);
+	write_line(printer, &line, is_marked);
 	return cell;
 }
 
 static void write_rows(struct printer *printer)
 {
 	const char *cells = (const char *)printer->cells.bytes;
-	for (const char *cell = cells; cell < cells + printer->cells.size;)
-		cell = write_row(printer, cell);
-	printer->cells.size = 0;
+	size_t row = 0;
+	for (const char *cell = cells; cell < cells + printer->cells.size; row++)
+		cell = write_row(printer, cell, row && row == printer->marked_row);
+	printer->cells.size = printer->marked_row = 0;
 }
 
 void print_rest(struct printer *printer, size_t rows_left_out)

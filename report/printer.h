@@ -17,6 +17,11 @@ struct printer {
 	size_t most_rows;
 	size_t most_columns; // Of characters.
 
+	// Between printer_begin_screen and printer_end_screen.
+	bool is_on_screen;
+	size_t lines_left;
+	size_t marked_row; // Of the next table, from 1. It is shown in reverse video.
+
 	// The table being filled.
 	ARRAY(struct table_column) columns;
 	struct buffer cells; // Those not yet written. Each ends in a NUL.
@@ -26,6 +31,13 @@ struct printer {
 // `top` is the limit on rows that was asked for, or 0.
 void printer_init(struct printer *printer, struct output_file *file, uint64_t top);
 void printer_deinit(struct printer *printer);
+
+// For redrawing a terminal. The first scrolls away what it shows. Between the other two, lines replace the
+// screen and those that do not fit are dropped. A table leaves room for `other_lines`, and keeps to `top`
+// unless that is 0.
+void printer_make_room(struct printer *printer);
+void printer_begin_screen(struct printer *printer, size_t other_lines, uint64_t top);
+void printer_end_screen(struct printer *printer);
 
 __attribute__((format(printf, 2, 3))) void print_line(struct printer *printer, const char *format, ...);
 void print_gap(struct printer *printer);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cli/selection_options.h"
+#include "common/stream/rotation.h"
 
 // All zeros gives the defaults.
 struct output_options {
@@ -12,12 +13,19 @@ struct output_options {
 	text_list diff;           // The older profile.
 	const char *stats;
 	uint64_t rotate_ns;
+	uint64_t last_ns;
 	uint64_t keep;
 	const char *on_rotate;
 };
 
 // Both fill a struct output_options. `unspool record` lacks the second.
 extern const struct option_group output_options, comparison_options;
+
+// The period of the cuts in the stream; 0 unless the outputs are series of files.
+static inline uint64_t output_period_ns(const struct output_options *options)
+{
+	return options->last_ns ? ENDLESS_PERIOD_NS : options->rotate_ns;
+}
 
 void output_options_deinit(struct output_options *options);
 

@@ -19,9 +19,6 @@ static const struct option_spec specs[] = {
 	{ 0, "by", "function|line|module|thread|process|comm|FIELD",
 	  "what each row stands for; FIELD is one of a tracepoint or probe (default: function)",
 	  OPTION_CUSTOM, .parse = parse_rows },
-	{ 0, "sort", "self|total", "what orders the rows (default: self)", OPTION_CHOICE, FIELD(sort) },
-	{ 'n', "top", "N", "rows in each table (default: 25 on a terminal, else all)", OPTION_COUNT,
-	  FIELD(top), .least = 1 },
 	{ 0, "event", "NAME", "only this event", OPTION_TEXT, FIELD(event) },
 	{ 0, "function", "NAME", "show the callers, callees and lines of this function", OPTION_TEXT,
 	  FIELD(function) },
@@ -43,6 +40,25 @@ static const struct option_spec specs[] = {
 
 const struct option_group report_options = { "Report options", specs, COUNT_OF(specs) };
 
+static const struct option_spec table_specs[] = {
+	{ 0, "sort", "self|total", "what orders the rows (default: self)", OPTION_CHOICE, FIELD(sort) },
+	{ 'n', "top", "N", "rows in each table (default: a screenful; all of a report in a pipe)",
+	  OPTION_COUNT, FIELD(top), .least = 1 },
+};
+
+static const struct option_spec refresh_spec = {
+	0,
+	"refresh",
+	"TIME",
+	"show each interval of this length as it ends (unspool top: 2s)",
+	OPTION_DURATION,
+	FIELD(refresh_ns),
+	.least = NS_PER_MS
+};
+
+const struct option_group table_options = { "Report options", table_specs, COUNT_OF(table_specs) };
+const struct option_group refresh_options = { "Report options", &refresh_spec, 1 };
+
 bool report_options_check(const struct report_options *options, struct error *err)
 {
 	const struct {
@@ -55,6 +71,7 @@ bool report_options_check(const struct report_options *options, struct error *er
 		{ "--waits", options->waits },
 		{ "--source", options->source },
 		{ "--interval", options->interval_ns },
+		{ "--refresh", options->refresh_ns },
 		{ "--diff", options->diff.count, true },
 	}, *given = NULL;
 	for (size_t i = 0; i < COUNT_OF(views); i++) {

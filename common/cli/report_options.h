@@ -27,12 +27,14 @@ struct report_options {
 	uint64_t interval_ns;
 	text_list diff; // The older profile.
 	bool normalize;
+	uint64_t refresh_ns; // Unless 0, the stage is that of `unspool top`.
 
 	const char *event;
 	struct criteria criteria; // For the selection options to fill.
 };
 
-extern const struct option_group report_options; // Fills a struct report_options.
+// These fill a struct report_options. `unspool top` has the last two.
+extern const struct option_group report_options, table_options, refresh_options;
 
 // Fails if options were given that do not go together.
 bool report_options_check(const struct report_options *options, struct error *err);

@@ -61,6 +61,7 @@ static bool spawn(pid_t *pid, char *name, char **head_argv, int socket, struct e
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGINT);
 	sigaddset(&blocked, SIGHUP);
+	sigaddset(&blocked, SIGUSR2); // This one stays blocked.
 	posix_spawnattr_t attributes;
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, &blocked);

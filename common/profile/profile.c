@@ -155,29 +155,34 @@ static bool follow_item(struct profile *profile, struct item *item, struct error
 	return true;
 }
 
-enum read_result profile_next(struct profile *profile, struct item *out)
+bool profile_follow(struct profile *profile, struct item *item)
 {
 	if (profile->must_restart) {
 		tables_deinit(&profile->tables);
 		tables_init(&profile->tables);
 	}
+	profile->must_restart = item->kind == ITEM_RESTART;
 	struct error err;
-	enum read_result result = stream_reader_next_item(profile->reader, out);
-	if (result == READ_RECORD && !follow_item(profile, out, &err)) {
+	if (!follow_item(profile, item, &err)) {
 		stream_reader_reject(profile->reader, &err);
-		result = READ_END;
+		return false;
 	}
-	profile->must_restart = result == READ_RECORD && out->kind == ITEM_RESTART;
+	tally_add(&profile->tally, item);
+	if (item->time && (!profile->first_time || item->time < profile->first_time))
+		profile->first_time = item->time;
+	profile->last_time = MAX(profile->last_time, item->time);
+	return true;
+}
+
+enum read_result profile_next(struct profile *profile, struct item *out)
+{
+	enum read_result result = stream_reader_next_item(profile->reader, out);
+	if (result == READ_RECORD && !profile_follow(profile, out))
+		result = READ_END;
 	if (result == READ_END && !profile->has_ended)
 		profile->tally.skipped_records += stream_reader_skipped(profile->reader);
 	profile->has_ended = result == READ_END;
-	if (result != READ_RECORD)
-		return result;
-	tally_add(&profile->tally, out);
-	if (out->time && (!profile->first_time || out->time < profile->first_time))
-		profile->first_time = out->time;
-	profile->last_time = MAX(profile->last_time, out->time);
-	return READ_RECORD;
+	return result;
 }
 
 bool profile_await(struct profile *profile, struct item *out)

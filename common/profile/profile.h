@@ -73,6 +73,10 @@ void profile_deinit(struct profile *profile);
 // only before the next one. A sample has its names, its counters' totals, and nodes that are in the tables.
 enum read_result profile_next(struct profile *profile, struct item *out);
 
+// The second half of profile_next, for a caller that reads profile->reader itself and hands the items on
+// later. If one is damaged, it returns false and the stream ends.
+bool profile_follow(struct profile *profile, struct item *item);
+
 // Scales a sum of the event's periods or counts, if the kernel multiplexed it. Call it once the sum is
 // complete, since the ratio comes in the stream after the samples.
 static inline uint64_t profile_scale(const struct profile *profile, uint32_t event_index, uint64_t sum)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/deadline.h"
+#include "common/stream/rotation.h"
 
 volatile sig_atomic_t stage_interrupted;
 static volatile sig_atomic_t interrupts_to_outlast, reads_a_pipe;
@@ -35,6 +36,7 @@ void stage_handle_interrupts(const struct endpoint *input)
 	reads_a_pipe = input->queue_socket < 0 && input_has_producer(input->path);
 	interrupts_to_outlast = reads_a_pipe || input->queue_socket >= 0;
 	deadline_prepare();
+	rotation_block_signal();
 	struct sigaction action = { .sa_handler = on_interrupt }, before;
 	sigfillset(&action.sa_mask);
 	sigaction(SIGINT, &action, NULL);

@@ -11,7 +11,7 @@
 // the stream; a pipe's producer has only a second for that after SIGTERM or SIGHUP. The next signal, or the
 // first when reading a file, sets stage_interrupted and interrupts waiting calls. The stage should then end
 // its output at once: after a second signal it has little time (common/base/deadline.h). SIGALRM, which the
-// driver sends, always sets stage_interrupted.
+// driver sends, always sets stage_interrupted. SIGUSR2 is blocked (common/stream/rotation.h).
 void stage_handle_interrupts(const struct endpoint *input);
 extern volatile sig_atomic_t stage_interrupted;
 

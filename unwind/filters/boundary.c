@@ -8,10 +8,13 @@ struct boundary_filter {
 
 static void boundary_write(struct filter *filter, struct item *item)
 {
+	struct rotation *rotation = &((struct boundary_filter *)filter)->rotation;
 	struct item boundary;
+	if (item->kind == ITEM_ROUND)
+		rotation_heed_signal(rotation);
 	if (item_is_note(item, UNSPOOL__NOTE__BODY_BOUNDARY))
 		return;
-	if (rotation_cuts_before(&((struct boundary_filter *)filter)->rotation, item->time, &boundary))
+	if (rotation_cuts_before(rotation, item->time, &boundary))
 		filter_pass(filter, &boundary);
 	filter_pass(filter, item);
 }
