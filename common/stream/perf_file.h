@@ -5,13 +5,8 @@
 #include "common/perf/recording.h"
 
 struct output_file;
-struct perf_file;
 
-// Both arguments must outlive the writer. Write errors stick to the output file.
-struct perf_file *perf_file_begin(struct output_file *file, const struct recording *recording);
-
-// Takes one or more whole records. The last of all must be an End note.
-void perf_file_write(struct perf_file *writer, const void *records, size_t size);
-
-// Writes the features and the header, and frees the writer. The caller commits the file.
-void perf_file_finish(struct perf_file *writer);
+// Between these two, write whole records to the file, the last of them an End note. The recording's events
+// must stay as they are meanwhile. Write errors stick to the file, which the caller commits afterwards.
+void perf_file_begin(struct output_file *file, const struct recording *recording);
+void perf_file_finish(struct output_file *file, const struct recording *recording);

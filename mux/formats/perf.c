@@ -10,7 +10,6 @@ enum { ROUND_RECORDS = 4096 };
 struct perf {
 	const struct writer_context *context;
 	struct recording recording;
-	struct perf_file *file;
 	struct table noted_modules; // Those whose build ids are in the recording, by their row.
 	struct arena frames;
 	struct buffer record;
@@ -23,7 +22,7 @@ static void *perf_open(const struct writer_context *context)
 	struct perf *perf = NEW(struct perf, context);
 	recording_copy(&perf->recording, context->profile->recording);
 	perf->recording.kind = STREAM_UNWOUND;
-	perf->file = perf_file_begin(context->file, &perf->recording);
+	perf_file_begin(context->file, &perf->recording);
 	return perf;
 }
 
@@ -59,7 +58,7 @@ static void rebuild_frames(struct perf *perf, struct stack *stack)
 
 static void write_record(struct perf *perf)
 {
-	perf_file_write(perf->file, perf->record.bytes, perf->record.size);
+	output_file_write(perf->context->file, perf->record.bytes, perf->record.size);
 	perf->record.size = 0;
 }
 
@@ -107,7 +106,7 @@ static void perf_close(void *writer, const struct ending *ending)
 	struct perf *perf = writer;
 	note_encode_end(&perf->recording, ending->outcome, ending->reason, &perf->record);
 	write_record(perf);
-	perf_file_finish(perf->file);
+	perf_file_finish(perf->context->file, &perf->recording);
 	recording_deinit(&perf->recording);
 	table_deinit(&perf->noted_modules);
 	arena_deinit(&perf->frames);

@@ -295,9 +295,9 @@ void synth_save_file(const struct synth *synth, const char *name)
 	struct output_file file;
 	struct error err;
 	cr_assert(output_file_open(&file, scratch_path(name), true, 0644, &err), "%s", err.message);
-	struct perf_file *writer = perf_file_begin(&file, &synth->recording);
-	perf_file_write(writer, records.bytes, records.size);
-	perf_file_finish(writer);
+	perf_file_begin(&file, &synth->recording);
+	output_file_write(&file, records.bytes, records.size);
+	perf_file_finish(&file, &synth->recording);
 	cr_assert(output_file_commit(&file, &err), "%s", err.message);
 	output_file_deinit(&file);
 }

@@ -24,19 +24,11 @@ static void describe_unwound(struct event *event)
 	}
 }
 
-static void write_bytes(struct unwind_output *output, const void *bytes, size_t size)
-{
-	if (output->file)
-		perf_file_write(output->file, bytes, size);
-	else
-		stream_writer_write(output->writer, bytes, size);
-}
-
 static void end_round(struct unwind_output *output)
 {
 	static const struct perf_event_header marker = { RECORD_FINISHED_ROUND, 0, sizeof(marker) };
 	if (output->records_in_round)
-		write_bytes(output, &marker, sizeof(marker));
+		stream_writer_write(output->writer, &marker, sizeof(marker));
 	output->records_in_round = 0;
 }
 
@@ -48,7 +40,7 @@ static void write_item(struct filter *filter, struct item *item)
 	output->samples_written += item->kind == ITEM_SAMPLE;
 	output->encoded.size = 0;
 	item_encode(&output->recording, item, &output->encoded);
-	write_bytes(output, output->encoded.bytes, output->encoded.size);
+	stream_writer_write(output->writer, output->encoded.bytes, output->encoded.size);
 }
 
 static void write_in_rounds(struct filter *filter, struct item *item)
@@ -88,7 +80,7 @@ void output_begin(struct unwind_output *output, struct stream_writer *writer, co
 	if (writer->queue)
 		stream_writer_begin(writer, recording);
 	else
-		output->file = perf_file_begin(&writer->file, recording);
+		perf_file_begin(&writer->file, recording);
 }
 
 bool output_end(struct unwind_output *output, const struct ending *ending, struct error *err)
@@ -102,10 +94,10 @@ bool output_end(struct unwind_output *output, const struct ending *ending, struc
 	SCOPED_BUFFER struct buffer end = { 0 };
 	warnings_encode_raised(&output->recording, &end);
 	note_encode_end(&output->recording, ending->outcome, ending->reason, &end);
-	write_bytes(output, end.bytes, end.size);
-	if (!output->file)
+	stream_writer_write(output->writer, end.bytes, end.size);
+	if (output->writer->queue)
 		return stream_writer_commit(output->writer, err);
-	perf_file_finish(output->file);
+	perf_file_finish(&output->writer->file, &output->recording);
 	if (ending_spares_older_files(ending, output->samples_written))
 		return output_file_salvage(&output->writer->file, err);
 	return stream_writer_commit(output->writer, err);

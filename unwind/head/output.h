@@ -12,7 +12,6 @@ struct unwind_output {
 	struct filter *first;
 	struct recording recording;
 	struct stream_writer *writer;
-	struct perf_file *file; // NULL when writing to a queue.
 	struct buffer encoded;
 	uint32_t records_in_round;
 	uint64_t samples_written;
