@@ -134,7 +134,7 @@ static bool store(const struct option_spec *spec, void *values, const char *text
 	case OPTION_CHOICE:
 		return store_choice(spec->value_name ?: "", text, field, err);
 	case OPTION_CUSTOM:
-		return spec->parse(values, text, err);
+		return spec->parse(field, text, err);
 	default:
 		return store_number(spec, text, field, err);
 	}

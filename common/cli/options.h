@@ -30,8 +30,8 @@ struct option_spec {
 	enum option_type type;
 	size_t offset;        // Of its field in the group's struct.
 	uint64_t least, most; // `most` 0 means no bound.
-	// Gets the whole struct. The option's name is put before the error's message.
-	bool (*parse)(void *values, const char *text, struct error *err);
+	// Gets the field, or without an offset the whole struct. The option's name is put before the error.
+	bool (*parse)(void *field, const char *text, struct error *err);
 };
 
 struct option_group {

@@ -2,19 +2,9 @@
 
 #define FIELD(name) offsetof(struct criteria, name)
 
-static bool parse_focus(void *values, const char *text, struct error *err)
+static bool parse_pattern(void *patterns, const char *text, struct error *err)
 {
-	return patterns_add(&((struct criteria *)values)->stacks.focus, text, err);
-}
-
-static bool parse_ignore(void *values, const char *text, struct error *err)
-{
-	return patterns_add(&((struct criteria *)values)->stacks.ignore, text, err);
-}
-
-static bool parse_hide(void *values, const char *text, struct error *err)
-{
-	return patterns_add(&((struct criteria *)values)->stacks.hide, text, err);
+	return patterns_add(patterns, text, err);
 }
 
 static bool parse_weight(void *values, const char *text, struct error *err)
@@ -29,11 +19,11 @@ static bool parse_weight(void *values, const char *text, struct error *err)
 
 static const struct option_spec stack_specs[] = {
 	{ 0, "focus", "REGEX", "only stacks with a frame whose function, source file or module matches",
-	  OPTION_CUSTOM, .parse = parse_focus },
-	{ 0, "ignore", "REGEX", "leave out the stacks with such a frame", OPTION_CUSTOM,
-	  .parse = parse_ignore },
+	  OPTION_CUSTOM, FIELD(stacks.focus), .parse = parse_pattern },
+	{ 0, "ignore", "REGEX", "leave out the stacks with such a frame", OPTION_CUSTOM, FIELD(stacks.ignore),
+	  .parse = parse_pattern },
 	{ 0, "hide", "REGEX", "leave out such frames, so that their callers get their weight", OPTION_CUSTOM,
-	  .parse = parse_hide },
+	  FIELD(stacks.hide), .parse = parse_pattern },
 	{ 0, "frames", "all|native|python", "which frames to show (default: all)", OPTION_CHOICE,
 	  FIELD(stacks.frames) },
 	{ 0, "min-wait", "TIME", "only the off-CPU waits that took at least this long", OPTION_DURATION,
@@ -44,7 +34,7 @@ static const struct option_spec stack_specs[] = {
 };
 
 // pgrep separates ids by newlines.
-static bool parse_ids(number_list *ids, const char *text, struct error *err)
+static bool parse_ids(void *ids, const char *text, struct error *err)
 {
 	SCOPED_FREE char *copy = xstrdup(text);
 	size_t count = 0;
@@ -52,19 +42,9 @@ static bool parse_ids(number_list *ids, const char *text, struct error *err)
 		uint64_t id;
 		if (!parse_count(word, &id) || id > INT32_MAX)
 			return fail_misuse(err, "expected ids separated by commas, not '%s'", text);
-		ARRAY_PUSH(ids, (uint32_t)id);
+		ARRAY_PUSH((number_list *)ids, (uint32_t)id);
 	}
 	return count || fail_misuse(err, "expected ids separated by commas, but there is none");
-}
-
-static bool parse_pids(void *values, const char *text, struct error *err)
-{
-	return parse_ids(&((struct criteria *)values)->pids, text, err);
-}
-
-static bool parse_tids(void *values, const char *text, struct error *err)
-{
-	return parse_ids(&((struct criteria *)values)->tids, text, err);
 }
 
 static bool parse_time(void *values, const char *text, struct error *err)
@@ -73,8 +53,8 @@ static bool parse_time(void *values, const char *text, struct error *err)
 }
 
 static const struct option_spec sample_specs[] = {
-	{ 'p', "pid", "PIDS", "only these processes", OPTION_CUSTOM, .parse = parse_pids },
-	{ 't', "tid", "TIDS", "only these threads", OPTION_CUSTOM, .parse = parse_tids },
+	{ 'p', "pid", "PIDS", "only these processes", OPTION_CUSTOM, FIELD(pids), .parse = parse_ids },
+	{ 't', "tid", "TIDS", "only these threads", OPTION_CUSTOM, FIELD(tids), .parse = parse_ids },
 	{ 0, "comm", "NAME", "only the threads or processes with this name", OPTION_TEXT, FIELD(comm) },
 	{ 0, "time", "START,END",
 	  "only this time: from the start (1s,2.5s) or of day (14:03,14:05:30); either may be left out",

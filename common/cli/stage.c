@@ -9,28 +9,13 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-static bool parse_descriptor(const char *text, int *fd, struct error *err)
+static bool parse_descriptor(void *fd, const char *text, struct error *err)
 {
 	uint64_t number;
 	if (!parse_count(text, &number) || number > INT_MAX)
 		return fail_misuse(err, "'%s' is not a descriptor", text);
-	*fd = (int)number;
+	*(int *)fd = (int)number;
 	return true;
-}
-
-static bool parse_queue_in(void *values, const char *text, struct error *err)
-{
-	return parse_descriptor(text, &((struct stage_options *)values)->input.queue_socket, err);
-}
-
-static bool parse_queue_out(void *values, const char *text, struct error *err)
-{
-	return parse_descriptor(text, &((struct stage_options *)values)->output.queue_socket, err);
-}
-
-static bool parse_old_queue_in(void *values, const char *text, struct error *err)
-{
-	return parse_descriptor(text, &((struct stage_options *)values)->old_input.queue_socket, err);
 }
 
 static bool fail_for_two_inputs(const char *first, const char *second, struct error *err)
@@ -49,23 +34,21 @@ static bool parse_input(void *values, const char *text, struct error *err)
 	return true;
 }
 
-static bool parse_stats(void *values, const char *text, struct error *err)
-{
-	return parse_descriptor(text, &((struct stage_options *)values)->run_stats_fd, err);
-}
+#define FIELD(name) offsetof(struct stage_options, name)
 
 static const struct option_spec input_spec = { 'i',           "input",
 					       "FILE",        "read this instead of standard input",
 					       OPTION_CUSTOM, .parse = parse_input };
 static const struct option_spec output_spec = { 'o',         "output",
 						"FILE",      "write this instead of standard output",
-						OPTION_TEXT, offsetof(struct stage_options, output.path) };
+						OPTION_TEXT, FIELD(output.path) };
 static const struct option_spec link_specs[] = {
-	{ 0, "queue-in", "FD", NULL, OPTION_CUSTOM, .parse = parse_queue_in },
-	{ 0, "old-queue-in", "FD", NULL, OPTION_CUSTOM, .parse = parse_old_queue_in },
-	{ 0, "queue-out", "FD", NULL, OPTION_CUSTOM, .parse = parse_queue_out },
-	{ 0, "run-stats", "FD", NULL, OPTION_CUSTOM, .parse = parse_stats },
-	{ 0, "selected-event", "NAME", NULL, OPTION_TEXT, offsetof(struct stage_options, selected_event) },
+	{ 0, "queue-in", "FD", NULL, OPTION_CUSTOM, FIELD(input.queue_socket), .parse = parse_descriptor },
+	{ 0, "old-queue-in", "FD", NULL, OPTION_CUSTOM, FIELD(old_input.queue_socket),
+	  .parse = parse_descriptor },
+	{ 0, "queue-out", "FD", NULL, OPTION_CUSTOM, FIELD(output.queue_socket), .parse = parse_descriptor },
+	{ 0, "run-stats", "FD", NULL, OPTION_CUSTOM, FIELD(run_stats_fd), .parse = parse_descriptor },
+	{ 0, "selected-event", "NAME", NULL, OPTION_TEXT, FIELD(selected_event) },
 };
 
 const struct option_group stage_input_options = { "Stream options", &input_spec, 1 };
