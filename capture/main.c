@@ -97,7 +97,7 @@ static void describe_command_line(struct capture *capture)
 		recording_set_command_line(recording, capture->argv);
 		return;
 	}
-	text_list words = { 0 };
+	SCOPED_ARRAY text_list words = { 0 };
 	ARRAY_PUSH(&words, "unspool");
 	ARRAY_PUSH(&words, "record");
 	char **argument = capture->argv + 1;
@@ -108,7 +108,6 @@ static void describe_command_line(struct capture *capture)
 		ARRAY_PUSH(&words, *argument);
 	ARRAY_PUSH(&words, NULL);
 	recording_set_command_line(recording, (char *const *)words.items);
-	ARRAY_DEINIT(&words);
 }
 
 static void describe_recording(struct capture *capture)

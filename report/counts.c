@@ -29,7 +29,7 @@ static void print_start_cell(struct view *view, uint64_t interval)
 void view_intervals(struct view *view, const struct event_digest *event)
 {
 	struct printer *printer = &view->printer;
-	standings list = in_time_order(&event->amounts);
+	SCOPED_ARRAY standings list = in_time_order(&event->amounts);
 	print_number_column(printer, "Second");
 	print_number_column(printer, "Samples");
 	if (event->is_by_period)
@@ -44,7 +44,6 @@ void view_intervals(struct view *view, const struct event_digest *event)
 		print_share_cell(printer, sums[SUM_WEIGHT], event->weight);
 	}
 	print_table(printer, list.count);
-	ARRAY_DEINIT(&list);
 }
 
 // One member of a group over another, as places in the group.
@@ -169,7 +168,7 @@ static void print_group_totals(struct printer *printer, struct group group)
 static void print_group_over_time(struct view *view, struct group *group)
 {
 	const struct sums *counters = &group->leader->counters;
-	standings list = in_time_order(counters);
+	SCOPED_ARRAY standings list = in_time_order(counters);
 	print_number_column(&view->printer, "Second");
 	print_counter_columns(&view->printer, group);
 	for (size_t i = 0; i < intervals_to_fill(view, list.count); i++) {
@@ -177,7 +176,6 @@ static void print_group_over_time(struct view *view, struct group *group)
 		print_counter_cells(&view->printer, group, sums_row(counters, list.items[i].number));
 	}
 	print_table(&view->printer, list.count);
-	ARRAY_DEINIT(&list);
 }
 
 // What was counted since the group's previous sample goes to the place where this one was taken.
@@ -188,7 +186,7 @@ static void print_group_by_row(struct view *view, struct group *group)
 	for (size_t i = 0; i < counters->keys.count; i++)
 		add_counts(sums_for(&by_row, rows_of_node(&view->rows, (uint32_t)counters->keys.items[i])),
 			   counters, i);
-	standings list = { 0 };
+	SCOPED_ARRAY standings list = { 0 };
 	for (uint32_t i = 0; i < by_row.keys.count; i++)
 		ARRAY_PUSH(&list, { (uint32_t)by_row.keys.items[i], sums_row(&by_row, i)[0],
 				    sums_row(&by_row, i)[by_row.width > 1] });
@@ -201,7 +199,6 @@ static void print_group_by_row(struct view *view, struct group *group)
 		rows_print_cells(&view->rows, row, &view->printer);
 	}
 	print_table(&view->printer, list.count);
-	ARRAY_DEINIT(&list);
 	sums_deinit(&by_row);
 }
 
@@ -225,7 +222,7 @@ void view_counters(struct view *view, const struct digest *digest, const struct 
 void view_wakeups(struct view *view, const struct event_digest *event)
 {
 	struct printer *printer = &view->printer;
-	standings list = { 0 };
+	SCOPED_ARRAY standings list = { 0 };
 	for (uint32_t row = 0; row < event->wakeups.keys.count; row++) {
 		const uint64_t *sums = sums_row(&event->wakeups, row);
 		ARRAY_PUSH(&list,
@@ -249,5 +246,4 @@ void view_wakeups(struct view *view, const struct event_digest *event)
 		print_cell(printer, call_tree_text(view->tree, wakeup->function));
 	}
 	print_table(printer, list.count);
-	ARRAY_DEINIT(&list);
 }

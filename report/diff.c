@@ -69,7 +69,7 @@ static void print_change(struct view *view, const struct side *old, const struct
 
 static void print_changes(struct view *view, const struct side *old, const struct side *new)
 {
-	standings list = { 0 };
+	SCOPED_ARRAY standings list = { 0 };
 	size_t left_out = 0;
 	for (uint32_t row = 0; row < rows_count(&view->rows); row++) {
 		if (!old->rows.weights[row] && !new->rows.weights[row])
@@ -95,7 +95,6 @@ static void print_changes(struct view *view, const struct side *old, const struc
 	if (left_out)
 		print_line(printer, "  %s%s unchanged, or within sampling noise (-v shows them)",
 			   list.count ? "... and " : "all ", format_count(left_out).text);
-	ARRAY_DEINIT(&list);
 }
 
 static void print_totals(struct view *view, const struct event_digest *old, const struct event_digest *new)

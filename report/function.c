@@ -95,7 +95,7 @@ static void print_neighbours(struct view *view, const struct event_digest *event
 			     const struct row_weights *neighbours)
 {
 	struct printer *printer = &view->printer;
-	standings list = { 0 };
+	SCOPED_ARRAY standings list = { 0 };
 	for (uint32_t row = 0; row < rows_count(&view->rows); row++)
 		if (neighbours->weights[row])
 			ARRAY_PUSH(&list, { row, neighbours->weights[row] });
@@ -112,7 +112,6 @@ static void print_neighbours(struct view *view, const struct event_digest *event
 		rows_print_cells(&view->rows, list.items[i].number, printer);
 	}
 	print_table(printer, list.count);
-	ARRAY_DEINIT(&list);
 }
 
 void view_function(struct view *view, const struct event_digest *event, uint32_t function)

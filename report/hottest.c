@@ -55,7 +55,7 @@ void view_hottest(struct view *view, const struct rows *rows, const struct event
 	SCOPED_WEIGHTS struct row_weights self = rows_self(rows, event);
 	SCOPED_WEIGHTS struct row_weights total = rows_total(rows, event);
 	bool is_by_total = function || view->options->sort == SORT_TOTAL;
-	standings list = { 0 };
+	SCOPED_ARRAY standings list = { 0 };
 	for (uint32_t row = 0; row < rows_count(rows); row++)
 		if (total.weights[row] && (!function || rows_key(rows, row)->name == function))
 			ARRAY_PUSH(&list, { row, (is_by_total ? total : self).weights[row],
@@ -79,5 +79,4 @@ void view_hottest(struct view *view, const struct rows *rows, const struct event
 		rows_print_cells(rows, row, printer);
 	}
 	print_table(printer, list.count);
-	ARRAY_DEINIT(&list);
 }

@@ -17,7 +17,7 @@ static void print_stack(struct view *view, const struct event_digest *event, con
 void view_stacks(struct view *view, const struct event_digest *event)
 {
 	struct printer *printer = &view->printer;
-	standings list = { 0 };
+	SCOPED_ARRAY standings list = { 0 };
 	for (size_t i = 0; i < event->amounts.keys.count; i++)
 		ARRAY_PUSH(&list, { (uint32_t)event->amounts.keys.items[i],
 				    sums_row(&event->amounts, i)[SUM_WEIGHT] });
@@ -34,5 +34,4 @@ void view_stacks(struct view *view, const struct event_digest *event)
 	}
 	print_table(printer, 0);
 	print_rest(printer, list.count - shown);
-	ARRAY_DEINIT(&list);
 }

@@ -13,9 +13,7 @@ enum {
 
 void diagnostics_deinit(struct diagnostics *diagnostics)
 {
-	ARRAY_EACH (warning, &diagnostics->warnings)
-		free(*warning);
-	ARRAY_DEINIT(&diagnostics->warnings);
+	owned_texts_deinit(&diagnostics->warnings);
 	intern_deinit(&diagnostics->skipped);
 }
 

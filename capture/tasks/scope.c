@@ -28,9 +28,7 @@ struct scope *scope_create(const struct scope_rules *rules)
 {
 	if (!scope_drops_processes(rules) && !rules->excludes_kernel_threads)
 		return NULL;
-	struct scope *scope = xcalloc(1, sizeof(*scope));
-	scope->rules = rules;
-	return scope;
+	return NEW(struct scope, rules);
 }
 
 void scope_destroy(struct scope *scope)

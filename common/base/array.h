@@ -51,5 +51,8 @@ static inline void *array_grow(void *items, size_t *capacity, size_t wanted, siz
 #define ARRAY_SORT(array, compare) \
 	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare) : (void)0)
 
+// Frees a local array at the end of its scope. That works because the items are its first member.
+#define SCOPED_ARRAY SCOPED_FREE
+
 #define ARRAY_DEINIT(array) \
 	(free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)

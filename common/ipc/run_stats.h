@@ -44,7 +44,6 @@ struct run_stats {
 	// From capture: samples lost to its rings or its queue, plus those queued whose
 	// event_keeps_its_samples.
 	_Atomic uint64_t samples_taken;
-	_Atomic bool is_live;              // The driver has started a capture.
 	_Atomic uint64_t printed_warnings; // A bit for each enum warning_kind, which any stage may set.
 	_Atomic bool has_lost_a_stage;     // The driver has seen one die.
 	// Set by capture when the recording itself succeeded; its exit status is then the command's.

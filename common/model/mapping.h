@@ -1,8 +1,9 @@
 // A mapping puts a part of a module into an address space.
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
+
+#include "common/base/memory.h"
 
 struct mapping {
 	uint64_t start, end, file_offset; // In anonymous memory, offsets are addresses.
@@ -20,15 +21,7 @@ struct space {
 // The index of the mapping that holds the address, else of the next one above it.
 static inline size_t space_first_ending_after(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (space->mappings[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(i, space->count, space->mappings[i].end <= address);
 }
 
 static inline const struct mapping *space_mapping_at(const struct space *space, uint64_t address)

@@ -339,8 +339,7 @@ struct pool *pool_create(const struct pool_config *config)
 {
 	raise_descriptor_limit();
 	signal(SIGCHLD, SIG_DFL); // If it came ignored, there would be no status to wait for.
-	struct pool *pool = xcalloc(1, sizeof(*pool));
-	pool->config = *config;
+	struct pool *pool = NEW(struct pool, *config);
 	pool->members = xcalloc(config->worker_count, sizeof(*pool->members));
 	pool->polled = xcalloc(2 * config->worker_count + MAX_OTHER_FDS, sizeof(*pool->polled));
 	run_stats_own_stage()->worker_count = (uint32_t)config->worker_count;

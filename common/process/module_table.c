@@ -51,14 +51,12 @@ struct module_table {
 static struct module_entry *add_entry(struct module_table *table, const struct wanted_file *wanted,
 				      enum module_kind kind)
 {
-	struct module_entry *entry = xcalloc(1, sizeof(*entry));
+	struct module_entry *entry = NEW(struct module_entry, .wanted = *wanted, .fd = -1);
 	entry->module = (struct module){ .number = (uint32_t)table->entries.count,
 					 .kind = kind,
 					 .build_id = wanted->build_id,
 					 .path = xstrdup(wanted->path) };
-	entry->wanted = *wanted;
 	entry->wanted.path = entry->module.path;
-	entry->fd = -1;
 	ARRAY_PUSH(&table->entries, entry);
 	return entry;
 }
@@ -66,10 +64,7 @@ static struct module_entry *add_entry(struct module_table *table, const struct w
 struct module_table *module_table_create(const struct recording *recording, const struct search_paths *search,
 					 bool is_live)
 {
-	struct module_table *table = xcalloc(1, sizeof(*table));
-	table->recording = recording;
-	table->search = search;
-	table->is_live = is_live;
+	struct module_table *table = NEW(struct module_table, recording, search, is_live);
 	table->is_this_kernel = recording_is_from_this_kernel(recording);
 	add_entry(table, &(struct wanted_file){ .path = "[unknown]" }, MODULE_UNKNOWN);
 	return table;

@@ -138,15 +138,11 @@ static struct thread *thread_of(struct spaces *spaces, uint32_t pid, uint32_t ti
 		forget_thread(spaces, thread);
 	struct process *process = table_pointer(&spaces->processes, pid);
 	if (!process) {
-		process = table_put(&spaces->processes, pid)->pointer = xcalloc(1, sizeof(*process));
-		process->pid = pid;
-		process->uid = UINT32_MAX;
-		process->image = ++spaces->serial;
+		process = table_put(&spaces->processes, pid)->pointer =
+			NEW(struct process, pid, .uid = UINT32_MAX, .image = ++spaces->serial);
 		TAILQ_INIT(&process->threads);
 	}
-	thread = table_put(&spaces->threads, tid)->pointer = xcalloc(1, sizeof(*thread));
-	thread->tid = tid;
-	thread->process = process;
+	thread = table_put(&spaces->threads, tid)->pointer = NEW(struct thread, tid, .process = process);
 	if (tid == pid)
 		TAILQ_INSERT_HEAD(&process->threads, thread, in_process);
 	else

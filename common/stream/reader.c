@@ -379,9 +379,8 @@ enum read_result stream_reader_next_item(struct stream_reader *reader, struct it
 void stream_reader_encode_end(const struct stream_reader *reader, const struct ending *ending,
 			      struct buffer *out)
 {
-	Unspool__Counts counts = UNSPOOL__COUNTS__INIT;
-	counts.skipped_records = reader->skipped;
-	if ((counts.has_skipped_records = reader->skipped != 0))
+	Unspool__Counts counts = MESSAGE(unspool__counts, WITH(skipped_records, reader->skipped));
+	if (reader->skipped)
 		note_encode(&reader->recording, &NOTE_OF(COUNTS, .counts = &counts), out);
 	warnings_encode_raised(&reader->recording, out);
 	note_encode_end(&reader->recording, ending->outcome, ending->reason, out);

@@ -59,8 +59,7 @@ static struct text_span lines_of(struct script *script, const struct node_row *n
 		return script->spans.items[index];
 	if (lines->size > MAX_CACHED_BYTES)
 		lines->size = script->spans.count = 0;
-	while (script->spans.count <= index)
-		ARRAY_PUSH(&script->spans, { 0 });
+	ARRAY_COVER(&script->spans, index + 1);
 	const struct tables *tables = &script->context->profile->tables;
 	const struct location_row *location = &tables->locations.items[node->location];
 	size_t start = lines->size;

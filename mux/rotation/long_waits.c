@@ -46,7 +46,7 @@ static struct node_row copy_frame(struct tables *to, const struct tables *from, 
 // twice.
 static uint32_t copy_stack(struct tables *to, const struct tables *from, uint32_t node, struct table *copied)
 {
-	ARRAY(uint32_t) path = { 0 };
+	SCOPED_ARRAY ARRAY(uint32_t) path = { 0 };
 	for (; node && !table_find(copied, node); node = from->nodes.items[node].caller)
 		ARRAY_PUSH(&path, node);
 	uint32_t copy = node ? (uint32_t)table_find(copied, node)->number : 0;
@@ -57,7 +57,6 @@ static uint32_t copy_stack(struct tables *to, const struct tables *from, uint32_
 		table_put(copied, node)->number = copy = (uint32_t)to->nodes.count;
 		ARRAY_PUSH(&to->nodes, row);
 	}
-	ARRAY_DEINIT(&path);
 	return copy;
 }
 

@@ -35,8 +35,7 @@ static uint32_t add_module(struct kernel_space *kernel, const char *path)
 
 struct kernel_space *kernel_space_create(const struct recording *recording)
 {
-	struct kernel_space *kernel = xcalloc(1, sizeof(*kernel));
-	kernel->recording = recording;
+	struct kernel_space *kernel = NEW(struct kernel_space, recording);
 	add_module(kernel, IMAGE_PATH);
 	return kernel;
 }

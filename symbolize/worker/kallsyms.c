@@ -173,14 +173,7 @@ uint64_t kallsyms_address_of(struct kallsyms *symbols, const char *name)
 static bool find_in(const struct kernel_symbol_list *symbols, uint64_t address, struct kernel_symbol *out)
 {
 	const struct symbol *list = symbols->items;
-	size_t low = 0, high = symbols->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (list[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = PARTITION_POINT(i, symbols->count, list[i].address <= address);
 	if (!low || !list[low - 1].is_code)
 		return false;
 	const struct symbol *symbol = &list[low - 1]; // Of several at one address, the last, as in perf.

@@ -22,10 +22,7 @@ struct kernel_names {
 
 struct kernel_names *kernel_names_create(const struct kernel_identity *identity, bool is_given)
 {
-	struct kernel_names *names = xcalloc(1, sizeof(*names));
-	names->identity = *identity;
-	names->is_given = is_given;
-	return names;
+	return NEW(struct kernel_names, *identity, is_given);
 }
 
 // Asks the head for a list of symbols, and keeps it if it has addresses that can be matched with the

@@ -12,8 +12,7 @@ struct html {
 
 static void *html_open(const struct writer_context *context)
 {
-	struct html *html = xcalloc(1, sizeof(*html));
-	html->context = context;
+	struct html *html = NEW(struct html, context);
 	weights_init(&html->weights);
 	return html;
 }
