@@ -176,8 +176,8 @@ static void pass_signal_on(struct pipeline *pipeline, const siginfo_t *info)
 	struct sigaction action;
 	bool is_ignored =
 		info->si_signo == SIGHUP && !sigaction(SIGHUP, NULL, &action) && action.sa_handler == SIG_IGN;
-	bool came_from_terminal =
-		info->si_code == SI_KERNEL && info->si_signo == SIGINT; // So all have had it.
+	// The terminal sends its Ctrl-C to every stage itself.
+	bool came_from_terminal = info->si_code == SI_KERNEL && info->si_signo == SIGINT;
 	if (info->si_signo == SIGCHLD || is_ignored)
 		return;
 	if (deadline_note_signal() && !pipeline->hurried_since)

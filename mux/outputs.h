@@ -23,8 +23,8 @@ struct outputs {
 	struct hooks hooks;
 	bool has_ended_before, has_lost_a_reader;
 	uint64_t finished_count;
-	struct buffer
-		finished_names; // With sizes, of the files that ended last: "a.txt (1.5 KB), b.html (2 MB)".
+	// The files that ended last, with their sizes: "a.txt (1.5 KB), b.html (2 MB)".
+	struct buffer finished_names;
 };
 
 // Checks the options, which must outlive the set, and creates the files.

@@ -43,7 +43,7 @@ static const struct {
 	{ "dummy", SOFTWARE(DUMMY) },
 };
 
-// A cache event's name is one of each list, and its config their places.
+// A cache event's name joins one word from each list, and its config holds their indexes.
 static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node" };
 static const char *const cache_outcomes[][2] = {
 	{ "loads", "load-misses" },

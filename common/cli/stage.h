@@ -26,7 +26,8 @@ extern const struct option_group stage_link_options;
 // Takes the paths given to --diff. Fails if there are several, unless the driver merges them.
 bool stage_name_old_input(struct stage_options *options, const text_list *paths, struct error *err);
 
-// Joins the run_stats and ignores SIGPIPE and SIGXFSZ. Descriptors from the driver become close-on-exec.
+// Maps the run's shared statistics, and ignores SIGPIPE and SIGXFSZ. The driver's descriptors become
+// close-on-exec.
 bool stage_begin(const struct stage_options *options, enum stage stage, struct error *err);
 
 // Fails if writing the one would replace the other.

@@ -1,6 +1,6 @@
-// A sheet of shared memory on which the processes of one run post the figures that vary from run to run,
-// so that none has to travel in a stream. Each field has one writer. A stage in a shell pipeline has a
-// run_stats to itself. There is one run_stats per process, so these functions take none as an argument.
+// Shared memory in which the processes of one run post their memory use, CPU time and progress. Each field
+// has one writer. A stage in a shell pipeline shares these statistics with nobody. A process belongs to one
+// run, so the functions here take no argument that names it.
 #pragma once
 
 #include <stdatomic.h>
@@ -20,7 +20,7 @@ enum stage {
 };
 enum { MAX_WORKERS = 256 };
 
-// For a worker, these cover all the processes that have filled its place.
+// A worker's figures include those of the workers that it has replaced.
 struct process_figures {
 	_Atomic int32_t pid; // 0 if it never started.
 	_Atomic uint32_t restarts;
@@ -38,8 +38,8 @@ struct stage_figures {
 
 struct run_stats {
 	struct stage_figures stages[STAGE_COUNT];
-	_Atomic uint64_t input_done,
-		input_total;             // Bytes, from the unwind head. The total is 0 unless a file.
+	// How many bytes of its input the unwind head has read. The total is 0 unless that is a file.
+	_Atomic uint64_t input_done, input_total;
 	_Atomic uint64_t samples_passed; // That the unwind head has written by then.
 	// From capture: samples lost to its rings or its queue, plus those queued whose
 	// event_keeps_its_samples.
@@ -50,10 +50,10 @@ struct run_stats {
 	_Atomic bool capture_succeeded;
 };
 
-// Creates a run_stats and returns its descriptor, or -1.
+// Creates the shared memory for a new run, and returns its descriptor or -1.
 int run_stats_create(struct error *err);
 
-// Joins the driver's run_stats, or for -1 makes a private one. Without this call, figures go nowhere.
+// Maps the driver's statistics, or for -1 makes private ones. Without this call, figures go nowhere.
 bool run_stats_join(int fd, enum stage stage, struct error *err);
 
 struct run_stats *run_stats(void);

@@ -1,7 +1,7 @@
 #include "common/process/mappings.h"
 
 // The kernel never reports an unmapping, so a JIT that scatters its code would add mappings for ever.
-// In a set this large, neighbouring stretches of anonymous code are joined across the gap between them.
+// In a set this large, neighbouring ranges of anonymous code are joined across the gap between them.
 enum { CROWDED_COUNT = 4096 };
 
 // There is room at both ends, since addresses are handed out downward as often as upward.

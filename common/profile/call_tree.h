@@ -10,7 +10,7 @@ enum frame_detail {
 	DETAIL_NAME,     // The name, made printable and free of semicolons.
 	DETAIL_FUNCTION, // The name as it is, and the name of the module's file, whichever folder and build.
 	DETAIL_LINE,     // The name as it is, module, role, file and line.
-	DETAIL_ADDRESS,  // Also the linkage name and the place in the module.
+	DETAIL_ADDRESS,  // Also the linkage name and the address in the module.
 };
 
 enum frame_role {

@@ -1,5 +1,5 @@
-// Says what is known of a place in a module: its rule, its row, what its code does. All processes share
-// what it has learnt, and it forgets wholesale when there is too much.
+// Caches what walks need to know of each address in a module: its rule, its CFI row, and what its code does.
+// It is keyed by module, so all profiled processes share it. A table that grows too large is emptied.
 #pragma once
 
 #include "common/base/table.h"
@@ -33,7 +33,7 @@ struct module_address {
 
 void rule_cache_deinit(struct rule_cache *cache);
 
-// Takes over the image.
+// Takes over the module, which replaces any of the same number.
 void rule_cache_add(struct rule_cache *cache, struct unwind_module *image);
 
 static inline struct module_address place_in(const struct mapping *mapping, uint64_t pc, bool is_return)
@@ -44,14 +44,14 @@ static inline struct module_address place_in(const struct mapping *mapping, uint
 
 enum { MODULE_OFFSET_BITS = 39 };
 
-// Distinct for all places that have a file behind them.
+// Distinct for all addresses that have a file behind them.
 static inline uint64_t module_address_key(struct module_address where)
 {
 	uint64_t offset = MIN(where.file_offset, (UINT64_C(1) << MODULE_OFFSET_BITS) - 1);
 	return ((uint64_t)where.module << MODULE_OFFSET_BITS | offset) << 1 | where.is_return;
 }
 
-// Returns the loaded image and the place's address in it, or NULL. Until rule_cache_leave, a crash is put
+// Returns the module, loaded, and the address in its file; or NULL. Until rule_cache_leave, a crash is put
 // down to this module.
 struct unwind_module *rule_cache_enter(struct rule_cache *cache, struct module_address where,
 				       uint64_t *address);
@@ -87,7 +87,7 @@ enum step_result rule_cache_step_by_row(struct rule_cache *cache, struct module_
 struct rule rule_cache_way_out(struct rule_cache *cache, struct module_address where,
 			       enum jump_reading reading);
 
-// Whether the call before a return address can lead to a place without another call.
+// Whether the call before a return address can lead to a callee without another call.
 enum call_link {
 	LINK_NONE,
 	LINK_POSSIBLE, // By an indirect call or jump, or by code that we cannot read.
