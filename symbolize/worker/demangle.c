@@ -1,9 +1,11 @@
 #include "symbolize/worker/demangle.h"
 
+#include <ctype.h>
 #include <setjmp.h>
 
 #include "common/base/buffer.h"
 #include "common/base/text.h"
+#include "symbolize/worker/demangle_java.h"
 
 #define LIBIBERTY_H // Keeps out libiberty.h, whose allocators clash with ours.
 #if __has_include(<libiberty/demangle.h>)
@@ -71,15 +73,36 @@ static bool demangle_d(const char *name, struct buffer *out)
 	return readable;
 }
 
+// After "caml" comes a path of modules, joined by "__", in which "$XX" stands for a byte of an operator's
+// name.
+static bool demangle_ocaml(const char *name, struct buffer *out)
+{
+	const char *at = name + strlen("caml");
+	if (!isupper((unsigned char)*at))
+		return false;
+	while (*at) {
+		bool is_hex =
+			at[0] == '$' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+		uint8_t escaped = is_hex ? (uint8_t)strtoul((char[]){ at[1], at[2], '\0' }, NULL, 16) : 0;
+		bool is_dot = starts_with(at, "__");
+		buffer_append_u8(out, escaped ?: is_dot ? '.' : (uint8_t)*at);
+		at += escaped ? 3 : is_dot ? 2 : 1;
+	}
+	return true;
+}
+
 bool demangle(const char *name, struct buffer *out)
 {
-	if (name[0] != '_' || strlen(name) > MAX_MANGLED_BYTES)
+	if (strlen(name) > MAX_MANGLED_BYTES)
 		return false;
+	if (name[0] != '_')
+		return starts_with(name, "caml") ? demangle_ocaml(name, out) : demangle_java(name, out);
 	if (name[1] == 'D')
 		return demangle_d(name, out);
 	// Rust's legacy names are valid C++ names too, so Rust goes first.
 	bool may_be_rust = name[1] == 'R' || (starts_with(name, "_ZN") && strstr(name, "17h"));
 	if (may_be_rust && run_demangler(rust_demangle_callback, DMGL_NO_OPTS, name, out))
 		return true;
-	return name[1] == 'Z' && run_demangler(cplus_demangle_v3_callback, DMGL_NO_RECURSE_LIMIT, name, out);
+	return (name[1] == 'Z' || name[1] == 'G') &&
+	       run_demangler(cplus_demangle_v3_callback, DMGL_NO_RECURSE_LIMIT, name, out);
 }

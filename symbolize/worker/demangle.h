@@ -1,4 +1,5 @@
-// Makes C++, Rust and D names readable, without parameter lists or hashes, as perf shows them.
+// Makes C++, Rust, D, OCaml and Java names readable, as perf shows them: without hashes and, except for Java,
+// without parameter lists.
 #pragma once
 
 #include <stdbool.h>
