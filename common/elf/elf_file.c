@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "common/base/error.h"
@@ -23,27 +24,63 @@ static void read_segments(struct elf_file *file)
 	}
 }
 
-static uint64_t stamp_of(int fd)
+static uint64_t stamp_of(int fd, uint64_t start)
 {
 	struct stat status = { 0 };
 	fstat(fd, &status);
 	const uint64_t facts[] = { status.st_dev,         status.st_ino,          status.st_size,
 				   status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
 				   status.st_ctim.tv_nsec };
-	uint64_t stamp = 0;
+	uint64_t stamp = start;
 	for (size_t i = 0; i < COUNT_OF(facts); i++)
 		stamp = hash_u64(stamp ^ facts[i]);
 	return stamp;
 }
 
+// Before Linux 6.0, `perf inject --jit` wrote files that have sections only.
+static void read_sections_as_segments(struct elf_file *file)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
+		    (header.sh_flags & SHF_ALLOC) && header.sh_offset <= file->size)
+			ARRAY_PUSH(&file->segments,
+				   { .file_offset = header.sh_offset,
+				     .file_size = MIN(header.sh_size, file->size - header.sh_offset),
+				     .address = header.sh_addr,
+				     .is_executable = header.sh_flags & SHF_EXECINSTR });
+}
+
+// libelf may write to an image that it did not map itself, so the mapping is a private one that allows it.
+static struct elf_file begin_inside(int fd, uint64_t start)
+{
+	struct stat status;
+	size_t size = fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
+	char *whole = size > start
+			      ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0)
+			      : MAP_FAILED;
+	if (whole == MAP_FAILED)
+		return (struct elf_file){ 0 };
+	return (struct elf_file){ elf_memory(whole + start, size - start), (uint8_t *)whole + start,
+				  size - start, start };
+}
+
 bool elf_file_open(struct elf_file *file, int fd, struct error *err)
 {
+	return elf_file_open_at(file, fd, 0, err);
+}
+
+bool elf_file_open_at(struct elf_file *file, int fd, uint64_t start, struct error *err)
+{
 	elf_version(EV_CURRENT);
-	*file = (struct elf_file){ .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) };
+	*file = start ? begin_inside(fd, start)
+		      : (struct elf_file){ .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) };
 	GElf_Ehdr header = { 0 };
-	if (file->elf && gelf_getehdr(file->elf, &header) && header.e_ident[EI_DATA] == ELFDATA2LSB)
+	bool is_usable =
+		file->elf && gelf_getehdr(file->elf, &header) && header.e_ident[EI_DATA] == ELFDATA2LSB;
+	if (is_usable && !start)
 		file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
-	if (!file->bytes) {
+	if (!is_usable || !file->bytes) {
 		elf_file_deinit(file);
 		return fail(err, "not a readable little-endian ELF file");
 	}
@@ -51,21 +88,26 @@ bool elf_file_open(struct elf_file *file, int fd, struct error *err)
 	file->machine = header.e_machine;
 	file->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
 	file->entry = header.e_entry;
-	build_id_read(fd, &file->build_id);
-	file->stamp = stamp_of(fd);
+	build_id_read_at(fd, start, &file->build_id);
+	file->stamp = stamp_of(fd, start);
 	read_segments(file);
+	if (!header.e_phnum)
+		read_sections_as_segments(file);
 	return true;
 }
 
 void elf_file_deinit(struct elf_file *file)
 {
 	elf_end(file->elf);
+	if (file->start)
+		munmap((void *)(file->bytes - file->start), file->start + file->size);
 	ARRAY_DEINIT(&file->segments);
 	*file = (struct elf_file){ 0 };
 }
 
 bool elf_file_address(const struct elf_file *file, uint64_t file_offset, uint64_t *address)
 {
+	file_offset -= file->start;
 	// By exact range, not by page: lld puts several segments on one page of the file.
 	ARRAY_EACH (segment, &file->segments) {
 		if (file_offset - segment->file_offset < segment->file_size) {

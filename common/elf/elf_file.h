@@ -21,6 +21,7 @@ struct elf_file {
 	Elf *elf;
 	const uint8_t *bytes;
 	size_t size;
+	uint64_t start;   // Where `bytes` lie in a larger file, all of which is then mapped; else 0.
 	uint16_t machine; // EM_*
 	bool is_64_bit;
 	uint64_t entry;
@@ -31,9 +32,10 @@ struct elf_file {
 
 // The descriptor stays the caller's and may be closed at once.
 bool elf_file_open(struct elf_file *file, int fd, struct error *err);
+bool elf_file_open_at(struct elf_file *file, int fd, uint64_t start, struct error *err);
 void elf_file_deinit(struct elf_file *file);
 
-// Turns an offset in the file into the address that symbols, DWARF and CFI use.
+// Turns an offset in the whole file into the address that symbols, DWARF and CFI use.
 bool elf_file_address(const struct elf_file *file, uint64_t file_offset, uint64_t *address);
 
 // Returns the file's bytes from an address to the end of its segment, or NULL.

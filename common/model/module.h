@@ -49,6 +49,7 @@ struct module {
 	struct build_id build_id; // The recording's, else that of the file that was found.
 	uint32_t viewer_pid;      // A live process that maps it and sees another file system than ours, or 0.
 	uint32_t owner_uid, owner_gid; // Of the file that was found. Its contents are theirs to choose.
+	uint64_t elf_offset;           // Where its ELF file starts inside a larger one, such as an archive.
 	char *path;                    // As recorded, without " (deleted)".
 };
 

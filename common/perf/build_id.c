@@ -37,27 +37,27 @@ static bool read_notes(int fd, uint64_t offset, uint64_t size, struct build_id *
 }
 
 // Note segments come first, as for the kernel. Some linkers leave the id in a section that none covers.
-#define DEFINE_READ_BUILD_ID(bits)                                                   \
-	static bool read_build_id_##bits(int fd, struct build_id *out)               \
-	{                                                                            \
-		Elf##bits##_Ehdr file;                                               \
-		Elf##bits##_Phdr segment;                                            \
-		Elf##bits##_Shdr section;                                            \
-		if (!read_exactly(fd, &file, sizeof(file), 0))                       \
-			return false;                                                \
-		for (size_t i = 0; i < MIN(file.e_phnum, MAX_HEADERS); i++)          \
-			if (read_exactly(fd, &segment, sizeof(segment),              \
-					 file.e_phoff + i * sizeof(segment)) &&      \
-			    segment.p_type == PT_NOTE &&                             \
-			    read_notes(fd, segment.p_offset, segment.p_filesz, out)) \
-				return true;                                         \
-		for (size_t i = 0; i < MIN(file.e_shnum, MAX_HEADERS); i++)          \
-			if (read_exactly(fd, &section, sizeof(section),              \
-					 file.e_shoff + i * sizeof(section)) &&      \
-			    section.sh_type == SHT_NOTE &&                           \
-			    read_notes(fd, section.sh_offset, section.sh_size, out)) \
-				return true;                                         \
-		return false;                                                        \
+#define DEFINE_READ_BUILD_ID(bits)                                                           \
+	static bool read_build_id_##bits(int fd, uint64_t start, struct build_id *out)       \
+	{                                                                                    \
+		Elf##bits##_Ehdr file;                                                       \
+		Elf##bits##_Phdr segment;                                                    \
+		Elf##bits##_Shdr section;                                                    \
+		if (!read_exactly(fd, &file, sizeof(file), start))                           \
+			return false;                                                        \
+		for (size_t i = 0; i < MIN(file.e_phnum, MAX_HEADERS); i++)                  \
+			if (read_exactly(fd, &segment, sizeof(segment),                      \
+					 start + file.e_phoff + i * sizeof(segment)) &&      \
+			    segment.p_type == PT_NOTE &&                                     \
+			    read_notes(fd, start + segment.p_offset, segment.p_filesz, out)) \
+				return true;                                                 \
+		for (size_t i = 0; i < MIN(file.e_shnum, MAX_HEADERS); i++)                  \
+			if (read_exactly(fd, &section, sizeof(section),                      \
+					 start + file.e_shoff + i * sizeof(section)) &&      \
+			    section.sh_type == SHT_NOTE &&                                   \
+			    read_notes(fd, start + section.sh_offset, section.sh_size, out)) \
+				return true;                                                 \
+		return false;                                                                \
 	}
 
 DEFINE_READ_BUILD_ID(32)
@@ -65,8 +65,14 @@ DEFINE_READ_BUILD_ID(64)
 
 bool build_id_read(int fd, struct build_id *out)
 {
+	return build_id_read_at(fd, 0, out);
+}
+
+bool build_id_read_at(int fd, uint64_t start, struct build_id *out)
+{
 	uint8_t ident[EI_NIDENT];
-	if (!read_exactly(fd, ident, sizeof(ident), 0) || memcmp(ident, ELFMAG, SELFMAG) != 0)
+	if (!read_exactly(fd, ident, sizeof(ident), start) || memcmp(ident, ELFMAG, SELFMAG) != 0)
 		return false;
-	return ident[EI_CLASS] == ELFCLASS64 ? read_build_id_64(fd, out) : read_build_id_32(fd, out);
+	return ident[EI_CLASS] == ELFCLASS64 ? read_build_id_64(fd, start, out)
+					     : read_build_id_32(fd, start, out);
 }

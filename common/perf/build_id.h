@@ -8,3 +8,6 @@ bool build_id_from_notes(const void *notes, uint64_t size, struct build_id *out)
 
 // Reads the id of an ELF file of either class, without libelf and without moving the file offset.
 bool build_id_read(int fd, struct build_id *out);
+
+// Likewise for an ELF file that starts at an offset in a larger one.
+bool build_id_read_at(int fd, uint64_t start, struct build_id *out);

@@ -7,6 +7,7 @@
 #include "common/base/intern.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/process/archive.h"
 #include "common/process/cache_folder.h"
 #include "common/process/debug_search.h"
 #include "common/process/finder.h"
@@ -23,6 +24,8 @@ struct module_entry {
 	int fd;
 	uint64_t last_use;
 	struct timespec modified; // When the file was first opened.
+	struct archive archive;
+	struct table members; // The entries of the ELF files inside this one, by their starts.
 };
 
 // With the path behind it, this tells files apart.
@@ -76,6 +79,8 @@ void module_table_destroy(struct module_table *table)
 		return;
 	ARRAY_EACH (entry, &table->entries) {
 		fd_release(&(*entry)->fd);
+		archive_deinit(&(*entry)->archive);
+		table_deinit(&(*entry)->members);
 		free((*entry)->module.path);
 		free(*entry);
 	}
@@ -161,6 +166,8 @@ static struct module_entry *add_file(struct module_table *table, const struct wa
 	entry->modified = status.st_mtim;
 	entry->module.owner_uid = status.st_uid;
 	entry->module.owner_gid = status.st_gid;
+	if (!is_named_like_jit(wanted->path))
+		archive_init(&entry->archive, found.fd);
 	// A file that is written over keeps its inode.
 	if (!is_jit && !wanted->build_id.size && wanted->mapped_realtime &&
 	    (uint64_t)entry->modified.tv_sec * NS_PER_SECOND + (uint64_t)entry->modified.tv_nsec >
@@ -284,6 +291,31 @@ static uint32_t identify(struct module_table *table, const struct wanted_file *w
 	return intern_bytes(&table->identities, table->key.bytes, table->key.size);
 }
 
+// Returns the entry of the ELF file that holds an offset, if that lies inside the entry's file, else the
+// entry.
+static struct module_entry *member_at(struct module_table *table, struct module_entry *outer, uint64_t offset)
+{
+	if (!archive_may_hold(&outer->archive, offset))
+		return outer;
+	uint64_t start = archive_find(&outer->archive, module_table_fd(table, outer->module.number), offset);
+	if (!start)
+		return outer;
+	struct table_entry *known = table_put(&outer->members, start);
+	if (!known->pointer) {
+		// Its file is opened on demand, and checked as the outer one, whose build id is not its own.
+		struct module_entry *member = known->pointer = add_entry(table, &outer->wanted, MODULE_FILE);
+		member->module.build_id = (struct build_id){ 0 };
+		member->module.state = outer->module.state;
+		member->module.viewer_pid = outer->module.viewer_pid;
+		member->module.owner_uid = outer->module.owner_uid;
+		member->module.owner_gid = outer->module.owner_gid;
+		member->module.elf_offset = start;
+		member->modified = outer->modified;
+		module_table_fd(table, member->module.number);
+	}
+	return known->pointer;
+}
+
 uint32_t module_table_add(struct module_table *table, const struct sideband *mmap)
 {
 	if (!mmap->mmap.is_executable || !mmap_is_user_space(mmap)) {
@@ -302,7 +334,8 @@ uint32_t module_table_add(struct module_table *table, const struct sideband *mma
 		entry = add_module(table, &wanted);
 	}
 	entry->last_use = ++table->uses;
-	return table->module_by_identity.items[identity] = entry->module.number;
+	table->module_by_identity.items[identity] = entry->module.number;
+	return member_at(table, entry, mmap->mmap.file_offset)->module.number;
 }
 
 size_t module_table_count(const struct module_table *table)
