@@ -17,7 +17,7 @@ void intern_deinit(struct intern *set)
 	*set = (struct intern){ 0 };
 }
 
-static uint64_t hash_bytes(const void *bytes, size_t size)
+uint64_t hash_bytes(const void *bytes, size_t size)
 {
 	const uint8_t *next = bytes;
 	uint64_t hash = size;

@@ -40,3 +40,5 @@ static inline size_t intern_memory(const struct intern *set)
 	return set->chunk_bytes + set->entries.count * sizeof(struct interned) +
 	       set->slot_count * sizeof(*set->slots);
 }
+
+uint64_t hash_bytes(const void *bytes, size_t size);

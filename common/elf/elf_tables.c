@@ -16,7 +16,7 @@ static struct cursor contents_at(const struct elf_file *file, uint64_t address, 
 	return cursor_over(bytes ?: (const uint8_t *)"", MIN(size, most));
 }
 
-uint64_t dynamic_value(const struct elf_file *file, uint64_t tag)
+static bool find_dynamic(const struct elf_file *file, uint64_t tag, uint64_t *value)
 {
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
@@ -24,12 +24,24 @@ uint64_t dynamic_value(const struct elf_file *file, uint64_t tag)
 			continue;
 		struct cursor in = contents_at(file, segment.p_vaddr, segment.p_filesz);
 		for (uint64_t found; (found = cursor_number(&in, word_size(file))) != DT_NULL;) {
-			uint64_t value = cursor_number(&in, word_size(file));
+			*value = cursor_number(&in, word_size(file));
 			if (found == tag)
-				return value;
+				return true;
 		}
 	}
-	return 0;
+	return false;
+}
+
+uint64_t dynamic_value(const struct elf_file *file, uint64_t tag)
+{
+	uint64_t value;
+	return find_dynamic(file, tag, &value) ? value : 0;
+}
+
+bool dynamic_has(const struct elf_file *file, uint64_t tag)
+{
+	uint64_t value;
+	return find_dynamic(file, tag, &value);
 }
 
 static struct cursor dynamic_table(const struct elf_file *file, uint64_t tag, uint64_t most)
@@ -122,6 +134,16 @@ struct elf_symbol symbol_list_at(const struct symbol_list *list, size_t index)
 		.is_defined = entry.st_shndx != SHN_UNDEF && entry.st_shndx != SHN_ABS,
 		.is_old_version = cursor_u16(&versions) & VERSION_IS_HIDDEN,
 	};
+}
+
+struct elf_symbol symbol_list_find(struct symbol_list list, const char *name)
+{
+	for (size_t i = 0; i < list.count; i++) {
+		struct elf_symbol symbol = symbol_list_at(&list, i);
+		if (symbol.is_defined && !strcmp(symbol.name, name))
+			return symbol;
+	}
+	return (struct elf_symbol){ .name = "" };
 }
 
 // x86-64 and arm64 use RELA entries, and i386 uses REL. A static program has only the sections.

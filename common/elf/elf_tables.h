@@ -29,6 +29,9 @@ struct symbol_list symbol_list_imported(const struct elf_file *file);
 // An index out of range gives an undefined symbol with an empty name.
 struct elf_symbol symbol_list_at(const struct symbol_list *list, size_t index);
 
+// Searches the whole list for a definition. Without one the symbol is undefined.
+struct elf_symbol symbol_list_find(struct symbol_list list, const char *name);
+
 struct relocation_list {
 	const uint8_t *entries;
 	size_t count, entry_size;
@@ -46,3 +49,4 @@ struct relocation relocation_list_at(const struct relocation_list *list, size_t 
 
 // Returns the value of a DT_* entry, or 0.
 uint64_t dynamic_value(const struct elf_file *file, uint64_t tag);
+bool dynamic_has(const struct elf_file *file, uint64_t tag);

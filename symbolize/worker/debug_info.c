@@ -8,6 +8,7 @@
 #include "common/base/table.h"
 #include "common/pool/worker.h"
 #include "symbolize/protocol.h"
+#include "symbolize/worker/definitions.h"
 #include "symbolize/worker/scopes.h"
 #include "symbolize/worker/split_unit.h"
 #include "symbolize/worker/unpack.h"
@@ -20,6 +21,7 @@ struct compile_unit {
 	struct line_table *lines; // Each may be NULL.
 	struct scopes *scopes;
 	char *split_problem;
+	struct table definitions; // Read on first use.
 };
 
 struct dwarf_file {
@@ -35,6 +37,8 @@ struct debug_info {
 	ARRAY(struct compile_unit) units;
 	struct range_map ranges; // To units.
 	bool lacks_units;        // The list of units broke off.
+	bool has_read_definitions;
+	struct table definitions;
 };
 
 static bool dwarf_file_open(struct dwarf_file *out, const struct elf_file *packed, struct error *err)
@@ -221,4 +225,32 @@ const char *debug_info_find(struct debug_info *info, uint64_t address, source_ch
 		position.line = scope->call_line;
 	}
 	return is_damaged ? DAMAGED : unit->split_problem;
+}
+
+static const struct table *all_definitions(struct debug_info *info)
+{
+	Dwarf_Die entry;
+	for (Dwarf_CU *unit = NULL;
+	     !info->has_read_definitions &&
+	     dwarf_get_units(info->main.dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;) {
+		definitions_add_unit(&info->definitions, &entry);
+		worker_progress();
+	}
+	info->has_read_definitions = true;
+	return &info->definitions;
+}
+
+const struct table *debug_info_definitions(struct debug_info *info, uint64_t address, bool linker_may_merge)
+{
+	static const struct table none;
+	const struct range *range = range_map_find(&info->ranges, address);
+	struct compile_unit *unit = range ? &info->units.items[range->value] : NULL;
+	Dwarf_Die entry;
+	if (!unit || !dwarf_offdie(info->main.dwarf, unit->entry_offset, &entry))
+		return &none;
+	if (linker_may_merge || !strcmp(dwarf_diename(&entry) ?: "", "<artificial>"))
+		return all_definitions(info);
+	if (!unit->definitions.count)
+		definitions_add_unit(&unit->definitions, &entry);
+	return &unit->definitions;
 }

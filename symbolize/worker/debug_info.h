@@ -2,6 +2,7 @@
 // A compilation unit is read when an address in it is first asked for, and damage costs only that unit.
 #pragma once
 
+#include "common/base/table.h"
 #include "symbolize/worker/line_table.h"
 
 struct source_frame {
@@ -22,3 +23,7 @@ struct debug_info *debug_info_open(uint32_t module, bool is_shared, const struct
 // Appends the frames at an address, the real function last; none if no unit covers it.
 // Returns why the answer is less than it should be, or NULL.
 const char *debug_info_find(struct debug_info *info, uint64_t address, source_chain *chain);
+
+// Returns the names of the functions (see definitions.h) that can have been merged with the one at an
+// address: those of its unit, or of all units if the linker or link-time optimization can merge across them.
+const struct table *debug_info_definitions(struct debug_info *info, uint64_t address, bool linker_may_merge);

@@ -7,12 +7,14 @@
 #include "common/base/intern.h"
 #include "common/base/text.h"
 #include "common/elf/debug_file.h"
+#include "common/elf/pclntab.h"
 #include "common/pool/worker.h"
 #include "symbolize/protocol.h"
 #include "symbolize/worker/debug_info.h"
 #include "symbolize/worker/demangle.h"
 #include "symbolize/worker/plt.h"
 #include "symbolize/worker/symbols.h"
+#include "symbolize/worker/twins.h"
 #include "symbolize/worker/unpack.h"
 
 struct problem {
@@ -23,9 +25,10 @@ struct problem {
 struct resolver {
 	struct module module;
 	struct resolver_options options;
-	bool is_loaded;
+	bool has_read_pclntab, is_loaded;
 
 	struct elf_file mapped;
+	struct pclntab pclntab;
 	struct debug_file debug, dwz;
 	struct unpacked mini_debug_info;
 	struct code_layout layout;
@@ -36,7 +39,8 @@ struct resolver {
 	struct problem nameless_problem; // Concerns those that have no name.
 
 	struct intern texts;
-	struct table demangled; // By the address of a name in one of the files: two numbers in texts.
+	struct table demangled;    // By the address of a name in one of the files: two numbers in texts.
+	struct table merged_names; // By a function's address: its name if it has twins, else NULL.
 	struct buffer scratch;
 
 	// The latest answer.
@@ -48,6 +52,7 @@ struct resolver {
 struct outer_function {
 	uint64_t start;
 	const char *name, *linkage_name; // NULL if it has none.
+	bool is_merged;
 };
 
 struct resolver *resolver_create(const struct module *module, int fd, const struct resolver_options *options)
@@ -57,7 +62,7 @@ struct resolver *resolver_create(const struct module *module, int fd, const stru
 	resolver->module.path = xstrdup(module->path);
 	resolver->options = *options;
 	struct error err;
-	if (!elf_file_open(&resolver->mapped, fd, &err))
+	if (!elf_file_open_at(&resolver->mapped, fd, module->elf_offset, &err))
 		resolver->problem.text = xasprintf("%s: pass a good copy with --symfs", err.message);
 	fd_release(&fd);
 	return resolver;
@@ -203,6 +208,28 @@ static struct outer_function function_of_symbol(struct resolver *resolver, const
 	return (struct outer_function){ start, names.name, names.linkage_name };
 }
 
+// A function that was merged with others shows them in its name, since any of them may be the one that was
+// called.
+static struct outer_function function_with_twins(struct resolver *resolver, const struct elf_symbol *symbol)
+{
+	struct outer_function function = function_of_symbol(resolver, symbol->name, symbol->address);
+	if (!symbols_first_alias(&resolver->symbols, symbol))
+		return function;
+	struct table_entry *merged = table_find(&resolver->merged_names, symbol->address);
+	if (!merged) {
+		const struct twin_evidence evidence = { &resolver->symbols, resolver->debug_info,
+							linker_may_merge(&resolver->mapped) };
+		merged = table_put(&resolver->merged_names, symbol->address);
+		buffer_append_text(&resolver->scratch, function.name);
+		if (twins_describe(&evidence, symbol, &resolver->scratch))
+			merged->pointer = (void *)keep_scratch(resolver);
+		resolver->scratch.size = 0;
+	}
+	function.is_merged = merged->pointer;
+	function.name = merged->pointer ?: function.name;
+	return function;
+}
+
 static struct outer_function find_function(struct resolver *resolver, uint64_t address)
 {
 	const struct elf_symbol *symbol = symbols_find(&resolver->symbols, &resolver->layout, address);
@@ -213,7 +240,7 @@ static struct outer_function find_function(struct resolver *resolver, uint64_t a
 	if (plt_section) // The code that all stubs share.
 		return (struct outer_function){ plt_section->start, ".plt" };
 	if (symbol)
-		return function_of_symbol(resolver, symbol->name, symbol->address);
+		return function_with_twins(resolver, symbol);
 	struct fde fde;
 	bool has_fde = fde_index_find(layout_functions(&resolver->layout), address, &fde);
 	if (!resolver->plt.has_section_headers && plt_find(&resolver->plt, address, &target) &&
@@ -265,16 +292,46 @@ static bool add_outermost_line(struct resolver *resolver, const struct outer_fun
 	return is_named;
 }
 
+// Go's own table is used even beside DWARF. It needs no unpacking, and a stripped build then has the same
+// names.
+static bool look_up_go(struct resolver *resolver, uint64_t file_offset, struct resolved *out)
+{
+	enum { MAX_INLINE_DEPTH = 256 };
+	if (!resolver->has_read_pclntab && resolver->mapped.bytes)
+		pclntab_init(&resolver->pclntab, &resolver->mapped);
+	resolver->has_read_pclntab = true;
+	uint64_t address;
+	struct go_function function;
+	if (!resolver->pclntab.function_count ||
+	    !elf_file_address(&resolver->mapped, file_offset, &address) ||
+	    !pclntab_find(&resolver->pclntab, address, &function))
+		return false;
+	*out = (struct resolved){ address, address - function.start };
+	struct go_frame frame;
+	for (int depth = 0; pclntab_source_frame(&resolver->pclntab, &function, &address, &frame) &&
+			    depth < MAX_INLINE_DEPTH;
+	     depth++)
+		if (!resolver->options.no_inline)
+			ARRAY_PUSH(&resolver->lines, { frame.name, frame.name, frame.file, frame.line });
+	ARRAY_PUSH(&resolver->lines, { function.name, function.name, frame.file, frame.line });
+	out->lines = resolver->lines.items;
+	out->line_count = resolver->lines.count;
+	return true;
+}
+
 struct resolved resolver_lookup(struct resolver *resolver, uint64_t file_offset)
 {
-	if (!resolver->is_loaded)
-		load(resolver);
 	resolver->chain.count = resolver->lines.count = 0;
 	struct resolved out = { .address = file_offset };
+	if (look_up_go(resolver, file_offset, &out))
+		return out;
+	if (!resolver->is_loaded)
+		load(resolver);
 	struct outer_function function = { .start = file_offset };
 	if (elf_file_address(&resolver->mapped, file_offset, &out.address)) {
 		function = find_function(resolver, out.address);
-		if (resolver->debug_info)
+		// The lines and inlined calls of merged code are those of whichever twin was kept.
+		if (resolver->debug_info && !function.is_merged)
 			out.problem = debug_info_find(resolver->debug_info, out.address, &resolver->chain);
 	} else if (!resolver->problem.text) {
 		out.problem = "the file is cut short or is not the one that ran: pass that one with --symfs";

@@ -1,6 +1,5 @@
 #include "symbolize/worker/symbols.h"
 
-#include "common/base/table.h"
 #include "common/base/text.h"
 
 static bool may_name_code(const struct elf_symbol *symbol)
@@ -88,6 +87,15 @@ static int compare_aliases(const struct elf_symbol *a, const struct elf_symbol *
 	       COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@")) ?: strcmp(a->name, b->name);
 }
 
+static void keep_alias(struct symbols *symbols, const struct elf_symbol *symbol)
+{
+	if (symbol->type != STT_FUNC || !symbol->size)
+		return;
+	struct table_entry *first = table_put(&symbols->first_alias, symbol->address);
+	ARRAY_PUSH(&symbols->aliases, { *symbol, (uint32_t)first->number });
+	first->number = symbols->aliases.count;
+}
+
 static void merge_aliases(struct symbols *symbols)
 {
 	SCOPED(table_deinit) struct table kept_at = { 0 }; // An index plus one, by address.
@@ -102,7 +110,10 @@ static void merge_aliases(struct symbols *symbols)
 		}
 		struct elf_symbol *kept = &symbols->entries.items[entry->number - 1];
 		uint64_t size = MAX(kept->size, symbol->size);
-		if (compare_aliases(symbol, kept) < 0)
+		int order = compare_aliases(symbol, kept);
+		if (order && symbol->size == kept->size)
+			keep_alias(symbols, order < 0 ? kept : symbol);
+		if (order < 0)
 			*kept = *symbol;
 		kept->size = size;
 	}
@@ -144,4 +155,15 @@ const struct elf_symbol *symbols_find(const struct symbols *symbols, struct code
 	const struct elf_symbol *symbol = range ? &symbols->entries.items[range->value] : NULL;
 	return symbol && (symbol->size || label_reaches(symbols, layout, symbol->address, address)) ? symbol
 												    : NULL;
+}
+
+const struct symbol_alias *symbols_first_alias(const struct symbols *symbols, const struct elf_symbol *symbol)
+{
+	const struct table_entry *first = table_find(&symbols->first_alias, symbol->address);
+	return first ? &symbols->aliases.items[first->number - 1] : NULL;
+}
+
+const struct symbol_alias *symbols_next_alias(const struct symbols *symbols, const struct symbol_alias *alias)
+{
+	return alias->next ? &symbols->aliases.items[alias->next - 1] : NULL;
 }

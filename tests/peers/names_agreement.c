@@ -10,7 +10,7 @@ enum { ADDRESSES = 10000, MOST_DISAGREEMENTS = ADDRESSES / 1000 };
 struct comparison {
 	struct named_module module;
 	const char *symbols; // "\nADDRESS NAME\n" for each, without versions.
-	size_t disagreements, inlined, with_line;
+	size_t disagreements, merged, inlined, with_line;
 };
 
 static void write_addresses(const char *debug_file)
@@ -50,13 +50,17 @@ static void compare_answer(struct comparison *comparison, char **answers)
 	uint64_t address = strtoull(strsep(answers, "\n"), NULL, 16);
 	struct resolved ours = named_module_lookup(&comparison->module, address);
 	bool agrees = !ours.problem;
+	bool is_merged =
+		strstr(ours.lines[0].name, " [merged with "); // llvm-symbolizer shows one of the twins.
 	size_t depth = 0;
 	for (char *name; *(name = strsep(answers, "\n")); depth++) {
 		char *place = strsep(answers, "\n");
 		agrees = agrees && depth < ours.line_count && is_same_name(comparison, &ours, depth, name) &&
 			 is_same_place(&ours.lines[depth], place);
 	}
-	if ((!agrees || depth != ours.line_count) && comparison->disagreements++ < MOST_DISAGREEMENTS)
+	comparison->merged += is_merged;
+	if (!is_merged && (!agrees || depth != ours.line_count) &&
+	    comparison->disagreements++ < MOST_DISAGREEMENTS)
 		fprintf(stderr, "disagreement at 0x%" PRIx64 " in %s\n", address,
 			ours.lines[ours.line_count - 1].name);
 	comparison->inlined += ours.line_count > 1;
@@ -78,8 +82,11 @@ static void expect_agreement(const char *label, const char *file, const char *de
 	for (char *answers = text; *answers; count++)
 		compare_answer(&comparison, &answers);
 	named_module_close(&comparison.module);
-	fprintf(stderr, "%s: %zu of %zu addresses agree with llvm-symbolizer; %zu are in inlined code\n",
-		label, count - comparison.disagreements, count, comparison.inlined);
+	fprintf(stderr,
+		"%s: %zu of %zu addresses agree with llvm-symbolizer; %zu are in inlined code, and %zu in merged\n",
+		label, count - comparison.disagreements - comparison.merged, count, comparison.inlined,
+		comparison.merged);
+	cr_expect_leq(comparison.merged, ADDRESSES / 50);
 	cr_expect_eq(count, ADDRESSES);
 	cr_expect_leq(comparison.disagreements, MOST_DISAGREEMENTS);
 	cr_expect_gt(comparison.inlined, ADDRESSES / 10,
