@@ -5,7 +5,7 @@
 set -euo pipefail
 
 # The lowest first. Folders joined by a comma are on one level, and may not include each other.
-layers='base model perf,ipc system process,elf stream pool profile cli'
+layers='base model perf,ipc system process,elf,jit stream pool profile cli'
 
 grep -rHnE --include='*.[ch]' '^#include "|^[a-z ]*(struct|union|enum) \w+ \{' "$@" | awk -F: -v layers="$layers" '
 	function fault(text) { print $1 ":" $2 ": " text; has_failed = 1 }

@@ -1,4 +1,4 @@
-// What the head asks its workers and what they answer. A request is an array of questions, and its reply
+// What the head asks its workers and what they answer. A request is a run of questions, and its reply
 // holds one answer for each, in order.
 #pragma once
 
@@ -15,10 +15,13 @@ enum { KERNEL_ATTACHMENT = 0 };
 #define CODE_BYTES_PER_WORKER (3 * MIB / 2)
 enum { SHARED_DWARF, SHARED_DWZ, SHARED_UNIT_INDEX };
 
+// Details follow a question of the last two kinds; see jit_protocol.h.
+enum question_kind { QUESTION_ADDRESS, QUESTION_CODE, QUESTION_LOG_STEP };
+
 struct question {
 	uint64_t file_offset;
 	uint32_t attachment;
-	uint32_t unused;
+	uint32_t kind; // enum question_kind
 };
 
 typedef ARRAY(struct resolved_line) line_list;

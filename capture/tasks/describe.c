@@ -6,6 +6,8 @@
 #include <sys/auxv.h>
 
 #include "capture/folder.h"
+#include "capture/tasks/cycle_counter.h"
+#include "capture/tasks/text_copy.h"
 #include "common/base/units.h"
 
 static struct sideband record_of(const struct describer *describer, uint32_t type, uint32_t pid, uint32_t tid,
@@ -100,8 +102,13 @@ void describe_kernel(struct describer *describer, bool with_mappings)
 void describe_clocks(struct describer *describer, uint64_t time)
 {
 	Unspool__Clocks clocks = UNSPOOL__CLOCKS__INIT;
+	struct cycle_reading now = { clock_ns(CLOCK_MONOTONIC) };
+	if (cycle_counter_read(&now)) {
+		SET(&clocks, cpu_cycles, now.cycles);
+		SET(&clocks, cpu_cycles_per_second, now.cycles_per_second);
+	}
+	SET(&clocks, monotonic, now.monotonic);
 	SET(&clocks, realtime, clock_ns(CLOCK_REALTIME));
-	SET(&clocks, monotonic, clock_ns(CLOCK_MONOTONIC));
 	SET(&clocks, monotonic_raw, clock_ns(CLOCK_MONOTONIC_RAW));
 	SET(&clocks, boottime, clock_ns(CLOCK_BOOTTIME));
 	writer_put_note(describer->writer, &NOTE_OF(CLOCKS, .clocks = &clocks), time);
@@ -161,7 +168,9 @@ void describe_process(struct describer *describer, uint32_t pid, const struct pr
 	SCOPED_BUFFER struct buffer maps = { 0 };
 	if (!image->command_line.size || !proc_read_maps(pid, &maps))
 		return;
-	for (char *text = buffer_text(&maps); proc_next_mapping(&text, &mapping);) {
+	struct sideband before = { 0 };
+	for (char *text = buffer_text(&maps); proc_next_mapping(&text, &mapping); before = mapping) {
+		text_copy_restore(&before, &mapping, text);
 		mapping.misc =
 			PERF_RECORD_MISC_USER | (mapping.mmap.is_executable ? 0 : PERF_RECORD_MISC_MMAP_DATA);
 		if (describe_before_mapping(describer, &mapping))

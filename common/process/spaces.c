@@ -5,6 +5,7 @@
 #include "common/base/units.h"
 #include "common/model/module.h"
 #include "common/process/mappings.h"
+#include "common/process/moved_text.h"
 
 // A thread is still sampled after its EXIT record, and may be named as a waker later still.
 #define GRACE_NS NS_PER_SECOND
@@ -36,6 +37,8 @@ struct process {
 	bool ran_since_exit;
 	uint64_t image;
 	struct mappings *mappings;
+	uint32_t program; // The module of the first file that it mapped, or 0.
+	ARRAY(struct jitdump_view) jitdumps;
 	struct thread_list threads; // The main one first.
 };
 
@@ -84,6 +87,7 @@ static void free_process(struct spaces *spaces, struct process *process)
 		free_thread(spaces, thread);
 	}
 	mappings_release(process->mappings);
+	ARRAY_DEINIT(&process->jitdumps);
 	free(process);
 }
 
@@ -150,6 +154,33 @@ static struct thread *thread_of(struct spaces *spaces, uint32_t pid, uint32_t ti
 	return thread;
 }
 
+static void add_jitdump(struct process *process, struct jitdump_view view)
+{
+	ARRAY_EACH (known, &process->jitdumps)
+		if (known->module == view.module && known->writer == view.writer &&
+		    known->until == view.until)
+			return;
+	size_t kept = MIN(process->jitdumps.count, MAX_JITDUMP_VIEWS - 1);
+	struct jitdump_view *views = ARRAY_RESERVE(&process->jitdumps, MAX_JITDUMP_VIEWS);
+	memmove(views + 1, views, kept * sizeof(*views));
+	views[0] = view;
+	process->jitdumps.count = kept + 1;
+}
+
+// The child has the code of this moment. It also has the files open, and may log more code of its own in
+// them.
+static void inherit_jitdumps(struct process *child, const struct process *parent, uint64_t time)
+{
+	for (size_t i = parent->jitdumps.count; i--;) {
+		struct jitdump_view view = parent->jitdumps.items[i];
+		add_jitdump(child, (struct jitdump_view){ view.module, view.writer, view.mapped_time,
+							  MIN(view.until, time) });
+		if (view.until == UINT64_MAX)
+			add_jitdump(child, (struct jitdump_view){ view.module, child->pid, view.mapped_time,
+								  UINT64_MAX });
+	}
+}
+
 static void apply_fork(struct spaces *spaces, const struct sideband *fork)
 {
 	// Such a record describes a task that was already running, whose own name and mappings follow.
@@ -157,7 +188,7 @@ static void apply_fork(struct spaces *spaces, const struct sideband *fork)
 		thread_of(spaces, fork->pid, fork->tid);
 		return;
 	}
-	bool is_new_process = fork->pid != fork->task.parent_pid && fork->pid == fork->tid;
+	bool is_new_process = fork_makes_process(fork);
 	struct process *previous = is_new_process ? table_pointer(&spaces->processes, fork->pid) : NULL;
 	if (previous)
 		forget_process(spaces, previous);
@@ -169,6 +200,8 @@ static void apply_fork(struct spaces *spaces, const struct sideband *fork)
 		child->process->mappings = mappings_share(parent->mappings);
 		child->process->uid = parent->uid;
 		child->process->has_vdso = parent->has_vdso;
+		child->process->program = parent->program;
+		inherit_jitdumps(child->process, parent, fork->time);
 	}
 }
 
@@ -182,6 +215,8 @@ static void apply_exec(struct spaces *spaces, struct thread *survivor)
 			set_state(spaces, thread, THREAD_EXITED);
 	mappings_release(process->mappings);
 	process->mappings = NULL;
+	process->program = 0;
+	process->jitdumps.count = 0;
 	process->image = ++spaces->serial;
 	process->is_in_exec = true;
 	process->awaits_vdso = process->has_vdso;
@@ -210,9 +245,19 @@ static void apply_mmap(struct spaces *spaces, const struct sideband *mmap, uint3
 				 module };
 	if (!mmap_is_user_space(mmap) || added.end <= added.start)
 		return;
-	if (module && mmap->mmap.path && module_path_is_anonymous(mmap->mmap.path))
-		added.file_offset = added.start;
+	const char *path = module && mmap->mmap.path ? mmap->mmap.path : NULL;
 	struct process *process = thread_of(spaces, mmap->pid, mmap->tid)->process;
+	const struct space space = mappings_view(process->mappings);
+	if (path && moved_text_replaces(&space, process->program, &added, path))
+		return;
+	if (path && module_path_is_anonymous(path)) {
+		added.file_offset = added.start;
+	} else if (path) {
+		process->program = process->program ?: module;
+		moved_text_take_in(&space, &added);
+		if (module_path_is_jitdump(path))
+			add_jitdump(process, (struct jitdump_view){ module, 0, mmap->time, UINT64_MAX });
+	}
 	process->has_vdso |= mmap->mmap.path && !strcmp(mmap->mmap.path, "[vdso]");
 	mappings_place(&process->mappings, added, ++spaces->serial);
 }
@@ -255,6 +300,13 @@ struct space spaces_find(const struct spaces *spaces, uint32_t pid)
 {
 	const struct process *process = table_pointer(&spaces->processes, pid);
 	return mappings_view(process ? process->mappings : NULL);
+}
+
+struct jitdump_views spaces_jitdumps(const struct spaces *spaces, uint32_t pid)
+{
+	const struct process *process = table_pointer(&spaces->processes, pid);
+	return process ? (struct jitdump_views){ process->jitdumps.items, process->jitdumps.count }
+		       : (struct jitdump_views){ 0 };
 }
 
 uint64_t spaces_image(const struct spaces *spaces, uint32_t pid)

@@ -3,6 +3,7 @@
 // in record time.
 #pragma once
 
+#include "common/model/jitdump_view.h"
 #include "common/model/mapping.h"
 #include "common/perf/sideband.h"
 
@@ -17,6 +18,14 @@ void spaces_apply(struct spaces *spaces, const struct sideband *record, uint32_t
 
 // Empty for an unknown process. Borrowed until the next record is applied.
 struct space spaces_find(const struct spaces *spaces, uint32_t pid);
+
+struct jitdump_views {
+	const struct jitdump_view *items; // The newest first.
+	size_t count;
+};
+
+// Borrowed likewise.
+struct jitdump_views spaces_jitdumps(const struct spaces *spaces, uint32_t pid);
 
 // A number for the program that the process is running: new after each fork and exec, 0 if unknown.
 uint64_t spaces_image(const struct spaces *spaces, uint32_t pid);
@@ -43,4 +52,11 @@ static inline bool mmap_is_user_space(const struct sideband *mmap)
 	unsigned mode = mmap->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	return mmap->pid != UINT32_MAX &&
 	       (mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN);
+}
+
+// False for a new thread, and for a record that only describes a task which was already running.
+static inline bool fork_makes_process(const struct sideband *fork)
+{
+	return !(fork->misc & PERF_RECORD_MISC_FORK_EXEC) && fork->pid != fork->task.parent_pid &&
+	       fork->pid == fork->tid;
 }

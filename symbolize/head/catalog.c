@@ -137,7 +137,7 @@ static void add_unnamed_line(struct catalog *catalog, const struct location_row 
 		kind == MODULE_UNKNOWN
 			? xstrdup(path)
 			: xasprintf("%s+0x%" PRIx64, kind == MODULE_JIT ? "[jit]" : base_name(path),
-				    location->file_offset);
+				    kind == MODULE_JIT ? location->address : location->file_offset);
 	add_line(catalog, &(struct resolved_line){ .name = name });
 }
 

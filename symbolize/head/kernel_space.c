@@ -8,6 +8,9 @@
 
 #define IMAGE_PATH "[kernel.kallsyms]"
 
+// These bound what BPF programs that come and go can cost. Those beyond them have no names.
+enum { MAX_GENERATED_ENTRIES = 128 * 1024, MAX_GENERATED_NAMES = 128 * 1024 };
+
 struct kernel_space {
 	const struct recording *recording;
 	struct kernel_identity identity;
@@ -16,7 +19,8 @@ struct kernel_space {
 	struct intern paths;
 	ARRAY(struct module *) modules; // By the number of their path.
 	struct mappings *mappings;
-	struct code_map generated;
+	struct code_index generated; // An entry's record is the number of its name.
+	struct intern generated_names;
 };
 
 static uint32_t add_module(struct kernel_space *kernel, const char *path)
@@ -47,7 +51,8 @@ void kernel_space_destroy(struct kernel_space *kernel)
 	ARRAY_DEINIT(&kernel->modules);
 	intern_deinit(&kernel->paths);
 	mappings_release(kernel->mappings);
-	code_map_deinit(&kernel->generated);
+	code_index_deinit(&kernel->generated);
+	intern_deinit(&kernel->generated_names);
 	free(kernel);
 }
 
@@ -76,10 +81,20 @@ static void apply_mmap(struct kernel_space *kernel, const struct sideband *mmap)
 
 static void apply_symbol(struct kernel_space *kernel, const struct sideband *record)
 {
-	struct code code = { record->ksymbol.address, record->ksymbol.size, record->ksymbol.name };
+	struct code_entry entry = { CODE_REMOVED, .start = record->ksymbol.address,
+				    .size = record->ksymbol.size };
 	kernel->version++;
-	if (record->ksymbol.is_removal || !code_map_add(&kernel->generated, &code))
-		code_map_remove(&kernel->generated, code.start, code.size);
+	if (!record->ksymbol.is_removal && *record->ksymbol.name &&
+	    kernel->generated_names.entries.count < MAX_GENERATED_NAMES) {
+		entry.change = CODE_LOADED;
+		entry.record = intern_text(&kernel->generated_names, record->ksymbol.name);
+	}
+	if (kernel->generated.entries.count >= MAX_GENERATED_ENTRIES) {
+		code_index_compact(&kernel->generated, 0);
+		if (kernel->generated.entries.count > MAX_GENERATED_ENTRIES / 2)
+			code_index_clear(&kernel->generated);
+	}
+	code_index_add(&kernel->generated, entry);
 }
 
 void kernel_space_apply(struct kernel_space *kernel, const struct sideband *record)
@@ -106,10 +121,13 @@ const struct module *kernel_space_module(const struct kernel_space *kernel, uint
 	return kernel->modules.items[number];
 }
 
-struct code_match kernel_space_code(const struct kernel_space *kernel, uint64_t address)
+struct kernel_code kernel_space_code(const struct kernel_space *kernel, uint64_t address)
 {
 	static const struct module generated = { .kind = MODULE_KERNEL, .path = "[bpf]" };
-	return (struct code_match){ code_map_find(&kernel->generated, address), &generated };
+	const struct code_entry *entry = code_index_find(&kernel->generated, address, 0, 0).entry;
+	return (struct kernel_code){
+		entry, entry ? intern_at(&kernel->generated_names, (uint32_t)entry->record) : NULL, &generated
+	};
 }
 
 void kernel_space_settle(struct kernel_space *kernel)

@@ -31,6 +31,13 @@ void lookups_ask(struct lookups *lookups, uint32_t shard, struct question questi
 	ARRAY_PUSH(&lookups->job_by_location, worker);
 }
 
+void lookups_ask_with(struct lookups *lookups, uint32_t shard, struct question question, const void *details,
+		      size_t size)
+{
+	lookups_ask(lookups, shard, question);
+	buffer_append(&lookups->jobs[shard % lookups->worker_count].request, details, size);
+}
+
 void lookups_answer(struct lookups *lookups, const struct resolved *answer)
 {
 	answer_encode(answer, &lookups->jobs[lookups->worker_count].reply);

@@ -20,6 +20,9 @@ void lookups_deinit(struct lookups *lookups);
 
 // Questions with the same shard go to the same worker.
 void lookups_ask(struct lookups *lookups, uint32_t shard, struct question question);
+// For a question of a kind that has details.
+void lookups_ask_with(struct lookups *lookups, uint32_t shard, struct question question, const void *details,
+		      size_t size);
 void lookups_answer(struct lookups *lookups, const struct resolved *answer);
 
 void lookups_submit(struct lookups *lookups, struct pool *pool);

@@ -33,6 +33,7 @@ void segments_deinit(struct segments *segments)
 		lookups_deinit(&segments->ring[i].lookups);
 	}
 	buffer_deinit(&segments->definitions);
+	job_deinit(&segments->urgent_job);
 }
 
 bool segments_must_stop(const struct segments *segments)
@@ -138,6 +139,23 @@ void segments_end_record(struct segments *segments)
 	else if (segment->record_count == SEGMENT_RECORDS || segment->records.size >= SEGMENT_BYTES ||
 		 segment->lookups.job_by_location.count >= SEGMENT_LOCATIONS)
 		segments_cut(segments);
+}
+
+struct cursor segments_ask_now(struct segments *segments, struct question question, const void *details,
+			       size_t size)
+{
+	struct job *job = &segments->urgent_job;
+	if (segments_must_stop(segments)) // The pool may then still hold the last one.
+		return cursor_over("", 0);
+	job_reset(job);
+	job->worker = ANY_WORKER;
+	buffer_append(&job->request, &question, sizeof(question));
+	buffer_append(&job->request, details, size);
+	ARRAY_PUSH(&job->attachments, question.attachment);
+	pool_submit(segments->pool, job);
+	while (!job->done && !segments_must_stop(segments))
+		pool_wait(segments->pool, NULL, 0, true);
+	return cursor_over(job->reply.bytes, job->done ? job->reply.size : 0);
 }
 
 void segments_note_time(struct segments *segments, uint64_t record_time)

@@ -26,6 +26,7 @@ struct segments {
 	uint64_t written, closed; // The segment numbered `closed` is open.
 	size_t bytes_in_flight;
 	struct buffer definitions;
+	struct job urgent_job;
 	bool writer_has_failed;
 	struct ending failure; // The pool's.
 };
@@ -48,6 +49,11 @@ void segments_restart(struct segments *segments);
 // Writes everything, waiting for its names unless the run must stop, and ends the workers.
 // Returns the pool's failure, or NULL.
 const struct ending *segments_finish(struct segments *segments);
+
+// Puts one question to a worker and waits for the reply, which lasts until the next call. It is empty if the
+// run must stop. No segment is written meanwhile, so the caller may be in the middle of a record.
+struct cursor segments_ask_now(struct segments *segments, struct question question, const void *details,
+			       size_t size);
 
 void segments_note_time(struct segments *segments, uint64_t record_time);
 

@@ -1,6 +1,9 @@
 #include "symbolize/head/stacks.h"
 
+#include <stdio.h>
+
 #include "common/base/units.h"
+#include "symbolize/jit_protocol.h"
 
 enum { RECENT_STACKS = 128, RECENT_RANGES = 512 };
 
@@ -42,7 +45,6 @@ struct stack_interner {
 	struct mapped_range recent_ranges[RECENT_RANGES];
 	struct table first_shard; // By attachment.
 	uint32_t shard_count;
-	uint64_t next_code_offset;
 };
 
 // One stack being interned.
@@ -61,7 +63,6 @@ struct stack_interner *stacks_create(struct catalog *catalog, const struct addre
 	struct stack_interner *stacks = xcalloc(1, sizeof(*stacks));
 	stacks->catalog = catalog;
 	stacks->sources = *sources;
-	stacks->next_code_offset = UINT64_C(1) << 60; // Clear of the addresses that stand for unnamed code.
 	return stacks;
 }
 
@@ -157,47 +158,56 @@ static void look_up(struct chain_walk *walk, const struct mapped_range *range, u
 	}
 }
 
-// Each piece of code gets file offsets of its own, so that new code at an old address is a new location.
-static void locate_in_code(struct chain_walk *walk, const struct frame *frame, const struct code_match *match,
-			   struct node_row *node)
+// Each piece of generated code has file offsets of its own, so that new code at an old address is a new
+// location. Returns whether the location is new.
+static bool locate_in_code(struct chain_walk *walk, const struct frame *frame, const struct module *module,
+			   const struct code_entry *code, uint64_t first_offset, struct node_row *node)
 {
 	struct catalog *catalog = walk->stacks->catalog;
-	struct code *code = match->code;
-	if (!code->file_offset) {
-		code->file_offset = walk->stacks->next_code_offset;
-		walk->stacks->next_code_offset += code->size;
-	}
-	if (code->generation != catalog->generation) {
-		code->generation = catalog->generation;
-		code->mapping_row = catalog_mapping(
-			catalog,
-			(struct mapping_row){ code->start, code->start + code->size, code->file_offset,
-					      catalog_module(catalog, match->module),
-					      (int32_t)context_of_frame_kind(frame->kind) });
-	}
-	uint64_t offset = frame->address - code->start;
+	const uint64_t file_offset = first_offset + code->position;
+	const uint32_t module_row = catalog_module(catalog, module);
 	bool is_new;
-	node->mapping = code->mapping_row;
-	node->location = catalog_location(catalog, catalog->tables.mappings.items[code->mapping_row].module,
-					  code->file_offset + offset, &is_new);
-	if (is_new) {
-		struct resolved_line line = code_line_at(code, offset);
+	node->mapping = catalog_mapping(
+		catalog, (struct mapping_row){ code->start, code->start + code->size, file_offset, module_row,
+					       (int32_t)context_of_frame_kind(frame->kind) });
+	node->location =
+		catalog_location(catalog, module_row, file_offset + (frame->address - code->start), &is_new);
+	return is_new;
+}
+
+// Returns false if the kernel has generated no code at the frame's address.
+static bool locate_in_kernel_code(struct chain_walk *walk, const struct frame *frame, struct node_row *node)
+{
+	const struct kernel_code code = kernel_space_code(walk->stacks->sources.kernel, frame->address);
+	if (code.entry && locate_in_code(walk, frame, code.module, code.entry, FIRST_GENERATED_OFFSET, node))
 		lookups_answer(walk->lookups,
-			       &(struct resolved){ frame->address, offset, &line, 1, match->problem });
-	}
+			       &(struct resolved){ frame->address, frame->address - code.entry->start,
+						   &(struct resolved_line){ code.name, code.name }, 1 });
+	return code.entry;
+}
+
+static void ask_for_code(struct chain_walk *walk, uint64_t address, const struct jit_match *match)
+{
+	const struct question question = { address, match->log->module.number, QUESTION_CODE };
+	struct code_question code = { match->code->start, match->code->record, match->code->lines };
+	snprintf(code.problem, sizeof(code.problem), "%s", match->problem ?: "");
+	lookups_ask_with(walk->lookups, question.attachment, question, &code, sizeof(code));
 }
 
 static void locate_in_jit_memory(struct chain_walk *walk, const struct frame *frame, struct node_row *node)
 {
+	static const struct module unlogged = { .kind = MODULE_JIT, .path = "[jit]" };
 	walk->met_jit_code = true;
-	struct code_match match =
+	const struct jit_match match =
 		jit_find(walk->stacks->sources.jit, walk->query->pid, frame->address, walk->query->time);
 	if (match.code) {
-		locate_in_code(walk, frame, &match, node);
+		if (locate_in_code(walk, frame, &match.log->module, match.code, match.log->first_offset,
+				   node))
+			ask_for_code(walk, frame->address, &match);
 		return;
 	}
 	struct catalog *catalog = walk->stacks->catalog;
-	uint32_t module_row = catalog_module(catalog, match.module);
+	uint32_t module_row = catalog_module(catalog, match.log ? &match.log->module : &unlogged);
 	bool is_new;
 	node->mapping = whole_range_row(catalog, module_row, frame->kind);
 	node->location = catalog_location(catalog, module_row, frame->address, &is_new);
@@ -220,13 +230,8 @@ static void locate(struct chain_walk *walk, const struct frame *frame, struct no
 					 walk->stacks->catalog, walk->lookups, node);
 		return;
 	}
-	if (frame->kind == FRAME_KERNEL) {
-		struct code_match match = kernel_space_code(walk->stacks->sources.kernel, frame->address);
-		if (match.code) {
-			locate_in_code(walk, frame, &match, node);
-			return;
-		}
-	}
+	if (frame->kind == FRAME_KERNEL && locate_in_kernel_code(walk, frame, node))
+		return;
 	const struct mapped_range *range = find_range(walk, frame);
 	if (range->module->kind == MODULE_JIT) {
 		locate_in_jit_memory(walk, frame, node);

@@ -1,6 +1,7 @@
 #include "symbolize/head/symbolizer.h"
 
 #include "common/base/units.h"
+#include "symbolize/jit_protocol.h"
 
 // Beyond this, or an eighth of the memory cap, the oldest samples go on without their JIT names.
 #define MAX_BACKLOG_BYTES (32 * MIB)
@@ -17,6 +18,8 @@ static int describe_attachment(void *context, uint32_t attachment, struct buffer
 			      sizeof(struct kernel_identity));
 		return -1;
 	}
+	if (attachment >= FIRST_LOG_ATTACHMENT)
+		return jit_describe_log(symbolizer->jit, attachment, description);
 	module_describe(module_table_at(symbolizer->modules, attachment), description);
 	return module_table_fd(symbolizer->modules, attachment);
 }
@@ -33,8 +36,9 @@ void symbolizer_init(struct symbolizer *symbolizer, const struct recording *reco
 				     .kernel = kernel_space_create(recording),
 				     .max_backlog_bytes =
 					     MIN(MAX_BACKLOG_BYTES, limits.max_memory_bytes / 8) };
-	symbolizer->jit = jit_create(recording, symbolizer->spaces, symbolizer->modules,
-				     options->search.symfs, is_live, limits.max_memory_bytes / 4);
+	const struct jit_sources jit_sources = { recording, symbolizer->spaces, symbolizer->modules,
+						 &symbolizer->segments, options->search.symfs };
+	symbolizer->jit = jit_create(&jit_sources, limits.max_memory_bytes / 4);
 	catalog_init(&symbolizer->catalog,
 		     MAX(LEAST_TABLE_BYTES, MIN(MOST_TABLE_BYTES, limits.max_memory_bytes / 16)));
 	const struct address_sources sources = { symbolizer->spaces, symbolizer->modules, symbolizer->kernel,
@@ -111,8 +115,7 @@ static void follow_sideband(struct symbolizer *symbolizer, const struct sideband
 {
 	spaces_apply(symbolizer->spaces, sideband, module);
 	kernel_space_apply(symbolizer->kernel, sideband);
-	if (module)
-		jit_apply_mmap(symbolizer->jit, sideband, module);
+	jit_apply_sideband(symbolizer->jit, sideband, module);
 }
 
 static void follow_note(struct symbolizer *symbolizer, const Note *note)

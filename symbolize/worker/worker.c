@@ -2,6 +2,7 @@
 
 #include "common/pool/worker.h"
 #include "symbolize/protocol.h"
+#include "symbolize/worker/jit_names.h"
 #include "symbolize/worker/kernel_names.h"
 
 #define KILLS_WORKERS "worker_failed: reading it keeps killing workers"
@@ -13,8 +14,10 @@
 #define HAS_VANISHED "the file was removed or changed before its names were read"
 
 struct name_source {
-	struct resolver *resolver; // NULL for the kernel, and for a module that cannot be read.
-	const char *problem;       // Why it is read in part or not at all; or NULL.
+	// Both are NULL for the kernel, and for a file that cannot be read.
+	struct resolver *resolver;
+	struct jit_log *log;
+	const char *problem; // Why it is read in part or not at all; or NULL.
 };
 
 struct worker {
@@ -26,10 +29,6 @@ struct worker {
 static void attach_module(const struct worker *worker, const struct attachment *attachment,
 			  struct name_source *source)
 {
-	if (attachment->fd < 0) {
-		source->problem = HAS_VANISHED;
-		return;
-	}
 	if (attachment->crash_count)
 		source->problem = attachment->blamed_for_size ? DEBUG_INFO_DOES_NOT_FIT : DEBUG_INFO_KILLS;
 	struct resolver_options options = { .no_inline = worker->options->no_inline,
@@ -50,16 +49,24 @@ static void attach(void *context, const struct attachment *attachment)
 		struct kernel_identity identity;
 		memcpy(&identity, attachment->description, sizeof(identity));
 		worker->kernel = kernel_names_create(&identity, worker->options->search.kallsyms != NULL);
+	} else if (attachment->fd < 0) {
+		source->problem = HAS_VANISHED;
+	} else if (attachment->number >= FIRST_LOG_ATTACHMENT) {
+		source->log = xmemdup(&(struct jit_log){ attachment->fd, attachment->description[0] },
+				      sizeof(struct jit_log));
 	} else {
 		attach_module(worker, attachment, source);
 	}
 }
 
-static struct resolved answer(const struct worker *worker, const struct question *question)
+static struct resolved answer(const struct worker *worker, const struct question *question,
+			      const struct code_question *code)
 {
 	const struct name_source *source = table_pointer(&worker->sources, question->attachment);
 	if (question->attachment == KERNEL_ATTACHMENT && worker->kernel)
 		return kernel_names_lookup(worker->kernel, question->file_offset);
+	if (source->log)
+		return jit_log_name(source->log, question->file_offset, code);
 	if (!source->resolver)
 		return answer_unnamed(question->file_offset, source->problem);
 	struct resolved resolved = resolver_lookup(source->resolver, question->file_offset);
@@ -70,14 +77,31 @@ static struct resolved answer(const struct worker *worker, const struct question
 	return resolved;
 }
 
+// The head takes an empty reply for a failure.
+static void step_log(const struct worker *worker, const struct question *question, struct buffer *reply)
+{
+	const struct name_source *source = table_pointer(&worker->sources, question->attachment);
+	if (!worker_begin_item(0) || !source->log)
+		return;
+	worker_enter_attachment(question->attachment);
+	jit_log_step(source->log, *(const struct log_position *)(question + 1), reply);
+}
+
 static void serve(void *context, const uint8_t *request, size_t size, struct buffer *reply)
 {
-	const struct question *questions = (const void *)request;
-	for (uint32_t i = 0; i < size / sizeof(*questions); i++) {
-		struct resolved resolved = answer_unnamed(questions[i].file_offset, ITEM_KILLS_WORKERS);
+	struct cursor in = cursor_over(request, size);
+	for (uint32_t i = 0; in.left; i++) {
+		const struct question *question = (const void *)cursor_take(&in, 1, sizeof(*question));
+		if (question->kind == QUESTION_LOG_STEP) {
+			step_log(context, question, reply);
+			return;
+		}
+		const struct code_question *code =
+			(const void *)cursor_take(&in, question->kind == QUESTION_CODE, sizeof(*code));
+		struct resolved resolved = answer_unnamed(question->file_offset, ITEM_KILLS_WORKERS);
 		if (worker_begin_item(i)) {
-			worker_enter_attachment(questions[i].attachment);
-			resolved = answer(context, &questions[i]);
+			worker_enter_attachment(question->attachment);
+			resolved = answer(context, question, code);
 			worker_enter_attachment(NO_ATTACHMENT);
 		}
 		answer_encode(&resolved, reply);

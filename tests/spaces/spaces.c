@@ -91,6 +91,7 @@ Test(spaces, every_address_belongs_to_the_last_mapping_laid_over_it)
 		uint64_t offset;
 	} truth[ADDRESSES] = { 0 };
 	unsigned seed = 1;
+	map(10, 1000, 2000, 4); // The program, whose text would outlast anonymous memory.
 	for (int round = 0; round < 5000; round++) {
 		uint64_t start = 1 + rand_r(&seed) % (ADDRESSES - 21), end = start + 1 + rand_r(&seed) % 20;
 		uint32_t module = rand_r(&seed) % 4;
@@ -108,6 +109,46 @@ Test(spaces, every_address_belongs_to_the_last_mapping_laid_over_it)
 				cr_assert_fail("address %" PRIu64 " is wrong in round %d", at, round);
 		}
 	}
+}
+
+static uint32_t module_at(uint32_t pid, uint64_t address)
+{
+	const struct space space = spaces_find(spaces, pid);
+	return space_mapping_at(&space, address)->module;
+}
+
+Test(spaces, memory_laid_over_the_programs_text_is_a_copy_of_it)
+{
+	map(10, 4 * MIB + 4096, 7 * MIB, 1);
+	spawn(10, 11, 11);
+	map_path(10, 5 * MIB, 6 * MIB, 2, "//anon");
+	map_path(11, 4 * MIB, 8 * MIB, 3, "/dev/hugepages/libhugetlbfs.tmp.a1 (deleted)");
+	cr_expect_eq(module_at(10, 5 * MIB), 1);
+	cr_expect_eq(module_at(11, 5 * MIB), 1);
+	map_path(10, 5 * MIB, 9 * MIB, 2, "//anon"); // As when a packed program unpacks itself.
+	cr_expect_eq(module_at(10, 5 * MIB), 2);
+}
+
+Test(spaces, over_a_library_it_is_one_only_if_it_takes_all_the_huge_pages_there)
+{
+	map(10, 4096, 8192, 1);
+	map(10, 11 * MIB, 19 * MIB, 2);
+	map_path(10, 12 * MIB, 18 * MIB, 3, "/anon_hugepage (deleted)");
+	cr_expect_eq(module_at(10, 12 * MIB), 2);
+	map_path(10, 12 * MIB, 14 * MIB, 4, "//anon"); // A JIT's, after dlclose.
+	cr_expect_eq(module_at(10, 12 * MIB), 4);
+	map(10, 20 * MIB, 20 * MIB + 4096, 5);
+	map_path(10, 20 * MIB, 20 * MIB + 4096, 4, "//anon");
+	cr_expect_eq(module_at(10, 20 * MIB), 4);
+}
+
+Test(spaces, anonymous_code_between_two_pieces_of_one_text_belongs_to_it)
+{
+	map(10, 100, 200, 1);
+	map_path(10, 200, 300, 2, "//anon");
+	apply(PERF_RECORD_MMAP, 10, 10, (struct sideband){ .mmap = { 300, 100, 200, .path = "/lib/a.so" } },
+	      1);
+	expect_text(layout(10), "100-400+0:1 ");
 }
 
 Test(spaces, a_child_shares_its_parents_mappings_until_either_changes_them)

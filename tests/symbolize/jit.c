@@ -35,13 +35,60 @@ Test(perf_map, names_code_and_skips_lines_that_make_no_sense)
 Test(perf_map, one_that_does_not_fit_under_the_cap_costs_only_its_later_names)
 {
 	SCOPED_SYNTH struct synth s = jit_stream();
-	run_ok("seq -f '7f00000%%04.0f0 10 '$(printf %%04000d 0) 0 9999 | sed '1s/ 0*$/ first/; $s/ 0*$/ last/' >" MAP);
+	run_ok("seq -f '7f000%%06.0f0 10 name' 0 119999 | sed '1s/name/first/; $s/name/last/' >" MAP);
+	synth_mmap(&s, PID, "//anon", CODE + 0x1100000);
 	synth_sample(&s, .pid = PID, .ip = CODE);
-	synth_sample(&s, .pid = PID, .ip = CODE + 0x99990);
+	synth_sample(&s, .pid = PID, .ip = CODE + 0x1199990);
 	expect_text(symbolize(&s, "--symfs .").stacks, "first\nlast\n");
 	struct symbolized out = symbolize(&s, "--symfs . --max-memory 100M");
-	expect_text(out.stacks, "first\n[jit]+0x7f0000099990\n");
+	expect_text(out.stacks, "first\n[jit]+0x7f0001199990\n");
 	expect_contains(out.problems, "a quarter of --max-memory");
+}
+
+Test(perf_map, code_that_was_overwritten_does_not_count_against_the_cap)
+{
+	SCOPED_SYNTH struct synth s = jit_stream();
+	run_ok("seq -f '7f0000000000 10 name_%%.0f' 120000 >" MAP);
+	synth_sample(&s, .pid = PID, .ip = CODE);
+	expect_text(symbolize(&s, "--symfs . --max-memory 100M").stacks, "name_120000\n");
+}
+
+Test(perf_map, mangled_names_are_made_readable)
+{
+	SCOPED_SYNTH struct synth s = jit_stream();
+	run_ok("printf '%%s\\r\\n' '7f0000000000 10 _ZN5query4scanEv' '7f0000000010 10 Lapp/Grid;area(I)D' >" MAP);
+	synth_sample(&s, .pid = PID, .chain = CHAIN(USER, CODE, CODE + 0x11));
+	expect_text(symbolize(&s, "--symfs .").stacks, "app.Grid.area(int);query::scan\n");
+}
+
+Test(perf_map, a_child_inherits_its_ancestors_names_until_it_execs)
+{
+	SCOPED_SYNTH struct synth s = jit_stream();
+	run_ok("printf '%%s\\n' '7f0000000000 10 inherited' '7f0000000010 10 parents' >" MAP ";"
+	       "echo 7f0000000010 10 own >tmp/perf-5000002.map");
+	synth_fork(&s, PID, PID + 1, PID + 1);
+	synth_fork(&s, PID + 1, PID + 2, PID + 2);
+	synth_exit(&s, PID, PID);
+	synth_exit(&s, PID + 1, PID + 1);
+	s.time = SECOND(5);
+	synth_comm(&s, PID + 2, PID + 2, "daemon");
+	synth_fork(&s, PID + 2, PID + 3, PID + 3);
+	synth_sample(&s, .pid = PID + 2, .chain = CHAIN(USER, CODE + 0x10, CODE + 1));
+	synth_exec(&s, PID + 3, "other");
+	synth_mmap(&s, PID + 3, "//anon", CODE);
+	synth_sample(&s, .pid = PID + 3, .ip = CODE);
+	expect_text(symbolize(&s, "--symfs .").stacks, "inherited;own\n[jit]+0x7f0000000000\n");
+}
+
+Test(perf_map, a_jvm_without_one_is_told_how_to_write_it)
+{
+	SCOPED_SYNTH struct synth s = jit_stream();
+	synth_mmap(&s, PID, "/opt/jdk/lib/server/libjvm.so", 0x400000);
+	synth_sample(&s, .pid = PID, .ip = CODE);
+	const char *problems = symbolize(&s, "").problems;
+	expect_contains(problems,
+			"-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
+	expect_contains(problems, "jcmd 5000000 Compiler.perfmap");
 }
 
 Test(perf_map, without_one_the_problem_names_the_remedy)
@@ -189,6 +236,88 @@ Test(jitdump, another_clock_is_converted_by_snapshots_or_else_reported)
 	synth_note(&s, &note);
 	synth_sample(&s, .pid = PID, .ip = CODE, .time = SECOND(1) + 1500);
 	expect_text(symbolize(&s, "").stacks, "old\n");
+}
+
+static void note_clocks(struct synth *s, Unspool__Clocks clocks)
+{
+	Note note = UNSPOOL__NOTE__INIT;
+	note.body_case = UNSPOOL__NOTE__BODY_CLOCKS;
+	note.clocks = &clocks;
+	note.has_time = true;
+	note.time = s->time;
+	synth_note(s, &note);
+}
+
+// Code is loaded one and two seconds after the file is made, by a clock that then stood at `start`.
+static struct symbolized name_by_clock(uint64_t start, uint64_t ticks_per_second, bool is_flagged)
+{
+	SCOPED_SYNTH struct synth s = jit_stream();
+	Unspool__Clocks clocks = UNSPOOL__CLOCKS__INIT;
+	clocks.has_realtime = clocks.has_boottime = clocks.has_cpu_cycles = clocks.has_cpu_cycles_per_second =
+		true;
+	clocks.realtime = 1700000000 * NS_PER_SECOND;
+	clocks.boottime = SECOND(4);
+	clocks.cpu_cycles = 77;
+	clocks.cpu_cycles_per_second = 3 * NS_PER_SECOND;
+	note_clocks(&s, clocks);
+	SCOPED_BUFFER struct buffer dump = dump_start();
+	memcpy(dump.bytes + 24, (uint64_t[]){ start, is_flagged }, 16);
+	dump_load(&dump, start + ticks_per_second, CODE, "old");
+	dump_load(&dump, start + 2 * ticks_per_second, CODE, "new");
+	map_dump(&s, &dump);
+	for (int second = 1; second <= 2; second++)
+		synth_sample(&s, .pid = PID, .ip = CODE, .time = SECOND(second) + NS_PER_MS);
+	struct symbolized out = symbolize(&s, "");
+	run_ok("rmdir tmp");
+	return out;
+}
+
+Test(jitdump, its_own_clock_is_told_from_its_stamps)
+{
+	expect_text(name_by_clock(1700000000 * NS_PER_SECOND, NS_PER_SECOND, false).stacks, "old\nnew\n");
+	expect_text(name_by_clock(SECOND(4), NS_PER_SECOND, false).stacks, "old\nnew\n");
+	expect_text(name_by_clock(77, 3 * NS_PER_SECOND, true).stacks, "old\nnew\n");
+	struct symbolized unknown = name_by_clock(SECOND(5000), NS_PER_SECOND, false);
+	expect_text(unknown.stacks, "new\nnew\n");
+	expect_contains(unknown.problems, "the newest names are used");
+}
+
+static void dump_load_by(struct buffer *dump, uint32_t pid, uint64_t time, uint64_t start, const char *name)
+{
+	dump_record(dump, 0, time, CHAIN(pid, start, start, 0x20, 0), name);
+}
+
+Test(jitdump, a_child_has_the_code_of_its_fork_and_what_it_adds_to_the_same_file)
+{
+	SCOPED_SYNTH struct synth s = jit_stream();
+	SCOPED_BUFFER struct buffer dump = dump_start();
+	SCOPED_BUFFER struct buffer header = dump_start();
+	dump_load_by(&dump, PID, SECOND(1), CODE, "inherited");
+	buffer_append(&dump, header.bytes, header.size); // As when both flush the same buffer.
+	dump_load_by(&dump, PID, SECOND(3), CODE, "replacement");
+	dump_load_by(&dump, PID, SECOND(3), CODE + 0x100, "parents");
+	dump_load_by(&dump, PID + 1, SECOND(3), CODE + 0x100, "childs");
+	map_dump(&s, &dump);
+	s.time = SECOND(2);
+	synth_fork(&s, PID, PID + 1, PID + 1);
+	s.time = SECOND(4);
+	for (uint32_t pid = PID; pid <= PID + 1; pid++)
+		synth_sample(&s, .pid = pid, .chain = CHAIN(USER, CODE + 0x100, CODE + 1));
+	expect_text(symbolize(&s, "").stacks, "replacement;parents\ninherited;childs\n");
+}
+
+Test(jitdump, a_second_one_does_not_take_the_names_of_the_first_away)
+{
+	SCOPED_SYNTH struct synth s = jit_stream();
+	SCOPED_BUFFER struct buffer one = dump_start();
+	SCOPED_BUFFER struct buffer other = dump_start();
+	dump_load(&one, 1, CODE, "script");
+	dump_load(&other, 1, CODE + 0x100, "query");
+	map_dump(&s, &one);
+	scratch_write("tmp/jit-5000000.dump", other.bytes, other.size);
+	synth_mmap(&s, PID, scratch_path("tmp/jit-5000000.dump"), 0x20000);
+	synth_sample(&s, .pid = PID, .chain = CHAIN(USER, CODE + 0x100, CODE + 1));
+	expect_text(symbolize(&s, "").stacks, "script;query\n");
 }
 
 Test(jitdump, gives_files_and_lines)

@@ -2,93 +2,173 @@
 
 #include <inttypes.h>
 
-enum { READ_BYTES = 64 * 1024, OVERLAP_BYTES = 64 };
+#include "common/base/units.h"
+#include "symbolize/head/segments.h"
+#include "symbolize/jit_protocol.h"
 
-static void forget_contents(struct code_log *log)
+#define LOOK_INTERVAL_NS NS_PER_MS
+#define OFFSETS_PER_LOG (1024 * GIB)
+
+static void start_reading(struct code_logs *logs, struct code_log *log)
 {
-	jitdump_deinit(&log->jitdump);
-	code_map_deinit(&log->map);
-	buffer_deinit(&log->window);
-	log->consumed = log->window_end = 0;
-	log->state = PARSE_NEEDS_MORE;
+	logs->entry_count -= log->index.entries.count;
+	code_index_deinit(&log->index);
+	log->first_offset = FIRST_GENERATED_OFFSET + ++logs->started * OFFSETS_PER_LOG;
+	log->position = (struct log_position){ 0 };
+	log->status = LOG_FILE_HAS_MORE;
 }
 
-void code_log_deinit(struct code_log *log)
+struct code_log *code_logs_add(struct code_logs *logs, const char *path, int fd, char *problem)
 {
-	forget_contents(log);
+	struct code_log *log = xcalloc(1, sizeof(*log));
+	log->module =
+		(struct module){ FIRST_LOG_ATTACHMENT + logs->created++, MODULE_JIT, .path = xstrdup(path) };
+	log->problem = problem;
+	log->fd = fd;
+	log->is_jitdump = module_path_is_jitdump(path);
+	start_reading(logs, log);
+	table_put(&logs->by_attachment, log->module.number)->pointer = log;
+	return log;
+}
+
+static void free_log(struct code_log *log)
+{
+	code_index_deinit(&log->index);
 	fd_release(&log->fd);
 	free(log->module.path);
 	free(log->problem);
-	*log = (struct code_log)CODE_LOG_INIT;
+	free(log);
 }
 
-void code_log_start(struct code_log *log, const char *path, int fd, char *problem)
+void code_logs_deinit(struct code_logs *logs)
 {
-	code_log_deinit(log);
-	log->module = (struct module){ .kind = MODULE_JIT, .path = xstrdup(path) };
-	log->is_jitdump = module_path_is_jitdump(path);
-	log->fd = fd;
-	log->problem = problem;
+	TABLE_EACH (entry, &logs->by_attachment)
+		free_log(entry->pointer);
+	table_deinit(&logs->by_attachment);
 }
 
-// Some runtimes write their whole map afresh, into the same file.
-static bool was_rewritten(const struct code_log *log)
+void code_logs_release(struct code_logs *logs, struct code_log *log)
 {
-	uint8_t now[OVERLAP_BYTES];
-	size_t size = MIN(log->window.size, sizeof(now));
-	return size && (pread(log->fd, now, size, (off_t)(log->window_end - size)) != (ssize_t)size ||
-			memcmp(now, log->window.bytes + log->window.size - size, size) != 0);
-}
-
-static bool read_more(struct code_log *log)
-{
-	size_t stale = log->consumed - MIN(log->consumed, OVERLAP_BYTES);
-	if (stale)
-		buffer_discard(&log->window, stale);
-	log->consumed -= stale;
-	buffer_reserve(&log->window, READ_BYTES);
-	ssize_t got =
-		pread(log->fd, log->window.bytes + log->window.size, READ_BYTES, (off_t)log->window_end);
-	if (got <= 0)
-		return false;
-	log->window.size += (size_t)got;
-	log->window_end += (uint64_t)got;
-	return true;
-}
-
-static void parse_window(struct code_log *log, uint64_t until_ns)
-{
-	struct cursor in = cursor_over(log->window.bytes + log->consumed, log->window.size - log->consumed);
-	log->state = log->is_jitdump ? jitdump_parse(&log->jitdump, &in, until_ns, &log->map)
-				     : perf_map_parse(&in, &log->map);
-	log->consumed = log->window.size - in.left;
-}
-
-void code_log_advance(struct code_log *log, uint64_t until_ns, bool look_again, size_t room)
-{
-	if (log->fd < 0 || (log->state == PARSE_NEEDS_MORE && !look_again))
+	if (!log)
 		return;
-	size_t max_bytes = MAX(log->map.bytes + room, 1);
-	if (log->state != PARSE_AHEAD && was_rewritten(log))
-		forget_contents(log);
-	log->map.max_bytes = max_bytes;
-	if (log->state == PARSE_AHEAD)
-		parse_window(log, until_ns);
-	while (log->state == PARSE_NEEDS_MORE && read_more(log))
-		parse_window(log, until_ns);
-	if (log->state == PARSE_DAMAGED || log->state == PARSE_TOO_LARGE) {
-		log->problem =
-			xasprintf("the file %s at byte %" PRIu64 ", and is not read beyond it",
-				  log->state == PARSE_DAMAGED
-					  ? "is damaged"
-					  : "exceeds the limit on JIT names, a quarter of --max-memory,",
-				  log->window_end - (log->window.size - log->consumed));
-		close(fd_take(&log->fd));
+	logs->entry_count -= log->index.entries.count;
+	code_index_deinit(&log->index);
+	log->needed_until = logs->segments->closed + 1;
+}
+
+void code_logs_sweep(struct code_logs *logs)
+{
+	struct table kept = { 0 };
+	TABLE_EACH (entry, &logs->by_attachment) {
+		struct code_log *log = entry->pointer;
+		if (log->needed_until && log->needed_until <= logs->segments->written)
+			free_log(log);
+		else
+			table_put(&kept, entry->key)->pointer = log;
+	}
+	table_deinit(&logs->by_attachment);
+	logs->by_attachment = kept;
+}
+
+int code_logs_describe(const struct code_logs *logs, uint32_t attachment, struct buffer *description)
+{
+	const struct code_log *log = table_pointer(&logs->by_attachment, attachment);
+	buffer_append_u8(description, log->is_jitdump);
+	return log->fd;
+}
+
+static void stop_reading(struct code_log *log, const char *reason)
+{
+	log->problem = xasprintf("the file %s at byte %" PRIu64 ", and is not read beyond it", reason,
+				 log->position.offset);
+}
+
+// A worker has read untrusted bytes, so its reply is checked like them.
+static bool is_sound(const struct code_log *log, const struct log_step_reply *reply, struct cursor entries)
+{
+	return reply->status < LOG_STATUS_COUNT &&
+	       entries.left <= LOG_ENTRIES_PER_STEP * sizeof(struct code_entry) &&
+	       (reply->status != LOG_FILE_HAS_MORE || reply->position.offset > log->position.offset) &&
+	       (reply->status != LOG_FILE_REWRITTEN || log->position.offset);
+}
+
+static void take_step(struct code_logs *logs, struct code_log *log)
+{
+	const struct question question = { .attachment = log->module.number, .kind = QUESTION_LOG_STEP };
+	struct cursor in = segments_ask_now(logs->segments, question, &log->position, sizeof(log->position));
+	const uint8_t *bytes = cursor_take(&in, 1, sizeof(struct log_step_reply));
+	struct log_step_reply reply;
+	if (!bytes || !is_sound(log, memcpy(&reply, bytes, sizeof(reply)), in)) {
+		stop_reading(log, "could not be read by a worker");
+		return;
+	}
+	if (reply.status == LOG_FILE_REWRITTEN) {
+		start_reading(logs, log);
+		return;
+	}
+	logs->entry_count -= log->index.entries.count;
+	for (struct code_entry entry; (bytes = cursor_take(&in, 1, sizeof(entry)));) {
+		memcpy(&entry, bytes, sizeof(entry));
+		code_index_add(&log->index, entry);
+	}
+	logs->entry_count += log->index.entries.count;
+	log->position = reply.position;
+	log->status = (enum log_status)reply.status;
+	if (log->status == LOG_FILE_DAMAGED)
+		stop_reading(log, "is damaged");
+}
+
+// A compaction that frees little would soon be needed again.
+static bool make_room(struct code_logs *logs, struct code_log *log, uint64_t log_time)
+{
+	if (logs->entry_count < logs->max_entries)
+		return true;
+	logs->entry_count -= log->index.entries.count;
+	code_index_compact(&log->index, log_time);
+	logs->entry_count += log->index.entries.count;
+	return logs->entry_count <= logs->max_entries / 8 * 7;
+}
+
+static bool has_changed(struct code_log *log, uint64_t time)
+{
+	const struct stat before = log->seen;
+	if (time < log->next_look_time || fstat(log->fd, &log->seen) < 0)
+		return false;
+	log->next_look_time = time + LOOK_INTERVAL_NS;
+	return log->seen.st_size != before.st_size ||
+	       memcmp(&log->seen.st_mtim, &before.st_mtim, sizeof(before.st_mtim)) != 0;
+}
+
+static bool reaches_past(const struct code_log *log, uint64_t log_time)
+{
+	const code_list *entries = &log->index.entries;
+	return entries->count && entries->items[entries->count - 1].time > log_time;
+}
+
+uint64_t code_logs_advance(struct code_logs *logs, struct code_log *log, const struct jitdump_view *view,
+			   uint64_t time)
+{
+	// The steps are bounded by the size, so that neither a busy writer nor a false worker can hold the
+	// head here.
+	bool must_step = !log->problem && has_changed(log, time);
+	for (unsigned restarts = 0;; must_step = false) {
+		uint64_t log_time = view ? jitdump_view_time(view, &logs->clocks, &log->position, time)
+					 : UNKNOWN_JIT_TIME;
+		bool has_more = log->status == LOG_FILE_HAS_MORE &&
+				log->position.offset < (uint64_t)log->seen.st_size;
+		if (log->problem || restarts > 1 ||
+		    !(must_step || (has_more && !reaches_past(log, log_time))))
+			return log_time;
+		if (make_room(logs, log, log_time))
+			take_step(logs, log);
+		else
+			stop_reading(log, "exceeds the limit on JIT names, a quarter of --max-memory,");
+		restarts += !log->position.offset;
 	}
 }
 
-bool code_log_is_unflushed(const struct code_log *log)
+bool code_log_is_unflushed(const struct code_log *log, uint64_t log_time)
 {
-	return log->fd >= 0 && log->is_jitdump && log->state == PARSE_NEEDS_MORE &&
-	       (!log->jitdump.has_header || log->consumed < log->window.size);
+	return !log->problem && (log->status == LOG_FILE_UNFLUSHED || !log->position.offset) &&
+	       !reaches_past(log, log_time);
 }

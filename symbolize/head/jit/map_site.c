@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "common/base/buffer.h"
 #include "common/base/error.h"
 #include "common/base/files.h"
 #include "common/base/units.h"
@@ -67,7 +68,7 @@ static bool is_trusted(const struct map_site *site, uid_t owner)
 }
 
 // Returns false if the process has written nothing of that name.
-static bool try_folder(const struct map_site *site, const char *folder, uint32_t pid, struct code_log *log)
+static bool try_folder(const struct map_site *site, const char *folder, uint32_t pid, struct opened_map *out)
 {
 	SCOPED_FREE char *path = xasprintf("%s/perf-%u.map", folder, pid);
 	SCOPED_FD int handle =
@@ -76,32 +77,30 @@ static bool try_folder(const struct map_site *site, const char *folder, uint32_t
 	if (handle < 0 || fstat(handle, &status) < 0 || status.st_mtime < site->started)
 		return false;
 	SCOPED_FREE char *same_file = xasprintf("/proc/self/fd/%d", handle);
-	SCOPED_FREE char *name = xasprintf("/tmp/perf-%u.map", site->pid);
-	char *problem = NULL;
-	int fd = -1;
 	if (!S_ISREG(status.st_mode))
-		problem = xstrdup("this perf map is ignored: it is not a regular file");
+		out->problem = xstrdup("this perf map is ignored: it is not a regular file");
 	else if (!is_trusted(site, status.st_uid))
-		problem = xasprintf(
+		out->problem = xasprintf(
 			"this perf map is ignored: its owner, uid %u, is neither root nor the process's user",
 			status.st_uid);
-	else if ((fd = open_regular(same_file)) < 0)
-		problem = xasprintf("cannot read this perf map: %s", strerror(errno));
-	code_log_start(log, name, fd, problem);
+	else if ((out->fd = open_regular(same_file)) < 0)
+		out->problem = xasprintf("cannot read this perf map: %s", strerror(errno));
 	return true;
 }
 
-void map_site_open(const struct map_site *site, struct code_log *log)
+struct opened_map map_site_open(const struct map_site *site)
 {
+	struct opened_map map = { -1 };
 	if (site->own_tmp >= 0) {
 		SCOPED_FREE char *folder = xasprintf("/proc/self/fd/%d", site->own_tmp);
-		if (try_folder(site, folder, site->inner_pid, log))
-			return;
+		if (try_folder(site, folder, site->inner_pid, &map))
+			return map;
 	} else if (site->may_be_our_tmp && site->inner_pid != site->pid &&
-		   try_folder(site, "/tmp", site->inner_pid, log)) {
-		return;
+		   try_folder(site, "/tmp", site->inner_pid, &map)) {
+		return map;
 	}
 	SCOPED_FREE char *copied = site->symfs ? xasprintf("%s/tmp", site->symfs) : NULL;
-	if (!(copied && try_folder(site, copied, site->pid, log)) && site->may_be_our_tmp)
-		try_folder(site, "/tmp", site->pid, log);
+	if (!(copied && try_folder(site, copied, site->pid, &map)) && site->may_be_our_tmp)
+		try_folder(site, "/tmp", site->pid, &map);
+	return map;
 }

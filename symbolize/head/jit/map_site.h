@@ -2,7 +2,9 @@
 // folder open to all, so a map counts only if it belongs to the process's user or to root.
 #pragma once
 
-#include "symbolize/head/jit/code_log.h"
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
 
 struct map_site {
 	uint32_t pid;
@@ -18,5 +20,10 @@ struct map_site {
 void map_site_inspect(struct map_site *site, uint32_t tid);
 void map_site_deinit(struct map_site *site);
 
-// Starts the log on the map if there is one, or with the reason why it is not trusted.
-void map_site_open(const struct map_site *site, struct code_log *log);
+// Both are the caller's to release. There is neither if the process has written no map.
+struct opened_map {
+	int fd;
+	char *problem; // Why the map is not trusted, or cannot be read.
+};
+
+struct opened_map map_site_open(const struct map_site *site);
