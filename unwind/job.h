@@ -1,12 +1,14 @@
 // An unwinder's job: samples by their place in shared memory, with a copy of the mappings that were in
 // force for each. The copy is what lets any worker take any batch, so that one hot thread spreads over all.
 //
-// Request: a job_header, its job_items, its job_ranges, then mappings.
+// Request: a job_header, its job_items, its job_ranges, its job_jitdumps, then mappings.
 // Reply: for each item a job_result, then that many addresses, and as many stack pointers if it wants them.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "common/jit/jit_clocks.h"
 
 // Attachments are modules, by their numbers, and the store's regions, from here on.
 #define FIRST_REGION_ATTACHMENT (UINT32_C(1) << 31)
@@ -18,6 +20,7 @@ struct region_description {
 
 struct job_header {
 	uint32_t item_count, range_count;
+	uint64_t jitdumps_count;
 };
 
 // Bytes in one of the store's regions.
@@ -31,6 +34,14 @@ struct job_range {
 	struct job_bytes bytes;
 };
 
+// For a sample of a process that has jitdumps: what it takes to find the code of that moment in them.
+struct job_jitdumps {
+	uint64_t time;
+	struct jit_clocks clocks;
+	uint64_t view_count;
+	struct jitdump_view views[MAX_JITDUMP_VIEWS];
+};
+
 struct job_item {
 	uint64_t register_mask;
 	struct job_bytes registers;
@@ -38,7 +49,8 @@ struct job_item {
 	uint64_t leaf_pc; // Without ranges, all that is asked for is the caller of the code here.
 	uint32_t first_mapping, mapping_count;
 	uint32_t first_range, range_count;
-	uint32_t arch, wants_stack_pointers;
+	uint16_t arch, wants_stack_pointers;
+	uint32_t jitdumps; // Its place among the job's, from 1; or 0.
 };
 
 struct job_result {

@@ -16,6 +16,7 @@ void batch_deinit(struct batch *batch)
 	arena_deinit(&batch->arena);
 	ARRAY_DEINIT(&batch->items);
 	ARRAY_DEINIT(&batch->ranges);
+	ARRAY_DEINIT(&batch->jitdumps);
 	ARRAY_DEINIT(&batch->mappings);
 	table_deinit(&batch->first_mapping_by_version);
 	job_deinit(&batch->job);
@@ -113,16 +114,31 @@ void batch_add_to_job(struct batch *batch, const struct store *store, struct bat
 	entry->is_in_job = true;
 }
 
+void batch_add_jitdumps(struct batch *batch, struct jitdump_views views, const struct jit_clocks *clocks,
+			uint64_t time)
+{
+	struct job_jitdumps jitdumps = { time, *clocks, views.count };
+	for (size_t i = 0; i < views.count; i++) {
+		jitdumps.views[i] = views.items[i];
+		attach(batch, views.items[i].module);
+	}
+	ARRAY_PUSH(&batch->jitdumps, jitdumps);
+	batch->items.items[batch->items.count - 1].jitdumps = (uint32_t)batch->jitdumps.count;
+}
+
 void batch_submit(struct batch *batch, struct pool *pool)
 {
 	struct job *job = &batch->job;
 	job->done = !batch->items.count;
 	if (job->done)
 		return;
-	const struct job_header header = { (uint32_t)batch->items.count, (uint32_t)batch->ranges.count };
+	const struct job_header header = { (uint32_t)batch->items.count, (uint32_t)batch->ranges.count,
+					   batch->jitdumps.count };
 	buffer_append(&job->request, &header, sizeof(header));
 	buffer_append(&job->request, batch->items.items, batch->items.count * sizeof(struct job_item));
 	buffer_append(&job->request, batch->ranges.items, batch->ranges.count * sizeof(struct job_range));
+	buffer_append(&job->request, batch->jitdumps.items,
+		      batch->jitdumps.count * sizeof(struct job_jitdumps));
 	buffer_append(&job->request, batch->mappings.items, batch->mappings.count * sizeof(struct mapping));
 	job->worker = ANY_WORKER;
 	pool_submit(pool, job);
@@ -228,8 +244,8 @@ void batch_clear(struct batch *batch, struct store *store)
 		sample_parts_release(entry->parts, store);
 	}
 	arena_reset(&batch->arena);
-	batch->entries.count = batch->items.count = batch->ranges.count = batch->mappings.count =
-		batch->dump_bytes = 0;
+	batch->entries.count = batch->items.count = batch->ranges.count = batch->jitdumps.count =
+		batch->mappings.count = batch->dump_bytes = 0;
 	table_deinit(&batch->first_mapping_by_version);
 	job_reset(&batch->job);
 }

@@ -21,6 +21,7 @@ struct batch {
 	struct arena arena; // For the entries' items.
 	ARRAY(struct job_item) items;
 	ARRAY(struct job_range) ranges;
+	ARRAY(struct job_jitdumps) jitdumps;
 	ARRAY(struct mapping) mappings;
 	struct table first_mapping_by_version;
 	size_t dump_bytes;
@@ -42,6 +43,10 @@ void batch_add_own(struct batch *batch, const struct recording *recording, struc
 // Has a worker walk the stack of the entry's sample.
 void batch_add_to_job(struct batch *batch, const struct store *store, struct batch_entry *entry,
 		      enum arch arch, const struct space *space);
+
+// Lets the worker use these for the sample that was last added to the job.
+void batch_add_jitdumps(struct batch *batch, struct jitdump_views views, const struct jit_clocks *clocks,
+			uint64_t time);
 
 // Hands the job to the pool, or marks it done if there is nothing to walk.
 void batch_submit(struct batch *batch, struct pool *pool);

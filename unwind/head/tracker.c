@@ -13,6 +13,7 @@ void tracker_init(struct module_tracker *tracker, const struct recording *record
 		.spaces = spaces_create(),
 		.gives_hints = gives_hints,
 	};
+	jit_clocks_init(&tracker->clocks, recording);
 }
 
 void tracker_deinit(struct module_tracker *tracker)
@@ -112,14 +113,18 @@ static void apply_sample(struct module_tracker *tracker, struct batch_entry *ent
 					   : may_lack_leaf_caller(tracker, sample)) {
 		const struct space space = spaces_find(tracker->spaces, sample->pid);
 		batch_add_to_job(batch, tracker->store, entry, task_arch(tracker, sample), &space);
+		const struct jitdump_views jitdumps = spaces_jitdumps(tracker->spaces, sample->pid);
+		if (jitdumps.count)
+			batch_add_jitdumps(batch, jitdumps, &tracker->clocks, sample->time);
 	}
 }
 
 // By the time the symbolize head sees the MMAP, our descriptor may be the only way left to the file.
 static void add_hint(struct module_tracker *tracker, uint32_t module, struct batch *batch)
 {
+	const struct module *mapped = module_table_at(tracker->modules, module);
 	if (table_find(&tracker->hinted, module) ||
-	    module_table_at(tracker->modules, module)->kind != MODULE_FILE)
+	    (mapped->kind != MODULE_FILE && !module_path_is_jitdump(mapped->path)))
 		return;
 	int fd = module_table_fd(tracker->modules, module);
 	if (fd < 0)
@@ -142,6 +147,8 @@ void tracker_apply(struct module_tracker *tracker, const struct pending *pending
 		apply_sample(tracker, entry, batch);
 	else if (entry->item.kind == ITEM_SIDEBAND)
 		spaces_apply(tracker->spaces, &entry->item.sideband, pending->module);
+	else if (entry->item.kind == ITEM_NOTE)
+		jit_clocks_apply_note(&tracker->clocks, entry->item.note);
 }
 
 int tracker_describe_attachment(void *context, uint32_t attachment, struct buffer *description)

@@ -12,6 +12,7 @@ struct module_tracker {
 	struct store *store;
 	struct module_table *modules;
 	struct spaces *spaces;
+	struct jit_clocks clocks;
 	uint64_t last_time;  // Of the latest kernel record to arrive.
 	bool gives_hints;    // Tell the next stage where we hold each module open.
 	struct table hinted; // By module.

@@ -337,11 +337,12 @@ bool guess_jit_caller(struct walk *walk, struct module_address where, struct reg
 		*end = END_DUMP_EXHAUSTED;
 	if (status == STEP_OK && guess_link(walk, &caller, where) != LINK_NONE)
 		return accept_caller(walk, frame, &caller);
-	if (frame->is_return || walk->dump.arch->link)
+	if (walk->dump.arch->link)
 		return false;
 	// In a prologue or epilogue the frame pointer is the caller's, and at most that has been pushed.
-	uint64_t sp = frame->registers[walk->dump.arch->sp];
-	struct scan scan = { frame, where, sp, sp + 2 * walk->dump.arch->word_size };
+	// A stub that calls, and keeps no frame pointer, has lowered the stack by one word to align it.
+	const uint64_t sp = frame->registers[walk->dump.arch->sp], word = walk->dump.arch->word_size;
+	struct scan scan = { frame, where, sp + frame->is_return * word, sp + 2 * word };
 	while (scan_next(walk, &scan, LINK_POSSIBLE, &caller) && !settles(walk, &caller, end))
 		continue;
 	return false;

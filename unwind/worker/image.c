@@ -1,13 +1,10 @@
 #include "unwind/worker/image.h"
 
-#include <gelf.h>
-
 #include "common/base/error.h"
 #include "common/elf/elf_tables.h"
+#include "unwind/worker/entry_routine.h"
 
-enum { LONGEST_ENTRY_ROUTINE = 128 }; // Unless CFI or a symbol gives its size.
-
-// Go's CFI gives these a caller, but they have none.
+// Go's CFI gives these a caller, but they have none. Since Go 1.18 its pclntab says so.
 static const char *const runtime_entry_names[] = {
 	"runtime.goexit",      "runtime.goexit.abi0", "runtime.mstart",
 	"runtime.mstart.abi0", "runtime.rt0_go",      "runtime.rt0_go.abi0",
@@ -27,7 +24,7 @@ struct unwind_module *image_create(const struct module *module, int fd)
 	image->module = *module;
 	image->module.path = xstrdup(module->path ? module->path : "");
 	struct error ignored; // Stacks that end here say no_module, and the symbolizer reports why.
-	if (fd >= 0 && elf_file_open(&image->file, fd, &ignored))
+	if (fd >= 0 && elf_file_open_at(&image->file, fd, module->elf_offset, &ignored))
 		image->arch = architecture_of_file(&image->file);
 	return image;
 }
@@ -48,34 +45,6 @@ void image_destroy(struct unwind_module *image)
 	free(image);
 }
 
-// Some linkers give libraries an entry point too, which is merely their first function.
-static bool can_be_started(const struct unwind_module *image)
-{
-	GElf_Phdr header;
-	for (int i = 0; gelf_getphdr(image->file.elf, i, &header); i++)
-		if (header.p_type == PT_INTERP)
-			return true;
-	return !dynamic_value(&image->file, DT_NEEDED) && image->module.kind != MODULE_VDSO;
-}
-
-static uint64_t end_of_entry_routine(const struct unwind_module *image)
-{
-	uint64_t entry = image->file.entry;
-	struct fde fde;
-	if (fde_index_find(&image->functions, entry, &fde))
-		return fde.end;
-	uint64_t end = MIN(entry + LONGEST_ENTRY_ROUTINE, fde_index_next_start(&image->functions, entry));
-	const struct symbol_list symbols = symbol_list_static(&image->file);
-	for (size_t i = 0; i < symbols.count; i++) {
-		const struct elf_symbol symbol = symbol_list_at(&symbols, i);
-		if (symbol.type == STT_FUNC && symbol.address == entry && symbol.size)
-			return entry + symbol.size;
-		if (symbol.type == STT_FUNC && symbol.address > entry)
-			end = MIN(end, symbol.address);
-	}
-	return end;
-}
-
 void image_load(struct unwind_module *image)
 {
 	if (image->is_loaded)
@@ -83,9 +52,7 @@ void image_load(struct unwind_module *image)
 	image->is_loaded = true;
 	image->eh_frame = dwarf_getcfi_elf(image->file.elf);
 	fde_index_init(&image->functions, &image->file);
-	if (image->file.entry && can_be_started(image))
-		image->entry_routine =
-			(struct address_range){ image->file.entry, end_of_entry_routine(image) };
+	image->entry_routine = entry_routine_of(image);
 }
 
 bool image_is_entry_routine(const struct unwind_module *image, uint64_t address)
@@ -116,6 +83,26 @@ bool image_is_runtime_entry(struct unwind_module *image, uint64_t address)
 		if (range_holds(range, address))
 			return true;
 	return false;
+}
+
+const struct pclntab *image_pclntab(struct unwind_module *image)
+{
+	if (!image->has_read_pclntab)
+		pclntab_init(&image->pclntab, &image->file);
+	image->has_read_pclntab = true;
+	return &image->pclntab;
+}
+
+bool image_is_python_evaluator(struct unwind_module *image, uint64_t address)
+{
+	if (!image->has_read_python_evaluator) {
+		struct elf_symbol symbol =
+			symbol_list_find(symbol_list_exported(&image->file), "_PyEval_EvalFrameDefault");
+		image->python_evaluator =
+			(struct address_range){ symbol.address, symbol.address + symbol.size };
+	}
+	image->has_read_python_evaluator = true;
+	return range_holds(&image->python_evaluator, address);
 }
 
 static Dwarf_Frame *row_at(Dwarf_CFI *cfi, uint64_t address)

@@ -6,6 +6,7 @@
 
 #include "common/elf/debug_file.h"
 #include "common/elf/fde_index.h"
+#include "common/elf/pclntab.h"
 #include "unwind/worker/arch/architecture.h"
 
 struct address_range {
@@ -33,6 +34,10 @@ struct unwind_module {
 	struct fde_index functions;
 	struct address_range entry_routine;
 
+	bool has_read_pclntab, has_read_python_evaluator;
+	struct pclntab pclntab;
+	struct address_range python_evaluator;
+
 	bool has_read_runtime_entries;
 	ARRAY(struct address_range) runtime_entries;
 
@@ -52,6 +57,12 @@ bool image_is_entry_routine(const struct unwind_module *image, uint64_t address)
 
 // Whether it lies in a function that a language's runtime puts at the bottom of its stacks.
 bool image_is_runtime_entry(struct unwind_module *image, uint64_t address);
+
+// It is empty unless the file was built by Go.
+const struct pclntab *image_pclntab(struct unwind_module *image);
+
+// Whether the address lies in the function by which CPython runs bytecode.
+bool image_is_python_evaluator(struct unwind_module *image, uint64_t address);
 
 // Each returns a row, which is the caller's to free, or NULL. The second may ask the head for a debug file.
 Dwarf_Frame *image_eh_frame_row(struct unwind_module *image, uint64_t address);

@@ -1,5 +1,6 @@
 #include "unwind/worker/rule.h"
 
+#include "unwind/worker/go_rule.h"
 #include "unwind/worker/image.h"
 #include "unwind/worker/row.h"
 
@@ -60,7 +61,7 @@ struct rule rule_compile(struct unwind_module *image, uint64_t pc, bool is_retur
 		rule.names_itself = rule.follows_no_call && !starts_early;
 		return rule;
 	}
-	if (row)
+	if (row || go_rule_compile(image_pclntab(image), image->arch, pc, is_return, &rule))
 		return rule;
 	if (image_is_runtime_entry(image, address))
 		return (struct rule){ .kind = RULE_ROOT };

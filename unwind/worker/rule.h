@@ -14,6 +14,7 @@ enum rule_kind {
 	RULE_SIGNAL_RETURN, // The interrupted registers lie at the stack pointer plus `cfa_offset`.
 	RULE_ROOT,
 	RULE_CLONE_RETURN, // The root in the new thread, whose result is 0. Without CFI in the parent.
+	RULE_STACK_SWITCH, // As RULE_FROM_SP, or the root of another stack that the function has moved to.
 	RULE_NO_CFI,
 	RULE_JIT,
 	RULE_NO_MODULE,

@@ -1,6 +1,7 @@
 #include "unwind/worker/rule_cache.h"
 
 #include "common/pool/worker.h"
+#include "unwind/worker/go_rule.h"
 #include "unwind/worker/row.h"
 
 // These bound each cache to about 4 MB.
@@ -123,8 +124,16 @@ enum step_result rule_cache_step_by_row(struct rule_cache *cache, struct module_
 	struct unwind_module *image = rule_cache_enter(cache, where, &pc);
 	if (!image)
 		return STEP_FAILED;
-	Dwarf_Frame *row = row_of(cache, image, module_address_key(where), pc - where.is_return);
-	enum step_result status = row ? row_step(row, dump, frame) : STEP_FAILED;
+	// Go's table has no more to say than its rule, since no register outlasts a call.
+	struct rule rule;
+	bool is_go = image->has_read_pclntab &&
+		     go_rule_compile(&image->pclntab, image->arch, pc, where.is_return, &rule) &&
+		     rule.kind == RULE_FROM_SP;
+	Dwarf_Frame *row =
+		is_go ? NULL : row_of(cache, image, module_address_key(where), pc - where.is_return);
+	enum step_result status = is_go ? rule_step(rule, dump, frame)
+				  : row ? row_step(row, dump, frame)
+					: STEP_FAILED;
 	rule_cache_leave();
 	return status;
 }

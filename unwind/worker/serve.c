@@ -77,8 +77,8 @@ static void prefetch_item(const struct server *server, const struct job_item *it
 }
 
 static struct unwind_result walk_item(struct server *server, const struct job_item *item,
-				      const struct job_range *ranges, const struct mapping *mappings,
-				      uint64_t *addresses)
+				      const struct job_range *ranges, const struct job_jitdumps *jitdumps,
+				      const struct mapping *mappings, uint64_t *addresses)
 {
 	server->ranges.count = 0;
 	for (const struct job_range *range = ranges + item->first_range;
@@ -93,6 +93,7 @@ static struct unwind_result walk_item(struct server *server, const struct job_it
 		.range_count = item->range_count,
 		.space = { mappings + item->first_mapping, item->mapping_count, item->space_version },
 		.stack_pointers = item->wants_stack_pointers ? server->stack_pointers : NULL,
+		.jitdumps = item->jitdumps ? &jitdumps[item->jitdumps - 1] : NULL,
 	};
 	if (!item->range_count)
 		return unwinder_find_leaf_caller(server->unwinder, &request, item->leaf_pc, addresses);
@@ -106,7 +107,8 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 	const struct job_header *header = (const void *)request;
 	const struct job_item *items = (const void *)(header + 1);
 	const struct job_range *ranges = (const void *)(items + header->item_count);
-	const struct mapping *mappings = (const void *)(ranges + header->range_count);
+	const struct job_jitdumps *jitdumps = (const void *)(ranges + header->range_count);
+	const struct mapping *mappings = (const void *)(jitdumps + header->jitdumps_count);
 	unmap_behind(&server->regions.items[items->registers.region], items->registers.offset);
 
 	for (uint32_t i = 0; i < header->item_count; i++) {
@@ -116,7 +118,8 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 		struct job_result *result = (void *)buffer_extend(reply, sizeof(*result));
 		struct unwind_result walked = { .end = END_WORKER_FAILED };
 		if (worker_begin_item(i))
-			walked = walk_item(server, &items[i], ranges, mappings, (uint64_t *)(result + 1));
+			walked = walk_item(server, &items[i], ranges, jitdumps, mappings,
+					   (uint64_t *)(result + 1));
 		*result = (struct job_result){ (uint32_t)walked.depth, (uint16_t)walked.end,
 					       walked.is_guessed };
 		reply->size += walked.depth * sizeof(uint64_t);

@@ -10,6 +10,7 @@
 struct unwinder {
 	const struct pool_options *options;
 	struct rule_cache cache;
+	struct jit_unwinder jit;
 	struct libunwind *libunwind; // NULL for the fast unwinder.
 	bool has_refused;
 };
@@ -41,11 +42,14 @@ void unwinder_destroy(struct unwinder *unwinder)
 		return;
 	libunwind_destroy(unwinder->libunwind);
 	rule_cache_deinit(&unwinder->cache);
+	jit_unwinder_deinit(&unwinder->jit);
 	free(unwinder);
 }
 
 void unwinder_add_module(struct unwinder *unwinder, const struct module *module, int fd, bool kills_workers)
 {
+	if (fd >= 0 && !kills_workers && module->kind == MODULE_JIT && module_path_is_jitdump(module->path))
+		jit_unwinder_add(&unwinder->jit, module->number, fd_take(&fd));
 	worker_enter_attachment(module->number);
 	struct unwind_module *image = image_create(module, kills_workers ? -1 : fd);
 	worker_enter_attachment(NO_ATTACHMENT);
@@ -100,6 +104,8 @@ static struct walk begin_walk(struct unwinder *unwinder, const struct unwind_req
 			  request->range_count - 1,
 			  arch->vector_length ? sampled_register(request, arch->vector_length) : 0 },
 		.space = request->space,
+		.jit = &unwinder->jit,
+		.jitdumps = request->jitdumps,
 		.is_careful = unwinder->libunwind,
 	};
 }

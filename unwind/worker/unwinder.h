@@ -7,6 +7,7 @@
 #include "common/model/module.h"
 #include "common/model/sample.h"
 
+struct job_jitdumps;
 struct unwinder;
 
 struct unwind_request {
@@ -15,8 +16,9 @@ struct unwind_request {
 	const uint8_t *registers; // One u64 for each bit of the mask. Unaligned, like the stack's bytes.
 	const struct stack_range *ranges; // At least one, as in struct user_state.
 	size_t range_count;
-	struct space space;       // Every module in it has been added.
-	uint64_t *stack_pointers; // Unless NULL, it gets that of each frame.
+	struct space space;                  // Every module in it has been added.
+	const struct job_jitdumps *jitdumps; // Likewise; NULL if the process has none.
+	uint64_t *stack_pointers;            // Unless NULL, it gets that of each frame.
 };
 
 struct unwind_result {

@@ -2,6 +2,7 @@
 
 #include "unwind/worker/guess.h"
 #include "unwind/worker/libunwind_step.h"
+#include "unwind/worker/runtimes.h"
 #include "unwind/worker/vector_length.h"
 
 // Returns true if the frame is now its caller's, else sets `end`.
@@ -61,8 +62,10 @@ static bool step_slowly(struct walk *walk, struct rule rule, struct module_addre
 		*end = is_new_thread(rule, frame) ? END_ROOT : END_NO_UNWIND_INFO;
 		return *end != END_ROOT && guess_caller(walk, where, frame, end);
 	case RULE_JIT:
-		*end = END_NO_UNWIND_INFO;
-		return guess_jit_caller(walk, where, frame, end);
+		return step_over_generated_code(walk, where, frame, end);
+	case RULE_STACK_SWITCH:
+		*end = END_ROOT;
+		return step_over_stack_switch(walk, rule, where, frame);
 	case RULE_SIGNAL_RETURN:
 		status = rule_step_signal(rule, &walk->dump, frame);
 		*end = status == STEP_PAST_DUMP ? END_DUMP_EXHAUSTED : END_BAD_FRAME;
@@ -159,7 +162,7 @@ enum stack_end walk_from(struct walk *walk, struct register_state *frame)
 		walk->addresses[walk->depth++] = pc - (frame->is_return && !rule.names_itself);
 
 		bool is_plain = rule.kind <= RULE_FROM_FP && !walk->is_careful;
-		if (is_plain && uses_rules_by_sp && frame->is_return)
+		if (is_plain && uses_rules_by_sp && frame->is_return && !rule.names_itself)
 			*rule_by_sp_at(walk, frame->registers[dump.arch->sp]) =
 				(struct rule_by_sp){ pc, walk->space.version, rule };
 		if (is_plain && rule_step(rule, &dump, frame) == STEP_OK) {

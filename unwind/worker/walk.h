@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/perf/sample.h"
+#include "unwind/worker/jit_unwinder.h"
 #include "unwind/worker/rule_cache.h"
 
 struct libunwind;
@@ -12,6 +13,8 @@ struct walk {
 	struct dump dump;
 	struct space space;
 	const struct mapping *mapping; // The last one hit, or NULL.
+	struct jit_unwinder *jit;
+	const struct job_jitdumps *jitdumps; // NULL if the process has none.
 
 	// A quick walk keeps only three registers and takes CFI at its word. If it then misses another
 	// register, or returns to nowhere, it is made again with care.

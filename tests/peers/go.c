@@ -1,0 +1,99 @@
+// Go programs, from their pclntab. OTHER_GOROOTS may list more toolchains than the one on PATH.
+#include "common/base/text.h"
+#include "tests/support/chains.h"
+#include "tests/support/naming.h"
+
+#define TO_PARTS "runtime.goexit;runtime.main;main.main;"
+
+struct go_build {
+	const char *root; // "" for the toolchain on PATH.
+	const char *options;
+	bool uses_cgo;
+};
+
+static void build(struct go_build go, const char *linker_options, const char *name)
+{
+	run_ok("cp $SOURCE/tests/fixtures/walk/{runtime,cgo}.go .; export GOROOT=%s;"
+	       "GOCACHE=$PWD/cache GOFLAGS= GOTOOLCHAIN=local CC=gcc CGO_ENABLED=%d PATH=${GOROOT:+$GOROOT/bin:$GOROOT/../bin:}$PATH "
+	       "go build %s -ldflags='%s' -o %s runtime.go %s",
+	       go.root, go.uses_cgo, go.options, linker_options, name, go.uses_cgo ? "cgo.go" : "");
+}
+
+static void expect_whole_stacks(struct go_build go, const char *linker_options)
+{
+	build(go, linker_options, "app");
+	const char *folded = record_folded("./app");
+	double all = folded_count(folded, "");
+	cr_expect_leq(folded_count(folded, "\\[incomplete:"), 0.01 * all + 1, "%s: %s", go.root, folded);
+	const char *callback =
+		"main.callsC;.*runtime.cgocall;runtime.systemstack_switch;runtime.cgocallback;.*main.calledBack;";
+	expect_chain(folded, "main.inlined",
+		     text_of(TO_PARTS "(%s)?main.computes;main.generic\\[[^;]*;", callback));
+	cr_expect_gt(folded_count(folded, "^app;" TO_PARTS "main.asksTheTime;time.Now"), 0);
+	cr_expect_gt(folded_count(folded, "^app;runtime.mcall;.*runtime.schedule"), 0);
+	cr_expect_gt(folded_count(folded, "^app;runtime.systemstack;"), 0);
+	cr_expect_gt(folded_count(folded, "^app;time.now;.*vdso"), 0);
+	if (go.uses_cgo) {
+		cr_expect_gt(folded_count(folded, callback), 0);
+		cr_expect_gt(folded_count(folded, "^app;runtime.asmcgocall;"), 0);
+	} else {
+		cr_expect_eq(folded_count(folded, "app\\+0x"), 0);
+	}
+}
+
+// What we read from the stripped file, llvm-symbolizer reads from the DWARF of the other.
+static void expect_the_frames_of_dwarf(struct go_build go)
+{
+	require_command("llvm-symbolizer");
+	build(go, "-compressdwarf=false", "full");
+	run_ok("strip full -o stripped; nm -S -t d full | awk '$3 ~ /^[Tt]$/ && $2 > 64 && $4 ~ /^(main|time|runtime)\\./ "
+	       "{ printf \"0x%%x\\n\", $1 + int($2 / 2) }' | head -1000 >addresses");
+	SCOPED_FREE char *expected =
+		xstrdup(run_ok("llvm-symbolizer --inlines --addresses --obj=full <addresses"));
+	struct named_module module;
+	named_module_open(&module, (struct naming){ "stripped" });
+	size_t count = 0, agreeing = 0, inlined = 0;
+	for (char *rest = expected; *rest; count++) {
+		struct resolved ours = named_module_lookup(&module, strtoull(strsep(&rest, "\n"), NULL, 16));
+		size_t depth = 0, same = 0;
+		for (const char *name; *(name = strsep(&rest, "\n")); depth++) {
+			const char *place = strsep(&rest, "\n");
+			if (depth >= ours.line_count)
+				continue;
+			// The symbol table adds ".abi0" to assembly, and type arguments that Go 1.19's
+			// pclntab leaves out.
+			const struct resolved_line *line = &ours.lines[depth];
+			same += !strncmp(name, line->name, strcspn(line->name, "[")) &&
+				strstr(place, text_of("%s:%u:", base_name(line->file ?: "?"), line->line));
+		}
+		agreeing += same == depth && depth == ours.line_count;
+		inlined += depth > 1;
+	}
+	named_module_close(&module);
+	cr_expect(count > 500 && inlined > 100 && agreeing >= count * 99 / 100,
+		  "%s: %zu of %zu agree, %zu inlined", go.root, agreeing, count, inlined);
+}
+
+static void check_toolchain(const char *root)
+{
+	expect_whole_stacks((struct go_build){ root, "" }, "-s -w");
+	expect_the_frames_of_dwarf((struct go_build){ root, "" });
+	expect_whole_stacks((struct go_build){ root, "-buildmode=pie", true },
+			    "-s -w -extldflags=-fuse-ld=lld");
+}
+
+Test(go, a_stripped_program_has_whole_stacks_and_the_names_of_its_dwarf)
+{
+	require_command("go");
+	require_command("ld.lld");
+	check_toolchain("");
+}
+
+Test(go, so_it_has_with_other_releases, .timeout = 600)
+{
+	SCOPED_FREE char *roots = xstrdup(getenv("OTHER_GOROOTS") ?: "");
+	if (!*roots)
+		skip_test("OTHER_GOROOTS names no other releases of Go");
+	for (char *rest = roots, *root; (root = strsep(&rest, " "));)
+		check_toolchain(root);
+}
