@@ -13,17 +13,17 @@
 #include "common/base/text.h"
 #include "common/system/perf_access.h"
 
-struct listing {
+struct event_listing {
 	const char *pattern;
 	size_t count;
 };
 
-static bool is_wanted(const struct listing *listing, const char *name)
+static bool is_wanted(const struct event_listing *listing, const char *name)
 {
 	return strcasestr(name, listing->pattern) || !fnmatch(listing->pattern, name, FNM_CASEFOLD);
 }
 
-static void print_event(struct listing *listing, const char *prefix, const char *name, const char *kind)
+static void print_event(struct event_listing *listing, const char *prefix, const char *name, const char *kind)
 {
 	SCOPED_BUFFER struct buffer event = { 0 };
 	append_printable(&event, prefix, "");
@@ -32,7 +32,7 @@ static void print_event(struct listing *listing, const char *prefix, const char 
 	listing->count++;
 }
 
-static void list_names(struct listing *listing, const owned_text_list *names, const char *kind)
+static void list_names(struct event_listing *listing, const owned_text_list *names, const char *kind)
 {
 	ARRAY_EACH (name, names)
 		if (is_wanted(listing, *name))
@@ -40,7 +40,7 @@ static void list_names(struct listing *listing, const owned_text_list *names, co
 }
 
 // Only trying tells which of the generic hardware events a PMU has.
-static void list_generic_events(struct listing *listing)
+static void list_generic_events(struct event_listing *listing)
 {
 	SCOPED_TEXTS owned_text_list names = { 0 };
 	generic_events_list(&names);
@@ -56,7 +56,7 @@ static void list_generic_events(struct listing *listing)
 	}
 }
 
-static void list_machine(struct listing *listing, struct event_catalog *catalog)
+static void list_machine(struct event_listing *listing, struct event_catalog *catalog)
 {
 	struct error err;
 	if (!perf_access_check(ACCESS_OWN_PROCESSES, &err))
@@ -76,7 +76,7 @@ static int compare_sites(const void *a, const void *b)
 	return strcmp(((const struct site *)a)->name, ((const struct site *)b)->name);
 }
 
-static void list_sites(struct listing *listing, const char *prefix, struct sites *sites)
+static void list_sites(struct event_listing *listing, const char *prefix, struct sites *sites)
 {
 	static const char *const kinds[] = { [SITE_FUNCTION] = "function",
 					     [SITE_RESOLVER] = "indirect function, which cannot be probed",
@@ -88,7 +88,7 @@ static void list_sites(struct listing *listing, const char *prefix, struct sites
 			print_event(listing, prefix, site->name, kinds[site->kind]);
 }
 
-static bool list_probes(struct listing *listing, enum probe_kind kind, const char *file_name,
+static bool list_probes(struct event_listing *listing, enum probe_kind kind, const char *file_name,
 			struct error *err)
 {
 	SCOPED(sites_deinit) struct sites sites = { 0 };
@@ -107,13 +107,13 @@ static bool list_probes(struct listing *listing, enum probe_kind kind, const cha
 	return true;
 }
 
-static bool list_file(struct listing *listing, const char *name, struct error *err)
+static bool list_file(struct event_listing *listing, const char *name, struct error *err)
 {
 	listing->pattern = "";
 	return list_probes(listing, PROBE_ENTRY, name, err) && list_probes(listing, PROBE_MARKER, name, err);
 }
 
-static bool list_matches(struct listing *listing, struct event_catalog *catalog, struct error *err)
+static bool list_matches(struct event_listing *listing, struct event_catalog *catalog, struct error *err)
 {
 	const char *pattern = listing->pattern;
 	SCOPED(probe_deinit) struct probe probe = { 0 };
@@ -133,7 +133,7 @@ static bool list_matches(struct listing *listing, struct event_catalog *catalog,
 
 bool list_events(struct event_catalog *catalog, const char *pattern, struct error *err)
 {
-	struct listing listing = { pattern };
+	struct event_listing listing = { pattern };
 	if (!list_matches(&listing, catalog, err))
 		return false;
 	if (fflush(stdout) != 0 || ferror(stdout))
