@@ -158,6 +158,9 @@ bool stack_copier_open(struct stack_copier *copier, const source_list *sources, 
 			      "stacks are copied only up to 64K, the most of perf's dump: %s", why.message);
 	if (!has_all)
 		log_detail("copying stacks with perf's dump: %s", why.message);
+	error_prefix(&why, "they need stacks that are copied by BPF");
+	if (!options->no_python && (copier->program || !has_all))
+		copier->watch = interpreter_watch_create(copier->program, has_all ? NULL : why.message);
 	return true;
 }
 

@@ -16,17 +16,6 @@ static struct stack_range range_near(const struct dump *dump, uint64_t address)
 	return low ? dump->others[low - 1] : (struct stack_range){ dump->start, dump->bytes, dump->size };
 }
 
-bool dump_move_to(struct dump *dump, uint64_t address)
-{
-	const struct stack_range range = range_near(dump, address);
-	if (range.address == dump->start || address - range.address >= range.size)
-		return false;
-	dump->start = range.address;
-	dump->bytes = range.bytes;
-	dump->size = range.size;
-	return true;
-}
-
 enum step_result dump_read_elsewhere(const struct dump *dump, uint64_t address, size_t size, uint64_t *out)
 {
 	uint64_t value = 0;

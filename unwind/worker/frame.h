@@ -46,10 +46,6 @@ static inline bool frame_knows(const struct register_state *frame, uint64_t numb
 	return number < MAX_REGISTERS && frame->known & REGISTER_BIT(number);
 }
 
-// Makes the range that holds the address the first, so that reads from it are quick, and returns whether that
-// was a change. The range that was first may then be out of reach.
-bool dump_move_to(struct dump *dump, uint64_t address);
-
 // For a read that does not lie wholly in the first range.
 enum step_result dump_read_elsewhere(const struct dump *dump, uint64_t address, size_t size, uint64_t *out);
 

@@ -143,12 +143,15 @@ enum stack_end walk_from(struct walk *walk, struct register_state *frame)
 	const size_t first = walk->depth;
 	struct module_address where = { 0 };
 	const struct dump dump = walk->dump; // A copy that no store can alias.
-	const bool uses_rules_by_sp = walk->space.version && !walk->checks_calls_below;
+	const bool uses_rules_by_sp =
+		walk->space.version && !walk->checks_calls_below && !walk->stack_pointers;
 	for (size_t prefetched = 0;;) {
 		prefetched = prefetch_stack(&dump, prefetched, frame->registers[dump.arch->sp]);
 		uint64_t pc = frame->registers[walk->dump.arch->pc];
 		if (walk->depth == walk->most)
 			return END_DEPTH_LIMIT;
+		if (walk->stack_pointers)
+			walk->stack_pointers[walk->depth] = frame->registers[dump.arch->sp];
 		const struct module_address callee = where;
 		struct rule rule = { .kind = RULE_NO_MODULE };
 		if (walk_locate(walk, pc, frame->is_return, &where))
