@@ -9,6 +9,7 @@ struct symbolize_head {
 	struct stream_writer writer;
 	struct stream_reader *reader;
 	const struct recording *recording;
+	uint64_t samples;
 };
 
 static void head_deinit(struct symbolize_head *head)
@@ -42,8 +43,10 @@ static struct ending symbolize_stream(struct symbolize_head *head, const struct 
 		result = stream_reader_next_item(head->reader, &item);
 		if (result == READ_WAIT)
 			segments_wait(&symbolizer.segments, stream_reader_fd(head->reader));
-		else if (result == READ_RECORD)
-			symbolizer_take(&symbolizer, &item);
+		if (result != READ_RECORD)
+			continue;
+		head->samples += item.kind == ITEM_SAMPLE;
+		symbolizer_take(&symbolizer, &item);
 	}
 	const struct ending *failure = symbolizer_finish(&symbolizer);
 	if (failure)
@@ -60,6 +63,7 @@ static struct ending copy_stream(struct symbolize_head *head)
 		if (result == READ_END)
 			return *stream_reader_ending(head->reader);
 		if (result == READ_RECORD) {
+			head->samples += record.type == PERF_RECORD_SAMPLE;
 			stream_writer_write(&head->writer, record.bytes, record.size);
 		} else if (stream_writer_flush(&head->writer, &reported_on_commit)) {
 			struct pollfd ends[] = { { stream_writer_fd(&head->writer), 0 },
@@ -77,7 +81,7 @@ static bool close_output(struct symbolize_head *head, const struct ending *endin
 	stream_reader_encode_end(head->reader, ending, &encoded);
 	run_stats_post(true);
 	stream_writer_write(&head->writer, encoded.bytes, encoded.size);
-	if (ending_is_failure(ending) && !head->writer.queue)
+	if (ending_spares_older_files(ending, head->samples) && !head->writer.queue)
 		return output_file_salvage(&head->writer.file, err);
 	return stream_writer_commit(&head->writer, err);
 }

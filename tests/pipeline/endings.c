@@ -53,7 +53,7 @@ Test(endings, an_input_that_is_damaged_before_its_first_sample_replaces_no_file)
 	run_ok("low=0 high=$(stat -c %%s whole); while ((high - low > 1)); do size=$(((low + high) / 2)); "
 	       "head -c $size whole > cut; if test -n \"$(unspool convert -i cut 2> /dev/null)\"; then high=$size; "
 	       "else low=$size; fi; done; head -c $low whole > empty; head -c $high whole > one");
-	const char *const commands[] = { "unspool convert -f folded", "unspool-unwind" };
+	const char *const commands[] = { "unspool convert -f folded", "unspool-unwind", "unspool-symbolize" };
 	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++) {
 		cr_expect_eq(run("echo older > out; %s -i empty -o out", commands[i]).status, 3);
 		expect_text(scratch_read("out", NULL), "older\n");
