@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "common/base/array.h"
 
@@ -49,23 +50,35 @@ static inline bool event_spans_time(const struct event *event)
 	return event->role == ROLE_OFF_CPU;
 }
 
+// That of `perf record --off-cpu`. A sample may add up many waits, so its period is no span.
+static inline bool event_is_perfs_off_cpu(const struct event *event)
+{
+	return event_is_software(event, PERF_COUNT_SW_BPF_OUTPUT) && !strcmp(event->name, "offcpu-time");
+}
+
+static inline bool event_measures_waits(const struct event *event)
+{
+	return event_spans_time(event) || event_is_perfs_off_cpu(event);
+}
+
 // The unit of its periods and counter values.
 static inline enum unit event_unit(const struct event *event)
 {
 	bool is_clock = event_is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
 			event_is_software(event, PERF_COUNT_SW_TASK_CLOCK);
-	return is_clock || event_spans_time(event) ? UNIT_NANOSECONDS : UNIT_COUNT;
+	return is_clock || event_measures_waits(event) ? UNIT_NANOSECONDS : UNIT_COUNT;
 }
 
 static inline bool event_measures_the_same(const struct event *event, const struct event *other)
 {
-	return event_unit(event) == event_unit(other) && event_spans_time(event) == event_spans_time(other);
+	return event_unit(event) == event_unit(other) && event_spans_time(event) == event_spans_time(other) &&
+	       event_measures_waits(event) == event_measures_waits(other);
 }
 
 // For messages.
 static inline const char *event_measure_name(const struct event *event)
 {
-	return event_spans_time(event)                 ? "time off the CPU"
+	return event_measures_waits(event)             ? "time off the CPU"
 	       : event_unit(event) == UNIT_NANOSECONDS ? "CPU time"
 						       : "a count";
 }
@@ -83,13 +96,13 @@ static inline bool event_has_fields(const struct event *event)
 	       event->attr.sample_type & PERF_SAMPLE_RAW;
 }
 
-// Whether a sample weighs other than 1. By default, samples are weighted where their periods differ: spans,
+// Whether a sample weighs other than 1. By default, samples are weighted where their periods differ: waits,
 // and a frequency on anything but a clock.
 static inline bool event_is_weighted_by_period(const struct event *event, enum weight weight)
 {
 	if (weight == WEIGHT_FIELD ? event_has_fields(event) : weight != WEIGHT_DEFAULT)
 		return weight != WEIGHT_SAMPLES;
-	return event_spans_time(event) || (event->attr.freq && event_unit(event) != UNIT_NANOSECONDS);
+	return event_measures_waits(event) || (event->attr.freq && event_unit(event) != UNIT_NANOSECONDS);
 }
 
 // A tracepoint or a context switch always fires in the same kernel function, so a sample of it counts as the
@@ -115,6 +128,18 @@ static inline bool event_keeps_its_samples(const struct event *event)
 static inline bool event_has_dumps(const struct event *event)
 {
 	return event->attr.sample_type & PERF_SAMPLE_STACK_USER;
+}
+
+static inline bool event_has_lbr_stacks(const struct event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	       event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+// Newer versions of perf keep the thread, the time and the stack of a wait in the raw payload.
+static inline bool event_has_off_cpu_payload(const struct event *event)
+{
+	return event_is_perfs_off_cpu(event) && event->attr.sample_type & PERF_SAMPLE_RAW;
 }
 
 static inline uint64_t event_first_id(const struct event *event)

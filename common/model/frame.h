@@ -67,7 +67,7 @@ struct stack {
 	uint32_t node; // The innermost frame's, in common/profile/tables.h; 0 for none.
 	enum stack_end end;
 	bool is_guessed; // A frame was found by heuristic.
-	bool is_unwound; // The user frames come from our unwinders, not from the kernel's walk.
+	bool is_unwound; // The user frames come from our unwinders or from LBR, not from the kernel's walk.
 };
 
 // The depth of the innermost frame in user code, or that of the stack if it has none.

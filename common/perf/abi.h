@@ -15,7 +15,9 @@ enum {
 	STREAM_MAGIC_BYTES = 8,
 	PIPE_HEADER_BYTES = 16,
 	RECORD_HEADER_BYTES = 8,
-	WRITTEN_ATTR_BYTES = 128, // perf 6.1 refuses a file with longer ones.
+	BRANCH_RECORD_BYTES = 24,   // A branch record: from, to and flags.
+	DEFERRED_CHAIN_LIMIT = 510, // What the kernel's one page for a deferred chain holds.
+	WRITTEN_ATTR_BYTES = 128,   // perf 6.1 refuses a file with longer ones.
 };
 
 enum record_type {
@@ -63,6 +65,7 @@ enum feature {
 	FEATURE_AUXTRACE_INDEX = 18,
 	FEATURE_DIRECTORY = 24,
 	FEATURE_COMPRESSION = 27,
+	FEATURE_CPU_PMU_CAPS = 28,
 	FEATURE_CLOCK_DATA = 29,
 	FEATURE_LIMIT = 32, // perf 6.1 knows those below.
 };
@@ -71,6 +74,9 @@ enum feature {
 #define ARM64_LINK_REGISTER_BIT (UINT64_C(1) << 30) // In sample_regs_user, as is the next.
 #define ARM64_VECTOR_LENGTH_BIT (UINT64_C(1) << 46)
 #define READ_FORMAT_LOST (UINT64_C(1) << 4)
+#define BRANCH_HARDWARE_INDEX (UINT64_C(1) << 17) // In branch_sample_type, as is the next.
+#define BRANCH_COUNTERS (UINT64_C(1) << 19)
+#define REGS_ABI_SIMD (UINT64_C(1) << 2) // Vector and predicate registers follow the general ones.
 
 static inline bool is_context_marker(uint64_t chain_entry)
 {

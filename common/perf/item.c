@@ -35,8 +35,9 @@ bool item_decode(const struct recording *recording, const struct record *record,
 		sample_decode(recording, &layout, arena, &out->sample);
 		out->time = layout.time;
 		// Another tool's spare bytes would pass for a tail in our streams, so such a sample is
-		// encoded anew.
-		if (!layout.has_tail && layout.spare < record->size)
+		// encoded anew. So is one that has lost its SIMD registers.
+		if ((!layout.has_tail && layout.spare < record->size) || layout.user_simd_size ||
+		    layout.interrupt_simd_size)
 			item_change_sample(out);
 	} else if (out->kind == ITEM_SIDEBAND) {
 		if (!sideband_parse(recording, record, &out->sideband, err))

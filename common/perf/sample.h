@@ -36,6 +36,9 @@ struct sample_layout {
 	uint16_t read, chain, raw, branches, registers, dump, late_fields, spare;
 	uint16_t dump_room; // The size field, of which dump_size bytes hold stack and the rest is stale.
 	uint16_t dump_size;
+	// Of the SIMD registers after each set of general ones. Decoding drops them, since the attrs that we
+	// write are too short to describe them.
+	uint16_t user_simd_size, interrupt_simd_size;
 	bool has_tail;
 };
 

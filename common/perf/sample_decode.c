@@ -1,8 +1,6 @@
 #include "common/base/error.h"
 #include "common/perf/sample.h"
 
-#define BRANCH_HARDWARE_INDEX (UINT64_C(1) << 17)
-#define BRANCH_COUNTERS (UINT64_C(1) << 19)
 #define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
 // The fields of one word each that come before the time, after it, and on either side of REGS_INTR.
@@ -15,7 +13,6 @@
 
 enum {
 	WORD = sizeof(uint64_t),
-	BRANCH_BYTES = 24,
 	// The fields that cannot be shortened must leave room for those that sample_encode may add.
 	MAX_RIGID_BYTES = RECORD_MAX_BYTES - 256,
 };
@@ -57,22 +54,39 @@ static void skip_branches(struct cursor *in, uint64_t branch_type)
 {
 	uint64_t count = cursor_u64(in);
 	take_word_if(in, branch_type & BRANCH_HARDWARE_INDEX, 0);
-	cursor_take(in, count, BRANCH_BYTES + (branch_type & BRANCH_COUNTERS ? WORD : 0));
+	cursor_take(in, count, BRANCH_RECORD_BYTES + (branch_type & BRANCH_COUNTERS ? WORD : 0));
 }
 
-static void skip_registers(struct cursor *in, uint64_t mask)
+// Returns how many of the bytes, at their end, are those of SIMD registers.
+static uint16_t skip_registers(struct cursor *in, uint64_t mask)
 {
-	if (cursor_u64(in) != PERF_SAMPLE_REGS_ABI_NONE)
-		cursor_take(in, (size_t)__builtin_popcountll(mask), WORD);
+	const uint64_t abi = cursor_u64(in);
+	cursor_take(in, abi != PERF_SAMPLE_REGS_ABI_NONE ? (size_t)__builtin_popcountll(mask) : 0, WORD);
+	if (!(abi & REGS_ABI_SIMD))
+		return 0;
+	// The number of vectors and the words in each, and the same for predicates.
+	const size_t before = in->left;
+	uint64_t sizes[4];
+	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+		const uint64_t size = cursor_u64(in);
+		sizes[i] = MIN(size, RECORD_MAX_BYTES); // The products must not wrap.
+	}
+	cursor_take(in, sizes[0] * sizes[1] + sizes[2] * sizes[3], WORD);
+	return (uint16_t)(before - in->left);
 }
 
-static void skip_late_fields(struct cursor *in, const struct perf_event_attr *attr)
+static size_t bytes_before_interrupt_registers(uint64_t type)
+{
+	return (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT) ? WORD : 0) +
+	       words_for(type & WORDS_AFTER_WEIGHT);
+}
+
+static void skip_late_fields(struct cursor *in, const struct perf_event_attr *attr, struct sample_layout *out)
 {
 	uint64_t type = attr->sample_type;
-	take_word_if(in, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT), 0);
-	cursor_take(in, words_for(type & WORDS_AFTER_WEIGHT), 1);
-	if (type & PERF_SAMPLE_REGS_INTR)
-		skip_registers(in, attr->sample_regs_intr);
+	cursor_take(in, bytes_before_interrupt_registers(type), 1);
+	out->interrupt_simd_size =
+		type & PERF_SAMPLE_REGS_INTR ? skip_registers(in, attr->sample_regs_intr) : 0;
 	cursor_take(in, words_for(type & WORDS_BEFORE_AUX), 1);
 	cursor_take(in, take_word_if(in, type & PERF_SAMPLE_AUX, 0), 1);
 }
@@ -100,8 +114,7 @@ static void scan_fields(struct cursor *in, const struct perf_event_attr *attr, s
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(in, attr->branch_sample_type);
 	out->registers = offset_of(out, in);
-	if (type & PERF_SAMPLE_REGS_USER)
-		skip_registers(in, attr->sample_regs_user);
+	out->user_simd_size = type & PERF_SAMPLE_REGS_USER ? skip_registers(in, attr->sample_regs_user) : 0;
 	out->dump = offset_of(out, in);
 	uint64_t room = take_word_if(in, type & PERF_SAMPLE_STACK_USER, 0);
 	cursor_take(in, room, 1);
@@ -109,7 +122,7 @@ static void scan_fields(struct cursor *in, const struct perf_event_attr *attr, s
 	out->dump_room = (uint16_t)room;
 	out->dump_size = (uint16_t)MIN(filled, room);
 	out->late_fields = offset_of(out, in);
-	skip_late_fields(in, attr);
+	skip_late_fields(in, attr, out);
 	out->spare = offset_of(out, in);
 }
 
@@ -202,14 +215,27 @@ static void decode_counters(struct sample *sample, struct arena *arena)
 static void decode_user_state(const struct sample_layout *layout, struct arena *arena, struct user_state *out)
 {
 	const uint8_t *bytes = layout->record.bytes;
-	out->registers = bytes_between(layout, layout->registers, WORD, layout->dump);
-	out->is_32_bit =
-		out->registers.size && load_u64(bytes + layout->registers) == PERF_SAMPLE_REGS_ABI_32;
+	out->registers =
+		bytes_between(layout, layout->registers, WORD, layout->dump - layout->user_simd_size);
+	out->is_32_bit = out->registers.size && load_u64(bytes + layout->registers) & PERF_SAMPLE_REGS_ABI_32;
 	if (!layout->dump_room)
 		return;
 	out->range_count = 1;
 	out->ranges = arena_take(arena, sizeof(*out->ranges));
 	*out->ranges = (struct stack_range){ 0, bytes + layout->dump + WORD, layout->dump_size };
+}
+
+static struct bytes without_simd_registers(const struct sample_layout *layout, struct bytes late_fields,
+					   struct arena *arena)
+{
+	const struct perf_event_attr *attr = &layout->event->attr;
+	const size_t abi = bytes_before_interrupt_registers(attr->sample_type),
+		     simd = abi + WORD + words_for(attr->sample_regs_intr),
+		     size = late_fields.size - layout->interrupt_simd_size;
+	uint8_t *copy = arena_copy(arena, late_fields.start, late_fields.size);
+	copy[abi] &= (uint8_t)~REGS_ABI_SIMD;
+	memmove(copy + simd, copy + simd + layout->interrupt_simd_size, size - simd);
+	return (struct bytes){ copy, size };
 }
 
 enum stack_end stack_implied_end(const struct stack *stack)
@@ -257,6 +283,8 @@ void sample_decode(const struct recording *recording, const struct sample_layout
 	out->opaque.read_block = bytes_between(layout, layout->read, 0, layout->chain);
 	out->opaque.branches = bytes_between(layout, layout->branches, 0, layout->registers);
 	out->opaque.late_fields = bytes_between(layout, layout->late_fields, 0, layout->spare);
+	if (layout->interrupt_simd_size)
+		out->opaque.late_fields = without_simd_registers(layout, out->opaque.late_fields, arena);
 	out->payload = bytes_between(layout, layout->raw, sizeof(uint32_t), layout->branches);
 	out->ip_kind = frame_kind_of_cpumode(layout->record.misc);
 	decode_leading_words(layout, out);

@@ -18,7 +18,8 @@ static const char *const explanations[STACK_END_COUNT] = {
 	[END_NO_MODULE] = "no file could be read for the code",
 	[END_BAD_FRAME] =
 		"a frame made no sense; the unwind tables are wrong there, or the code switches stacks",
-	[END_DEPTH_LIMIT] = "the stack was too deep; raise --max-stack",
+	[END_DEPTH_LIMIT] =
+		"the stack was too deep; raise --max-stack, or if frame pointers or LBR gave the callers, use --call-graph dwarf",
 	[END_SHED] =
 		"capture or unwinding fell behind, so stacks were shed; raise -j, --max-queued or -m, or sample less often",
 	[END_DEFERRED_MISSING] = "the kernel never delivered the user frames; try --no-defer",

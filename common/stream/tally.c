@@ -134,4 +134,7 @@ void tally_describe(const struct tally *tally, struct buffer *out)
 	double share;
 	if (tally_complete_share(tally, &share)) // Only all of them may read as 100%.
 		buffer_printf(out, ", %.1f%% of stacks complete", 100 * (share < 1 ? MIN(share, 0.999) : 1));
+	// Frame pointers and LBR lose callers without a trace.
+	if (tally->stack_ends[END_KERNEL_WALKED])
+		buffer_append_text(out, " or unchecked");
 }

@@ -26,6 +26,7 @@ static const char *const kind_names[WARNING_KIND_COUNT] = {
 	[WARNING_NEVER_RAN] = "never_ran",
 	[WARNING_NO_SAMPLES] = "no_samples",
 	[WARNING_UNLIKE_INPUTS] = "unlike_inputs",
+	[WARNING_INPUT_UNUSED] = "input_unused",
 };
 _Static_assert(WARNING_KIND_COUNT <= 64, "printed_warnings has a bit for each kind");
 

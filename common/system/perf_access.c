@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "common/base/files.h"
 #include "common/base/memory.h"
 #include "common/system/privileges.h"
 
@@ -101,4 +102,11 @@ bool perf_can_defer_call_chains(void)
 	attr_set_flag(&attr, ATTR_DEFER_CALLCHAIN, true);
 	attr_set_flag(&attr, ATTR_DEFER_OUTPUT, true);
 	return perf_event_opens(&attr, -1);
+}
+
+uint32_t perf_max_stack(void)
+{
+	long long frames = PERF_MAX_STACK_DEPTH;
+	read_number_file("/proc/sys/kernel/perf_event_max_stack", &frames);
+	return (uint32_t)frames;
 }

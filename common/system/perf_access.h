@@ -30,3 +30,6 @@ bool perf_access_check(enum perf_access access, struct error *err);
 bool perf_can_sample_cycles(int cpu);
 
 bool perf_can_defer_call_chains(void);
+
+// The most frames that the kernel puts into a call chain, for an event that sets no limit of its own.
+uint32_t perf_max_stack(void);

@@ -76,9 +76,9 @@ static void add_sample(struct folded *folded, const struct sample *sample)
 	enum weight weight = folded->context->weight;
 	// Unless told otherwise, this format counts samples even where their periods differ.
 	bool counts_samples =
-		!event_spans_time(sample->event) &&
+		!event_measures_waits(sample->event) &&
 		(weight == WEIGHT_DEFAULT || (weight == WEIGHT_FIELD && !event_has_fields(sample->event)));
-	bool is_span_ns = event_spans_time(sample->event) && weight != WEIGHT_SAMPLES;
+	bool is_span_ns = event_measures_waits(sample->event) && weight != WEIGHT_SAMPLES;
 	uint32_t node =
 		call_tree_add(&folded->tree, TREE_ROOT, &folded->context->profile->tables, &sample->stack);
 	uint32_t prefix = prefix_of(folded, sample, node != TREE_ROOT);

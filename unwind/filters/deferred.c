@@ -40,7 +40,7 @@ static void end_wait(struct deferred_filter *self, uint32_t tid, struct chain us
 			continue;
 		struct sample *sample = &(*held)->item.sample;
 		chain_decode(user, FRAME_NATIVE, CHAINS_RETURN_ADDRESSES, &(*held)->arena, &sample->stack);
-		sample->stack.end = end;
+		sample->stack.end = user.depth >= DEFERRED_CHAIN_LIMIT ? END_DEPTH_LIMIT : end;
 		sample->deferred_cookie = 0;
 	}
 	ARRAY_DEINIT(&waiting->samples);

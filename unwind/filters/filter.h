@@ -19,6 +19,9 @@ static inline void filter_pass(struct filter *filter, struct item *item)
 // Each of these may return `next` itself if there is nothing for it to do. The recording is the output's and
 // must outlive the filter.
 
+// Makes stacks of LBR records and of perf's off-CPU payloads, and marks those that were cut at a limit.
+struct filter *recorded_stacks_filter_create(const struct recording *recording, struct filter *next);
+
 // Joins each deferred user chain to its samples, and removes the deferred records.
 struct filter *deferred_filter_create(const struct recording *recording, struct filter *next);
 

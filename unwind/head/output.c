@@ -3,6 +3,7 @@
 #include "common/ipc/run_stats.h"
 #include "common/stream/perf_file.h"
 #include "common/stream/warnings.h"
+#include "unwind/head/unused_input.h"
 
 // perf holds records until a round ends, so even a recording without markers gets some.
 enum { MAX_RECORDS_IN_ROUND = 16384 };
@@ -17,6 +18,10 @@ static void describe_unwound(struct event *event)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr->sample_regs_user = attr->sample_stack_user = attr->exclude_callchain_user = 0;
 	}
+	if (event_has_lbr_stacks(event))
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (event_has_off_cpu_payload(event))
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_PERIOD;
 	if (event->role == ROLE_OFF_CPU) { // It becomes the type that perf gives its own off-CPU event.
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_BPF_OUTPUT;
@@ -56,6 +61,8 @@ void output_write(struct unwind_output *output, struct item *item)
 {
 	if (item->kind == ITEM_SAMPLE)
 		item->sample.event = &output->recording.events.items[item->sample.event->index];
+	else
+		unused_input_check_item(item);
 	output->first->write(output->first, item);
 }
 
@@ -74,6 +81,8 @@ void output_begin(struct unwind_output *output, struct stream_writer *writer, co
 		output->first = boundary_filter_create(rotate_ns, output->first);
 		output->first = totals_filter_create(recording, output->first);
 		output->first = deferred_filter_create(recording, output->first);
+		output->first = recorded_stacks_filter_create(recording, output->first);
+		unused_input_check_events(input);
 	} else {
 		output->first = boundary_filter_create(rotate_ns, output->first);
 	}
