@@ -79,8 +79,9 @@ void make_printable(char *text)
 {
 	char *end = text;
 	for (const char *rest = text; *rest;) {
+		const char *start = rest;
 		struct character next = take_character(&rest);
-		if (is_control(next.code) || next.code == REPLACEMENT_CHARACTER)
+		if (is_control(next.code) || next.bytes != start)
 			*end++ = '?';
 		else
 			end = (char *)memmove(end, next.bytes, next.size) + next.size;
