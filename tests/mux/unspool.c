@@ -27,7 +27,7 @@ Test(unspool, a_cut_file_yields_all_its_whole_frames_which_hold_a_second_at_most
 	for (size_t end = ZSTD_findFrameCompressedSize(whole, size); end < size;
 	     end += ZSTD_findFrameCompressedSize(whole + end, size - end)) {
 		scratch_write("cut", whole, end + 9);
-		struct outcome mux = run("unspool-mux -q -i cut -o cut.folded");
+		struct outcome mux = run("rm -f cut.folded; unspool-mux -q -i cut -o cut.folded");
 		cr_expect_eq(mux.status, 3);
 		cr_expect_eq(count_lines(mux.err), 1);
 		double samples = folded_count(scratch_read("cut.folded", NULL), "^helper;main;step");
