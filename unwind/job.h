@@ -1,7 +1,7 @@
-// An unwinder's job: samples by their place in shared memory, with a copy of the mappings that were in
-// force for each. The copy is what lets any worker take any batch, so that one hot thread spreads over all.
+// An unwinder's job: samples by their place in shared memory, each with the address space that was in force
+// for it, which lies there too. So any worker can take any batch, and one hot thread spreads over all.
 //
-// Request: a job_header, its job_items, its job_ranges, its job_jitdumps, then mappings.
+// Request: a job_header, its job_items, its job_ranges, then its job_jitdumps.
 // Reply: for each item a job_result, then that many addresses, and as many stack pointers if it wants them.
 #pragma once
 
@@ -10,8 +10,9 @@
 
 #include "common/jit/jit_clocks.h"
 
-// Attachments are modules, by their numbers, and the store's regions, from here on.
-#define FIRST_REGION_ATTACHMENT (UINT32_C(1) << 31)
+// Attachments are modules, by their numbers, then the memory of all mappings, then the store's regions.
+#define MAPPINGS_ATTACHMENT (UINT32_C(1) << 31)
+#define FIRST_REGION_ATTACHMENT (MAPPINGS_ATTACHMENT + 1)
 
 struct region_description {
 	uint64_t size;
@@ -20,7 +21,6 @@ struct region_description {
 
 struct job_header {
 	uint32_t item_count, range_count;
-	uint64_t jitdumps_count;
 };
 
 // Bytes in one of the store's regions.
@@ -47,7 +47,7 @@ struct job_item {
 	struct job_bytes registers;
 	uint64_t space_version;
 	uint64_t leaf_pc; // Without ranges, all that is asked for is the caller of the code here.
-	uint32_t first_mapping, mapping_count;
+	uint32_t space_root, mapping_count; // The root by its place in the memory of all mappings.
 	uint32_t first_range, range_count;
 	uint16_t arch, wants_stack_pointers;
 	uint32_t jitdumps; // Its place among the job's, from 1; or 0.

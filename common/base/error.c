@@ -1,7 +1,9 @@
 #include "common/base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "common/base/log.h"
 
@@ -13,6 +15,11 @@ struct error *error_set(struct error *err, enum error_kind kind, const char *for
 	va_end(args);
 	err->kind = kind;
 	return err;
+}
+
+const char *error_cause(int number)
+{
+	return number == EMFILE ? "Too many open files; raise ulimit -n" : strerror(number);
 }
 
 bool error_prefix(struct error *err, const char *format, ...)

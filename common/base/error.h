@@ -39,6 +39,9 @@ static inline bool error_as_false(const struct error *err)
 #define fail_silently(err) error_as_false(error_set(err, ERROR_NEIGHBOUR_GONE, "%s", ""))
 #define fail_reader_gone(err) error_as_false(error_set(err, ERROR_READER_GONE, "%s", ""))
 
+// What an errno value means, with the remedy if it stands for a limit that the user can raise.
+const char *error_cause(int number);
+
 // Puts "CONTEXT: " before the message and returns false.
 __attribute__((format(printf, 2, 3))) bool error_prefix(struct error *err, const char *format, ...);
 

@@ -50,7 +50,7 @@ int shared_memory_create(const char *name, size_t size, struct error *err)
 	SCOPED_FD int fd = memfd_create(name, MFD_CLOEXEC);
 	if (fd >= 0 && ftruncate(fd, (off_t)size) == 0)
 		return fd_take(&fd);
-	fail(err, "cannot create %s of shared memory: %s%s", format_size(size).text, strerror(errno),
+	fail(err, "cannot create %s of shared memory: %s%s", format_size(size).text, error_cause(errno),
 	     errno == EFBIG ? " (ulimit -f covers it too)" : "");
 	return -1;
 }
@@ -60,7 +60,7 @@ void *shared_memory_map(int fd, size_t offset, size_t size, bool is_writable, st
 	void *memory =
 		mmap(NULL, size, PROT_READ | (is_writable ? PROT_WRITE : 0), MAP_SHARED, fd, (off_t)offset);
 	if (memory == MAP_FAILED) {
-		fail(err, "cannot map %s of shared memory: %s", format_size(size).text, strerror(errno));
+		fail(err, "cannot map %s of shared memory: %s", format_size(size).text, error_cause(errno));
 		return NULL;
 	}
 	madvise(memory, size, MADV_DONTDUMP);

@@ -7,7 +7,7 @@
 
 struct error;
 
-enum { MAX_FDS_PER_MESSAGE = 250 };
+enum { MAX_FDS_PER_MESSAGE = 8 };
 
 // Never blocks and raises no SIGPIPE.
 bool send_with_fds(int socket, const void *bytes, size_t size, const int *fds, size_t fd_count);

@@ -25,6 +25,7 @@ enum file_kind {
 	FILE_SHARED_PART,
 	FILE_SHARED_PART_FILLED,
 	FILE_SHARED_PART_FAILED,
+	FILE_ATTACHMENT, // The module itself, or whatever else has its number (common/pool/pool.h).
 };
 
 struct file_request {

@@ -1,5 +1,6 @@
 #include "common/pool/pool.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -19,15 +20,8 @@ enum {
 	MAX_OTHER_FDS = 4,
 	BUSY_CHECK_MS = 10, // A worker can grow by about 1 MB in each.
 	IDLE_CHECK_MS = 250,
-	MAX_ATTACHMENTS = 2048, // Each costs a worker a few mappings.
-
-	// An item or attachment is blamed once the deaths during it weigh enough. A SIGKILL weighs less than
-	// a crash, since it comes from outside and says little about the work at hand.
-	WEIGHT_OF_CRASH = 3,
-	WEIGHT_OF_KILL = 1,
-	WEIGHT_TO_BLAME = 3 * WEIGHT_OF_CRASH,      // Three crashes in a row on the same one.
-	WEIGHT_TO_BLAME_ANY = 10 * WEIGHT_TO_BLAME, // In one job, wherever they happened.
-	MAX_IDLE_DEATHS = 100,                      // In a row, of workers that had not begun an item.
+	MAX_ATTACHMENTS = 12000, // Each costs a worker up to four of the 65530 mappings that it may have.
+	MAX_IDLE_DEATHS = 100,   // In a row, of workers that had not begun an item.
 
 	// Replacing a worker that has done few jobs will not free memory for long.
 	JOBS_OF_A_YOUNG_WORKER = 16,
@@ -67,7 +61,7 @@ struct pool {
 
 void job_reset(struct job *job)
 {
-	job->request.size = job->reply.size = job->attachments.count = job->abandoned_items.count = 0;
+	job->request.size = job->reply.size = job->abandoned_items.count = 0;
 	job->worker = 0;
 	job->done = false;
 	job->suspect = job->deaths = job->deaths_on_suspect = 0;
@@ -77,7 +71,6 @@ void job_deinit(struct job *job)
 {
 	buffer_deinit(&job->request);
 	buffer_deinit(&job->reply);
-	ARRAY_DEINIT(&job->attachments);
 	ARRAY_DEINIT(&job->abandoned_items);
 }
 
@@ -127,34 +120,10 @@ static int replace(struct pool *pool, struct pool_member *member)
 	int status = worker_process_end(process);
 	bool must_end[MAX_WORKERS] = { 0 };
 	shared_store_drop_worker(&pool->shared, (size_t)(member - pool->members), must_end);
-	EACH_MEMBER(other, pool)
-	if (must_end[other - pool->members] && other->process.pid)
-		replace(pool, other);
+	EACH_MEMBER (other, pool)
+		if (must_end[other - pool->members] && other->process.pid)
+			replace(pool, other);
 	return status;
-}
-
-static union crash_record *crash_record_of(struct pool *pool, uint32_t attachment)
-{
-	return (union crash_record *)&table_put(&pool->crash_records, attachment)->number;
-}
-
-static void blame(struct pool *pool, struct job *job, uint32_t item, uint32_t attachment, uint32_t weight)
-{
-	bool can_blame =
-		attachment != NO_ATTACHMENT && crash_record_of(pool, attachment)->crash_count < MAX_CRASHES;
-	uint64_t suspect = key_pair(can_blame, can_blame ? attachment : item);
-	job->deaths_on_suspect = (suspect == job->suspect ? job->deaths_on_suspect : 0) + weight;
-	job->suspect = suspect;
-	job->deaths += weight;
-	if (job->deaths_on_suspect < WEIGHT_TO_BLAME && job->deaths < WEIGHT_TO_BLAME_ANY)
-		return;
-	job->deaths = job->deaths_on_suspect = 0;
-	if (can_blame) {
-		crash_record_of(pool, attachment)->crash_count++;
-		crash_record_of(pool, attachment)->blamed_for_size = false;
-	} else {
-		ARRAY_PUSH(&job->abandoned_items, item);
-	}
 }
 
 static void reap_worker(struct pool *pool, struct pool_member *member, bool has_hung)
@@ -172,7 +141,7 @@ static void reap_worker(struct pool *pool, struct pool_member *member, bool has_
 	bool was_killed = !has_hung && WIFSIGNALED(status) &&
 			  (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
 	if (job)
-		blame(pool, job, item, attachment, was_killed ? WEIGHT_OF_KILL : WEIGHT_OF_CRASH);
+		blame_death(&pool->crash_records, job, item, attachment, was_killed);
 	if (job && (item != NO_ITEM || job->deaths))
 		return;
 	if (++pool->idle_deaths == MAX_IDLE_DEATHS)
@@ -203,7 +172,7 @@ static void send_first(struct pool *pool, struct pool_member *member, struct job
 	}
 	struct job *job = list->first;
 	list->first = job->next;
-	if (!worker_process_send(&member->process, &pool->config, &pool->crash_records, job))
+	if (!worker_process_send(&member->process, job))
 		reap_worker(pool, member, false);
 	else if (member->process.attachments.count > MAX_ATTACHMENTS)
 		retire(pool, member);
@@ -213,18 +182,18 @@ static void send_first(struct pool *pool, struct pool_member *member, struct job
 static struct pool_member *least_loaded(struct pool *pool)
 {
 	struct pool_member *best = NULL;
-	EACH_MEMBER(member, pool)
-	if (can_take_job(member) &&
-	    (!best || worker_process_load(&member->process) < worker_process_load(&best->process)))
-		best = member;
+	EACH_MEMBER (member, pool)
+		if (can_take_job(member) &&
+		    (!best || worker_process_load(&member->process) < worker_process_load(&best->process)))
+			best = member;
 	return best;
 }
 
 static void dispatch(struct pool *pool)
 {
-	EACH_MEMBER(member, pool)
-	while (!pool->has_failed && member->waiting.first && can_take_job(member))
-		send_first(pool, member, &member->waiting);
+	EACH_MEMBER (member, pool)
+		while (!pool->has_failed && member->waiting.first && can_take_job(member))
+			send_first(pool, member, &member->waiting);
 	for (struct pool_member *member;
 	     !pool->has_failed && pool->waiting.first && (member = least_loaded(pool));)
 		send_first(pool, member, &pool->waiting);
@@ -261,26 +230,10 @@ static const struct process_figures *largest_worker(uint64_t *workers_bytes)
 	return largest;
 }
 
-// If a worker is too large after only a few jobs, its replacement will be too. The second time that happens,
-// the attachment that it grew most in is blamed as for a crash. Returns false if that has been tried.
-static bool blame_largest_attachment(struct pool *pool, const struct worker_process *process)
-{
-	const struct table_entry *heaviest = NULL;
-	TABLE_EACH (attachment, &process->attachments)
-		if (attachment->number > (heaviest ? heaviest->number : 0))
-			heaviest = attachment;
-	union crash_record *crash_record = heaviest ? crash_record_of(pool, (uint32_t)heaviest->key) : NULL;
-	if (!crash_record || crash_record->crash_count)
-		return false;
-	if (++crash_record->times_too_large == 2)
-		*crash_record = (union crash_record){ .crash_count = 1, .blamed_for_size = true };
-	return true;
-}
-
 static void shrink(struct pool *pool, struct pool_member *member, bool is_urgent)
 {
 	bool helps = member->is_retiring || member->process.jobs_answered >= JOBS_OF_A_YOUNG_WORKER ||
-		     blame_largest_attachment(pool, &member->process);
+		     blame_growth(&pool->crash_records, &member->process.attachments);
 	if (!helps && !is_urgent)
 		return;
 	pool->futile_replacements = helps ? 0 : pool->futile_replacements + 1;
@@ -304,10 +257,10 @@ static void check_memory(struct pool *pool)
 			"clearing state did not help; raise --max-memory");
 		return;
 	}
-	EACH_MEMBER(member, pool)
-	if (member->process.pid && member->process.figures == largest &&
-	    (total > cap || largest->private_bytes >= cap / 16))
-		shrink(pool, member, is_urgent);
+	EACH_MEMBER (member, pool)
+		if (member->process.pid && member->process.figures == largest &&
+		    (total > cap || largest->private_bytes >= cap / 16))
+			shrink(pool, member, is_urgent);
 }
 
 static void measure(struct pool *pool, struct pool_member *member)
@@ -323,8 +276,7 @@ static void supervise(struct pool *pool)
 		return;
 	pool->last_check = now;
 	run_stats_post(false);
-	EACH_MEMBER(member, pool)
-	{
+	EACH_MEMBER (member, pool) {
 		if (!member->process.pid)
 			continue;
 		if (member->process.status->heartbeat || worker_process_load(&member->process))
@@ -350,16 +302,15 @@ void pool_destroy(struct pool *pool)
 {
 	if (!pool)
 		return;
-	EACH_MEMBER(member, pool)
-	{
+	EACH_MEMBER (member, pool) {
 		if (!member->process.pid)
 			continue;
 		measure(pool, member);
 		kill(member->process.pid, SIGKILL); // All at once, so that they end side by side.
 	}
-	EACH_MEMBER(member, pool)
-	if (member->process.pid)
-		worker_process_end(&member->process);
+	EACH_MEMBER (member, pool)
+		if (member->process.pid)
+			worker_process_end(&member->process);
 	table_deinit(&pool->crash_records);
 	shared_store_deinit(&pool->shared);
 	free(pool->polled);
@@ -391,13 +342,27 @@ struct requester {
 	struct pool_member *member;
 };
 
-// A worker may ask only on behalf of an attachment that it was given.
+static int give_attachment(struct pool *pool, struct pool_member *member, uint32_t number,
+			   struct file_reply *reply)
+{
+	int fd;
+	if (!worker_process_attach(&member->process, &pool->config, number,
+				   crash_record_of(&pool->crash_records, number), reply, &fd))
+		give_up(pool, UNSPOOL__END__OUTCOME__STAGE_FAILED, "cannot pass a file to a worker",
+			error_cause(errno));
+	return fd;
+}
+
+// A worker may ask for further files only on behalf of an attachment that it has.
 static int open_for_worker(void *context, const struct file_request *request, struct file_reply *reply)
 {
 	const struct requester *from = context;
-	if (!table_find(&from->member->process.attachments, request->module))
-		return -1;
 	struct pool *pool = from->pool;
+	if (request->kind == FILE_ATTACHMENT)
+		return give_attachment(pool, from->member, request->module, reply);
+	if (request->kind > FILE_ATTACHMENT ||
+	    !table_find(&from->member->process.attachments, request->module))
+		return -1;
 	if (request->kind < FILE_SHARED_PART)
 		return module_table_open_file(pool->config.modules, request, reply);
 	if (pool->config.worker_count == 1)
@@ -409,8 +374,7 @@ void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, boo
 {
 	size_t count = 0;
 	bool is_busy = false;
-	EACH_MEMBER(member, pool)
-	{
+	EACH_MEMBER (member, pool) {
 		const struct worker_process *process = &member->process;
 		pool->polled[count++] = (struct pollfd){ process->pid ? process->socket : -1, POLLIN };
 		pool->polled[count++] = (struct pollfd){ process->pid ? process->file_socket : -1, POLLIN };
@@ -423,8 +387,7 @@ void pool_wait(struct pool *pool, struct pollfd *others, size_t other_count, boo
 	for (size_t i = 0; i < other_count; i++)
 		others[i].revents = polled_others[i].revents;
 
-	EACH_MEMBER(member, pool)
-	{
+	EACH_MEMBER (member, pool) {
 		const struct pollfd *sockets = &pool->polled[2 * (member - pool->members)];
 		if (!member->process.pid) // It may have gone with another since the poll.
 			continue;

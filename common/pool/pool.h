@@ -2,9 +2,8 @@
 // when it dies or hangs, to clear its state, or to stay under the memory cap. Its jobs are then redone.
 //
 // A job is a request of numbered items and a reply, both opaque here. Files that jobs need, such as
-// modules, are attachments: the head numbers them, and each worker receives each one once.
-// Work that keeps killing workers is narrowed down. If they die inside an attachment, its crash count rises,
-// which tells workers to do less with it. Otherwise, or at MAX_CRASHES, the item is given up.
+// modules, are attachments: the head numbers them, and a worker asks for each when it first needs it.
+// Work that keeps killing workers is narrowed down and left out (blame.h).
 #pragma once
 
 #include <poll.h>
@@ -22,8 +21,7 @@ enum { ANY_WORKER = -1 };
 // The head owns a job, and must leave it alone from submitting it until `done`. All zeros is an empty one.
 struct job {
 	struct buffer request;
-	ARRAY(uint32_t) attachments; // Repeats are harmless.
-	int worker;                  // ANY_WORKER, or a shard: any number, taken modulo the pool's size.
+	int worker; // ANY_WORKER, or a shard: any number, taken modulo the pool's size.
 	bool done;
 	struct buffer reply;
 
@@ -44,6 +42,7 @@ struct pool_config {
 	char **argv;             // The head's own: workers run the same program with the same options.
 	struct limits limits;    // With defaults applied.
 	// Appends what workers need to know about an attachment, and returns its descriptor (borrowed) or -1.
+	// The number comes from a worker: if there is no such attachment, it appends nothing.
 	int (*describe)(void *context, uint32_t attachment, struct buffer *description);
 	void *context;
 	struct module_table *modules; // Finds the further files that workers ask for.

@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 
 #include "common/base/buffer.h"
-#include "common/base/cursor.h"
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/ipc/descriptors.h"
@@ -18,6 +17,7 @@ static struct worker_status unwatched_status;
 
 static struct {
 	struct worker_status *status;
+	const struct worker_handlers *handlers;
 	int socket;
 	int fds[SETUP_FD_COUNT];
 	struct buffer job, reply;
@@ -79,62 +79,40 @@ static bool set_up(struct error *err)
 	return true;
 }
 
-static void attach_all(const struct worker_handlers *handlers, struct cursor *in, const int *next_fd)
+void worker_fetch_attachment(uint32_t number)
 {
-	while (in->left) {
-		struct attachment_header header;
-		const uint8_t *header_bytes = cursor_take(in, 1, sizeof(header));
-		if (!header_bytes)
-			return;
-		memcpy(&header, header_bytes, sizeof(header));
-		const struct attachment attachment = {
-			.number = header.number,
-			.fd = header.has_fd ? *next_fd++ : -1,
-			.description = cursor_take(in, header.description_size, 1),
-			.description_size = header.description_size,
-			.crash_count = header.crash_count,
-			.blamed_for_size = header.blamed_for_size,
-		};
-		worker_enter_attachment(attachment.number);
-		handlers->attach(handlers->context, &attachment);
-	}
-	worker_enter_attachment(NO_ATTACHMENT);
+	if (!self.handlers)
+		return;
+	struct file_reply reply;
+	int fd = file_request_ask(&(struct file_request){ FILE_ATTACHMENT, number }, &reply);
+	if (reply.outcome != FILE_OPENED)
+		_exit(EXIT_FAILED); // The head has gone, or is about to say why it cannot go on.
+	struct attachment_message message;
+	memcpy(&message, reply.text, sizeof(message));
+	uint32_t outer = self.status->attachment;
+	worker_enter_attachment(number);
+	self.handlers->attach(self.handlers->context,
+			      &(struct attachment){ number, fd, message.description, message.crash_count,
+						    message.blamed_for_size });
+	worker_enter_attachment(outer);
 }
 
-static bool receive_job(const struct worker_handlers *handlers, int slot, struct job_message *message)
-{
-	self.job.size = 0;
-	do {
-		int fds[MAX_FDS_PER_MESSAGE];
-		size_t fd_count = COUNT_OF(fds), start = self.job.size;
-		if (!receive_with_fds(self.socket, message, sizeof(*message), fds, &fd_count))
-			return false;
-		size_t size = message->size - start;
-		if (pread(slot, buffer_extend(&self.job, size), size, (off_t)start) != (ssize_t)size)
-			return false;
-		struct cursor in = cursor_over(self.job.bytes, self.job.size);
-		cursor_take(&in,
-			    start
-				    ?: ALIGN_UP(message->request_size, 8) +
-					       message->abandoned_count * sizeof(uint32_t),
-			    1);
-		attach_all(handlers, &in, fds);
-	} while (!message->is_last);
-	return true;
-}
-
-static bool serve_job(const struct worker_handlers *handlers, int slot)
+static bool serve_job(int slot)
 {
 	struct job_message message;
-	if (!receive_job(handlers, slot, &message))
+	if (!receive_with_fds(self.socket, &message, sizeof(message), &(int){ 0 }, &(size_t){ 0 }))
 		return false;
-	struct cursor in = cursor_over(self.job.bytes, self.job.size);
-	const uint8_t *request = cursor_take(&in, ALIGN_UP(message.request_size, 8), 1);
-	self.abandoned = (const uint32_t *)cursor_take(&in, message.abandoned_count, sizeof(uint32_t));
+	size_t padded_size = ALIGN_UP(message.request_size, 8),
+	       job_size = padded_size + message.abandoned_count * sizeof(uint32_t);
+	self.job.size = 0;
+	const uint8_t *request = buffer_extend(&self.job, job_size);
+	if (pread(slot, self.job.bytes, job_size, 0) != (ssize_t)job_size)
+		return false;
+	self.abandoned = (const uint32_t *)(request + padded_size);
 	self.abandoned_count = message.abandoned_count;
 
 	self.reply.size = 0;
-	handlers->serve(handlers->context, request, message.request_size, &self.reply);
+	self.handlers->serve(self.handlers->context, request, message.request_size, &self.reply);
 	worker_begin_item(NO_ITEM);
 	SET_STATUS(jobs_finished, self.status->jobs_finished + 1);
 
@@ -148,7 +126,8 @@ int worker_run(const struct worker_handlers *handlers)
 	struct error err;
 	if (!set_up(&err))
 		return error_report(&err);
-	while (serve_job(handlers, self.fds[SETUP_FD_SLOTS + self.status->jobs_finished % WORKER_SLOTS]))
+	self.handlers = handlers;
+	while (serve_job(self.fds[SETUP_FD_SLOTS + self.status->jobs_finished % WORKER_SLOTS]))
 		continue;
 	return EXIT_OK;
 }

@@ -17,9 +17,8 @@ struct attachment {
 	uint32_t number;
 	int fd;                     // Now the worker's to close; -1 if there is none.
 	const uint8_t *description; // Lasts for the call.
-	size_t description_size;
-	uint32_t crash_count; // 1: do only what is simple and small. MAX_CRASHES: do not touch it.
-	bool blamed_for_size; // It was last blamed for the memory cap, not for a crash or hang.
+	uint32_t crash_count;       // 1: do only what is simple and small. MAX_CRASHES: do not touch it.
+	bool blamed_for_size;       // It was last blamed for the memory cap, not for a crash or hang.
 };
 
 struct worker_handlers {
@@ -36,6 +35,9 @@ bool worker_is_this_process(void);
 // Confines this process (common/system/confinement.h), serves jobs until the head goes, and returns the exit
 // status.
 int worker_run(const struct worker_handlers *handlers);
+
+// Gets an attachment from the head and passes it to the attach handler. Outside a worker it does nothing.
+void worker_fetch_attachment(uint32_t number);
 
 // The calls below tell the head what a worker is doing, should it die, and count as progress.
 // Outside a worker they do nothing.

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "common/base/error.h"
@@ -74,7 +75,7 @@ static bool spawn(pid_t *pid, char *name, char **head_argv, int socket, struct e
 	int cause = posix_spawn(pid, program, &actions, &attributes, argv, environment);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
-	return !cause || fail(err, "%s", strerror(cause));
+	return !cause || fail(err, "%s", error_cause(cause));
 }
 
 static void close_all(struct worker_process *worker)
@@ -104,7 +105,7 @@ static bool send_setup(struct worker_process *worker, const struct setup_message
 
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail(err, "%s", strerror(errno));
+		return fail(err, "%s", error_cause(errno));
 	worker->file_socket = ends[0];
 	SCOPED_FD int far_end = ends[1];
 	int fds[SETUP_FD_COUNT] = { [SETUP_FD_STATUS] = status_fd, [SETUP_FD_FILE_REQUESTS] = far_end };
@@ -113,7 +114,7 @@ static bool send_setup(struct worker_process *worker, const struct setup_message
 			     shared_memory_create("unspool-job", 0, err)) < 0)
 			return false;
 	return send_with_fds(worker->socket, setup, sizeof(*setup), fds, SETUP_FD_COUNT) ||
-	       fail(err, "%s", strerror(errno));
+	       fail(err, "%s", error_cause(errno));
 }
 
 bool worker_process_start(struct worker_process *worker, const struct pool_config *config, size_t index,
@@ -121,7 +122,7 @@ bool worker_process_start(struct worker_process *worker, const struct pool_confi
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail(err, "%s", strerror(errno));
+		return fail(err, "%s", error_cause(errno));
 	SCOPED_FD int far_end = ends[1];
 	*worker = (struct worker_process){ .socket = ends[0], .file_socket = -1, .statm_fd = -1 };
 	memset(worker->slots, -1, sizeof(worker->slots));
@@ -162,33 +163,6 @@ bool worker_process_is_stopped(const struct worker_process *worker)
 	return waitid(P_PID, (id_t)worker->pid, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
 }
 
-struct outgoing {
-	struct job_message message; // Its size is what has been put in the slot.
-	struct buffer contents;
-	int fds[MAX_FDS_PER_MESSAGE];
-	size_t fd_count;
-};
-
-static void outgoing_deinit(struct outgoing *out)
-{
-	while (out->fd_count)
-		close(out->fds[--out->fd_count]);
-	buffer_deinit(&out->contents);
-}
-
-static bool send_message(const struct worker_process *worker, size_t slot, struct outgoing *out)
-{
-	size_t start = out->message.size, size = out->contents.size - start;
-	out->message.size = out->contents.size;
-	bool sent =
-		(!size || pwrite(worker->slots[slot], out->contents.bytes + start, size, (off_t)start) ==
-				  (ssize_t)size) &&
-		send_with_fds(worker->socket, &out->message, sizeof(out->message), out->fds, out->fd_count);
-	while (out->fd_count)
-		close(out->fds[--out->fd_count]);
-	return sent;
-}
-
 // The head goes on trusting what it has checked in a queue, so a worker must not be able to write there.
 static int read_only_copy(int fd)
 {
@@ -198,50 +172,39 @@ static int read_only_copy(int fd)
 	return open(same_file, O_RDONLY | O_CLOEXEC);
 }
 
-static bool add_attachment(struct outgoing *out, const struct pool_config *config, uint32_t number,
-			   const struct table *crash_records)
+bool worker_process_attach(struct worker_process *worker, const struct pool_config *config, uint32_t number,
+			   union crash_record crash_record, struct file_reply *reply, int *fd)
 {
 	SCOPED_BUFFER struct buffer description = { 0 };
-	int fd = config->describe(config->context, number, &description);
-	const struct table_entry *entry = table_find(crash_records, number);
-	const union crash_record crash_record = { entry ? entry->number : 0 };
-	const struct attachment_header header = { number, crash_record.crash_count,
-						  (uint32_t)description.size, fd >= 0,
-						  crash_record.blamed_for_size };
-	buffer_append(&out->contents, &header, sizeof(header));
-	buffer_append(&out->contents, description.bytes, description.size);
-	if (fd < 0)
-		return true;
-	// A copy, because describing the next attachment may close this one.
-	int copy = read_only_copy(fd);
-	if (copy >= 0)
-		out->fds[out->fd_count++] = copy;
-	return copy >= 0;
+	int original = config->describe(config->context, number, &description);
+	*fd = original < 0 ? -1 : read_only_copy(original);
+	if (original >= 0 && *fd < 0)
+		return false;
+	struct attachment_message message = { crash_record.crash_count, crash_record.blamed_for_size };
+	if (description.size)
+		memcpy(message.description, description.bytes,
+		       MIN(description.size, sizeof(message.description)));
+	memcpy(reply->text, &message, sizeof(message));
+	reply->outcome = description.size ? FILE_OPENED : FILE_NONE;
+	if (description.size)
+		table_put(&worker->attachments, number);
+	return true;
 }
 
-bool worker_process_send(struct worker_process *worker, const struct pool_config *config,
-			 const struct table *crash_records, struct job *job)
+bool worker_process_send(struct worker_process *worker, struct job *job)
 {
 	size_t slot = worker->jobs_sent++ % WORKER_SLOTS;
 	worker->jobs[slot] = job;
-	SCOPED(outgoing_deinit)
-	struct outgoing out = { .message.request_size = job->request.size,
-				.message.abandoned_count = (uint32_t)job->abandoned_items.count };
-	buffer_append(&out.contents, job->request.bytes, job->request.size);
-	buffer_pad(&out.contents, 8);
-	buffer_append(&out.contents, job->abandoned_items.items,
-		      job->abandoned_items.count * sizeof(uint32_t));
-	ARRAY_EACH (number, &job->attachments) {
-		if (table_find(&worker->attachments, *number))
-			continue;
-		table_put(&worker->attachments, *number);
-		if (!add_attachment(&out, config, *number, crash_records) ||
-		    (out.fd_count == MAX_FDS_PER_MESSAGE && !send_message(worker, slot, &out)))
-			return false;
-	}
-	worker->slot_bytes[slot] = MAX(worker->slot_bytes[slot], out.contents.size);
-	out.message.is_last = true;
-	return send_message(worker, slot, &out);
+	const struct job_message message = { job->request.size, job->abandoned_items.count };
+	const struct iovec parts[] = {
+		{ job->request.bytes, job->request.size },
+		{ &(uint64_t){ 0 }, ALIGN_UP(job->request.size, 8) - job->request.size },
+		{ job->abandoned_items.items, job->abandoned_items.count * sizeof(uint32_t) },
+	};
+	size_t size = parts[0].iov_len + parts[1].iov_len + parts[2].iov_len;
+	worker->slot_bytes[slot] = MAX(worker->slot_bytes[slot], size);
+	return pwritev(worker->slots[slot], parts, COUNT_OF(parts), 0) == (ssize_t)size &&
+	       send_with_fds(worker->socket, &message, sizeof(message), NULL, 0);
 }
 
 bool worker_process_collect(struct worker_process *worker)

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "common/base/table.h"
+#include "common/ipc/file_request.h"
 #include "common/ipc/run_stats.h"
+#include "common/pool/blame.h"
 #include "common/pool/pool.h"
 #include "common/pool/worker_protocol.h"
 
@@ -21,16 +23,6 @@ struct worker_process {
 	struct table attachments; // Those sent, each with the bytes by which the worker grew in it.
 };
 
-// How an attachment has fared, as one number for a table.
-union crash_record {
-	uint64_t number;
-	struct {
-		uint8_t crash_count;
-		bool blamed_for_size;
-		uint8_t times_too_large;
-	};
-};
-
 bool worker_process_start(struct worker_process *worker, const struct pool_config *config, size_t index,
 			  struct error *err);
 
@@ -45,8 +37,12 @@ static inline size_t worker_process_load(const struct worker_process *worker)
 }
 
 // Needs a free slot. The job counts as sent even on failure, after which the worker must be ended.
-bool worker_process_send(struct worker_process *worker, const struct pool_config *config,
-			 const struct table *crash_records, struct job *job);
+bool worker_process_send(struct worker_process *worker, struct job *job);
+
+// Makes the reply to its request for an attachment, with a descriptor or -1. False, with errno, if there is a
+// descriptor that cannot be copied.
+bool worker_process_attach(struct worker_process *worker, const struct pool_config *config, uint32_t number,
+			   union crash_record crash_record, struct file_reply *reply, int *fd);
 
 // Marks as done each job whose reply has come. False if the worker has gone.
 bool worker_process_collect(struct worker_process *worker);

@@ -6,6 +6,7 @@
 // and copies every reply out, so a worker can spoil nothing by dying at any moment.
 #pragma once
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -26,19 +27,16 @@ struct setup_message {
 	char name[16];
 };
 
-// In the slot: the request, padded to 8; the abandoned items as u32; then for each new attachment a header
-// and its description. A job with many descriptors takes several messages, each of which adds attachments
-// to the slot and brings theirs, so that a worker never holds more than one message's.
+// In the slot: the request, padded to 8, and then the abandoned items as u32.
 struct job_message {
-	uint64_t size; // So far.
-	uint64_t request_size;
-	uint32_t abandoned_count;
-	uint32_t is_last;
+	uint64_t request_size, abandoned_count;
 };
 
-struct attachment_header {
-	uint32_t number, crash_count, description_size;
-	uint8_t has_fd, blamed_for_size;
+// The text of the reply to a request for a FILE_ATTACHMENT. Only a path can make a description too long for
+// it, and is then cut.
+struct attachment_message {
+	uint32_t crash_count, blamed_for_size;
+	uint8_t description[PATH_MAX - 2 * sizeof(uint32_t)];
 };
 
 // Written by the worker, read by the head.

@@ -1,16 +1,149 @@
+// The tree is a treap: ordered by address, and balanced by giving each node a random priority that its
+// children's do not exceed. Functions that take or return a tree take or return one reference to its root.
 #include "common/process/mappings.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "common/base/error.h"
+#include "common/base/table.h"
+#include "common/base/units.h"
+#include "common/ipc/descriptors.h"
+#include "common/ipc/run_stats.h"
 
 // The kernel never reports an unmapping, so a JIT that scatters its code would add mappings for ever.
 // In a set this large, neighbouring ranges of anonymous code are joined across the gap between them.
 enum { CROWDED_COUNT = 4096 };
 
-// There is room at both ends, since addresses are handed out downward as often as upward.
+enum { MAX_NODES = 8 << 20, NODES_AT_FIRST = 1024 };
+
 struct mappings {
 	size_t references;
-	uint64_t version;
-	size_t first, count, capacity;
-	struct mapping slots[];
+	struct space space;
 };
+
+static struct {
+	struct mapping_memory memory;
+	size_t used, capacity;      // In nodes.
+	struct mapping_node *spare; // A list, by way of the lower child.
+	uint64_t random;
+} pool;
+
+const struct mapping_memory *mapping_memory(void)
+{
+	return &pool.memory;
+}
+
+static bool grow_pool(struct error *err)
+{
+	struct mapping_memory *memory = &pool.memory;
+	if (!memory->nodes) {
+		memory->size = MAX_NODES * sizeof(struct mapping_node);
+		pool.random = clock_ns(CLOCK_MONOTONIC); // So that no input can make the tree deep.
+		if ((memory->fd = shared_memory_create("unspool-mappings", 0, err)) < 0 ||
+		    !(memory->nodes = shared_memory_map(memory->fd, 0, memory->size, true, err)))
+			return false;
+	}
+	size_t added = MAX(pool.capacity / 4, NODES_AT_FIRST);
+	if (pool.capacity + added > MAX_NODES)
+		return fail(err, "the processes have more than the limit of about %d distinct mappings",
+			    MAX_NODES);
+	pool.capacity += added;
+	run_stats_add_shared_bytes((int64_t)(added * sizeof(struct mapping_node)));
+	return ftruncate(memory->fd, (off_t)(pool.capacity * sizeof(struct mapping_node))) == 0 ||
+	       fail(err, "cannot grow the shared memory for mappings: %s", strerror(errno));
+}
+
+static struct mapping_node *child_of(struct mapping_node *node, enum child_side side)
+{
+	return (struct mapping_node *)mapping_node_child(node, side);
+}
+
+static struct mapping_node *with_child(struct mapping_node *node, enum child_side side,
+				       const struct mapping_node *child)
+{
+	node->children[side] = child ? (int32_t)(child - node) : 0;
+	return node;
+}
+
+// Like running out of memory, failure ends the process.
+static struct mapping_node *new_node(struct mapping mapping, uint32_t priority)
+{
+	struct error err;
+	struct mapping_node *node = pool.spare;
+	if (node)
+		pool.spare = child_of(node, SIDE_LOWER);
+	else if (pool.used < pool.capacity || grow_pool(&err))
+		node = &pool.memory.nodes[pool.used++];
+	else
+		_exit(error_report(&err));
+	*node = (struct mapping_node){ mapping, .references = 1, .priority = priority };
+	return node;
+}
+
+static struct mapping_node *hold_tree(const struct mapping_node *root)
+{
+	struct mapping_node *held = (struct mapping_node *)root;
+	if (held)
+		held->references++;
+	return held;
+}
+
+static void release_tree(const struct mapping_node *root)
+{
+	struct mapping_node *node = (struct mapping_node *)root;
+	if (!node || --node->references)
+		return;
+	release_tree(child_of(node, SIDE_LOWER));
+	release_tree(child_of(node, SIDE_HIGHER));
+	pool.spare = with_child(node, SIDE_LOWER, pool.spare);
+}
+
+// Returns a root that nobody else refers to, and that may therefore be changed.
+static struct mapping_node *unshare_root(struct mapping_node *root)
+{
+	if (root->references == 1)
+		return root;
+	root->references--;
+	struct mapping_node *copy = new_node(root->mapping, root->priority);
+	with_child(copy, SIDE_LOWER, hold_tree(child_of(root, SIDE_LOWER)));
+	return with_child(copy, SIDE_HIGHER, hold_tree(child_of(root, SIDE_HIGHER)));
+}
+
+// Divides a tree into the mappings that start below the address, and the others.
+static void split(struct mapping_node *root, uint64_t address, struct mapping_node *parts[2])
+{
+	if (!root) {
+		parts[SIDE_LOWER] = parts[SIDE_HIGHER] = NULL;
+		return;
+	}
+	root = unshare_root(root);
+	enum child_side own = root->mapping.start < address ? SIDE_LOWER : SIDE_HIGHER;
+	split(child_of(root, !own), address, parts);
+	parts[own] = with_child(root, !own, parts[own]);
+}
+
+static struct mapping_node *join(struct mapping_node *lower, struct mapping_node *higher)
+{
+	if (!lower || !higher)
+		return lower ?: higher;
+	if (lower->priority > higher->priority) {
+		lower = unshare_root(lower);
+		return with_child(lower, SIDE_HIGHER, join(child_of(lower, SIDE_HIGHER), higher));
+	}
+	higher = unshare_root(higher);
+	return with_child(higher, SIDE_LOWER, join(lower, child_of(higher, SIDE_LOWER)));
+}
+
+void space_hold(const struct space *space)
+{
+	hold_tree(space->root);
+}
+
+void space_release(const struct space *space)
+{
+	release_tree(space->root);
+}
 
 struct mappings *mappings_share(struct mappings *set)
 {
@@ -21,48 +154,45 @@ struct mappings *mappings_share(struct mappings *set)
 
 void mappings_release(struct mappings *set)
 {
-	if (set && !--set->references)
-		free(set);
+	if (!set || --set->references)
+		return;
+	space_release(&set->space);
+	free(set);
 }
 
 struct space mappings_view(const struct mappings *set)
 {
-	if (!set || !set->count)
-		return (struct space){ 0 };
-	return (struct space){ set->slots + set->first, set->count, set->version };
+	return set && set->space.count ? set->space : (struct space){ 0 };
 }
 
-// Makes the set the caller's alone, with room for two more mappings at either end.
-static struct mappings *make_writable(struct mappings *set)
+static struct mappings *unshare_set(struct mappings *set)
 {
-	if (set && set->references == 1 && set->first >= 2 && set->first + set->count + 2 <= set->capacity)
+	if (set && set->references == 1)
 		return set;
-	struct space old = mappings_view(set);
-	size_t margin = old.count / 2 + 4, capacity = old.count + 2 * margin;
-	struct mappings *copy = xcalloc(1, sizeof(*copy) + capacity * sizeof(struct mapping));
-	*copy = (struct mappings){
-		.references = 1, .first = margin, .count = old.count, .capacity = capacity
-	};
-	if (old.count)
-		memcpy(copy->slots + margin, old.mappings, old.count * sizeof(struct mapping));
+	const struct mappings copy = { 1, mappings_view(set) };
+	space_hold(&copy.space);
 	mappings_release(set);
-	return copy;
+	return xmemdup(&copy, sizeof(copy));
 }
 
-// Replaces the mappings from `low` up to `high` with `pieces`, moving whichever side is shorter.
-static void replace_run(struct mappings *set, size_t low, size_t high, const struct mapping *pieces,
-			size_t count)
+// Puts the pieces, which are in order, in place of the mappings that start in their range.
+static void replace_range(struct space *space, uint64_t start, uint64_t end, const struct mapping *pieces,
+			  size_t count)
 {
-	struct mapping *items = set->slots + set->first;
-	size_t after = set->count - high;
-	if (low < after) {
-		set->first = set->first + (high - low) - count;
-		memmove(set->slots + set->first, items, low * sizeof(*items));
-	} else {
-		memmove(items + low + count, items + high, after * sizeof(*items));
+	for (const struct mapping *old = space_mapping_from(space, start); old && old->start < end;
+	     old = space_mapping_from(space, old->end))
+		space->count--;
+	struct mapping_node *outer[2], *inner[2];
+	split((struct mapping_node *)space->root, start, outer);
+	split(outer[SIDE_HIGHER], end, inner);
+	release_tree(inner[SIDE_LOWER]);
+	for (size_t i = 0; i < count; i++) {
+		struct mapping_node *node = new_node(pieces[i], 0);
+		node->priority = (uint32_t)hash_u64(++pool.random);
+		outer[SIDE_LOWER] = join(outer[SIDE_LOWER], node);
 	}
-	memcpy(set->slots + set->first + low, pieces, count * sizeof(*items));
-	set->count = low + count + after;
+	space->root = join(outer[SIDE_LOWER], inner[SIDE_HIGHER]);
+	space->count += count;
 }
 
 // Whether an address would stand for the same byte of the same module in either.
@@ -73,55 +203,50 @@ static bool are_aligned(const struct mapping *a, const struct mapping *b)
 
 static bool should_join(const struct mapping *neighbour, const struct mapping *added, size_t count)
 {
-	bool touch = neighbour->end >= added->start && added->end >= neighbour->start;
-	return added->file_offset == added->start && are_aligned(neighbour, added) &&
-	       (touch || count >= CROWDED_COUNT);
+	if (!neighbour || added->file_offset != added->start || !are_aligned(neighbour, added))
+		return false;
+	return (neighbour->end >= added->start && added->end >= neighbour->start) || count >= CROWDED_COUNT;
 }
 
-// Widens anonymous code over its neighbours, and the range of mappings that it replaces with it.
-static void join_neighbours(const struct space *space, struct mapping *added, size_t *low, size_t *high)
+// Widens anonymous code over its neighbours.
+static void join_neighbours(const struct space *space, struct mapping *added)
 {
-	const struct mapping *items = space->mappings;
-	size_t below = *low < *high && items[*low].start < added->start ? *low + 1 : *low;
-	size_t above = *low < *high && items[*high - 1].end > added->end ? *high - 1 : *high;
-	if (below > 0 && should_join(&items[below - 1], added, space->count)) {
-		*low = below - 1;
-		added->start = added->file_offset = items[*low].start;
-	}
-	if (above < space->count && should_join(&items[above], added, space->count)) {
-		*high = above + 1;
-		added->end = items[above].end;
-	}
+	const struct mapping *below = space_mapping_before(space, added->start);
+	if (should_join(below, added, space->count))
+		added->start = added->file_offset = below->start;
+	const struct mapping *above = space_mapping_from(space, added->end);
+	if (should_join(above, added, space->count))
+		added->end = above->end;
 }
 
 void mappings_place(struct mappings **set, struct mapping added, uint64_t new_version)
 {
-	struct space space = mappings_view(*set);
-	const struct mapping *items = space.mappings;
-	size_t low = space_first_ending_after(&space, added.start), high = low;
-	while (high < space.count && items[high].start < added.end)
-		high++;
-	if (!added.module && low == high)
+	const struct space space = mappings_view(*set);
+	const struct mapping *first = space_mapping_from(&space, added.start);
+	if (!added.module && (!first || first->start >= added.end))
 		return;
-	if (high == low + 1 && are_aligned(&items[low], &added) && items[low].start <= added.start &&
-	    items[low].end >= added.end)
+	if (first && are_aligned(first, &added) && first->start <= added.start && first->end >= added.end)
 		return; // A change of protection announces the same code again.
-	join_neighbours(&space, &added, &low, &high);
+	join_neighbours(&space, &added);
 
 	struct mapping pieces[3];
 	size_t count = 0;
-	if (low < high && items[low].start < added.start) {
-		pieces[count] = items[low];
+	uint64_t start = added.start;
+	const struct mapping *cut_below = space_mapping_at(&space, added.start);
+	const struct mapping *cut_above = space_mapping_at(&space, added.end - 1);
+	if (cut_below && cut_below->start < added.start) {
+		start = cut_below->start;
+		pieces[count] = *cut_below;
 		pieces[count++].end = added.start;
 	}
 	if (added.module)
 		pieces[count++] = added;
-	if (low < high && items[high - 1].end > added.end) {
-		pieces[count] = items[high - 1];
-		pieces[count].file_offset += added.end - pieces[count].start;
+	if (cut_above && cut_above->end > added.end) {
+		pieces[count] = *cut_above;
+		pieces[count].file_offset += added.end - cut_above->start;
 		pieces[count++].start = added.end;
 	}
-	*set = make_writable(*set);
-	replace_run(*set, low, high, pieces, count);
-	(*set)->version = new_version;
+	*set = unshare_set(*set);
+	replace_range(&(*set)->space, start, added.end, pieces, count);
+	(*set)->space.version = new_version;
 }

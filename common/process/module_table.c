@@ -16,7 +16,7 @@
 
 #define DELETED_SUFFIX " (deleted)"
 
-enum { MAX_OPEN_FILES = 256 };
+enum { MAX_OPEN_FILES = 256 }; // And a quarter of the descriptors that the process may have.
 
 struct module_entry {
 	struct module module;
@@ -121,7 +121,7 @@ static void close_file(struct module_table *table, const struct module_entry *cl
 
 static void keep_open(struct module_table *table, struct module_entry *entry, int fd)
 {
-	if (table->open_files.count == MAX_OPEN_FILES) {
+	if (table->open_files.count >= MIN(MAX_OPEN_FILES, (size_t)getdtablesize() / 4)) {
 		const struct module_entry *oldest = table->open_files.items[0];
 		ARRAY_EACH (other, &table->open_files)
 			if ((*other)->last_use < oldest->last_use)
@@ -377,6 +377,14 @@ int module_table_fd(struct module_table *table, uint32_t number)
 			close_file(table, entry);
 	}
 	return entry->fd;
+}
+
+int module_table_describe(struct module_table *table, uint32_t number, struct buffer *description)
+{
+	if (number >= table->entries.count)
+		return -1;
+	module_describe(module_table_at(table, number), description);
+	return module_table_fd(table, number);
 }
 
 int module_table_open_file(const struct module_table *table, const struct file_request *request,

@@ -28,6 +28,9 @@ const struct module *module_table_at(const struct module_table *table, uint32_t 
 // Returns the module's open file, borrowed until the table is next called, or -1.
 int module_table_fd(struct module_table *table, uint32_t number);
 
+// As pool_config.describe.
+int module_table_describe(struct module_table *table, uint32_t number, struct buffer *description);
+
 // Answers a worker's request for a further file: fills in the reply, and returns its descriptor or -1.
 int module_table_open_file(const struct module_table *table, const struct file_request *request,
 			   struct file_reply *reply);

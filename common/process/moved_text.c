@@ -30,11 +30,9 @@ static bool takes_every_huge_page(const struct mapping *copy, const struct mappi
 bool moved_text_replaces(const struct space *space, uint32_t program, const struct mapping *added,
 			 const char *path)
 {
-	size_t at = space_first_ending_after(space, added->start);
-	if (at == space->count || space->mappings[at].start >= added->end ||
-	    is_anonymous(&space->mappings[at]))
+	const struct mapping *text = space_mapping_from(space, added->start);
+	if (!text || text->start >= added->end || is_anonymous(text))
 		return false;
-	const struct mapping *text = &space->mappings[at];
 	// A program is never unloaded. A memfd, and a temporary file in hugetlbfs, show as deleted.
 	if (text->module == program)
 		return lies_within(added, text) && added->module != program &&
@@ -44,11 +42,9 @@ bool moved_text_replaces(const struct space *space, uint32_t program, const stru
 
 void moved_text_take_in(const struct space *space, struct mapping *added)
 {
-	size_t at = space_first_ending_after(space, added->start);
-	if (at < 2)
-		return;
-	const struct mapping *copy = &space->mappings[at - 1], *first = copy - 1;
-	if (is_anonymous(copy) && first->end == copy->start && copy->end == added->start &&
+	const struct mapping *copy = space_mapping_before(space, added->start);
+	const struct mapping *first = copy ? space_mapping_before(space, copy->start) : NULL;
+	if (first && is_anonymous(copy) && first->end == copy->start && copy->end == added->start &&
 	    first->module == added->module &&
 	    added->start - first->start == added->file_offset - first->file_offset) {
 		added->start = first->start;

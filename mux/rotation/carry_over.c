@@ -192,8 +192,7 @@ static void write_mappings(struct carry_over *carry, struct sideband task)
 {
 	struct space space = spaces_find(carry->spaces, task.pid);
 	task.type = PERF_RECORD_MMAP;
-	for (size_t i = 0; i < space.count; i++) {
-		const struct mapping *mapping = &space.mappings[i];
+	SPACE_EACH (mapping, &space) {
 		const char *key = intern_at(&carry->mapped_files, mapping->module - 1);
 		const struct mapped_file *file = (const struct mapped_file *)key;
 		task.misc = file->misc;

@@ -25,9 +25,6 @@ void lookups_ask(struct lookups *lookups, uint32_t shard, struct question questi
 	struct job *job = &lookups->jobs[worker];
 	job->worker = worker;
 	buffer_append(&job->request, &question, sizeof(question));
-	if (!job->attachments.count ||
-	    job->attachments.items[job->attachments.count - 1] != question.attachment)
-		ARRAY_PUSH(&job->attachments, question.attachment);
 	ARRAY_PUSH(&lookups->job_by_location, worker);
 }
 

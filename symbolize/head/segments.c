@@ -151,7 +151,6 @@ struct cursor segments_ask_now(struct segments *segments, struct question questi
 	job->worker = ANY_WORKER;
 	buffer_append(&job->request, &question, sizeof(question));
 	buffer_append(&job->request, details, size);
-	ARRAY_PUSH(&job->attachments, question.attachment);
 	pool_submit(segments->pool, job);
 	while (!job->done && !segments_must_stop(segments))
 		pool_wait(segments->pool, NULL, 0, true);

@@ -20,8 +20,7 @@ static int describe_attachment(void *context, uint32_t attachment, struct buffer
 	}
 	if (attachment >= FIRST_LOG_ATTACHMENT)
 		return jit_describe_log(symbolizer->jit, attachment, description);
-	module_describe(module_table_at(symbolizer->modules, attachment), description);
-	return module_table_fd(symbolizer->modules, attachment);
+	return module_table_describe(symbolizer->modules, attachment, description);
 }
 
 void symbolizer_init(struct symbolizer *symbolizer, const struct recording *recording,

@@ -89,11 +89,14 @@ static void step_log(const struct worker *worker, const struct question *questio
 
 static void serve(void *context, const uint8_t *request, size_t size, struct buffer *reply)
 {
+	const struct worker *worker = context;
 	struct cursor in = cursor_over(request, size);
 	for (uint32_t i = 0; in.left; i++) {
 		const struct question *question = (const void *)cursor_take(&in, 1, sizeof(*question));
+		if (!table_find(&worker->sources, question->attachment))
+			worker_fetch_attachment(question->attachment);
 		if (question->kind == QUESTION_LOG_STEP) {
-			step_log(context, question, reply);
+			step_log(worker, question, reply);
 			return;
 		}
 		const struct code_question *code =
@@ -101,12 +104,11 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 		struct resolved resolved = answer_unnamed(question->file_offset, ITEM_KILLS_WORKERS);
 		if (worker_begin_item(i)) {
 			worker_enter_attachment(question->attachment);
-			resolved = answer(context, question, code);
+			resolved = answer(worker, question, code);
 			worker_enter_attachment(NO_ATTACHMENT);
 		}
 		answer_encode(&resolved, reply);
 	}
-	const struct worker *worker = context;
 	if (worker->kernel)
 		kernel_names_update_cache(worker->kernel);
 }

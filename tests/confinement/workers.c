@@ -95,6 +95,7 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 {
 	(void)context, (void)size;
 	char byte;
+	worker_fetch_attachment(1);
 	if (worker_begin_item(0) && pread(attachment_fd, &byte, 1, 0) == 1)
 		buffer_append_text(reply, try_act((const void *)request) ? "done" : "stopped");
 }
@@ -107,7 +108,8 @@ __attribute__((constructor)) static void become_worker_if_asked(void)
 
 static int describe(void *context, uint32_t attachment, struct buffer *description)
 {
-	(void)context, (void)attachment, (void)description;
+	(void)context, (void)attachment;
+	buffer_append_u8(description, 0);
 	return attachment_fd;
 }
 
@@ -133,7 +135,6 @@ static const char *try_in_worker(struct pool *pool, const struct targets *target
 {
 	SCOPED(job_deinit) struct job job = { 0 };
 	buffer_append(&job.request, targets, sizeof(*targets));
-	ARRAY_PUSH(&job.attachments, 1);
 	for (pool_submit(pool, &job); !job.done && !pool_failure(pool);)
 		pool_wait(pool, NULL, 0, true);
 	return text_of("%s", buffer_text(&job.reply));

@@ -56,6 +56,8 @@ static uint8_t behave(uint8_t order)
 static void serve(void *context, const uint8_t *request, size_t size, struct buffer *reply)
 {
 	(void)context;
+	if (attached.number != ATTACHMENT)
+		worker_fetch_attachment(ATTACHMENT);
 	for (uint32_t i = 0; i < size; i++)
 		buffer_append_u8(reply, worker_begin_item(i) ? behave(request[i]) : '-');
 }
@@ -90,7 +92,6 @@ static const char *run_jobs(struct pool *pool, const char *words)
 	for (const char *word = words; *word; word += strspn(word, " "), count++) {
 		buffer_append(&jobs[count].request, word, strcspn(word, " "));
 		word += jobs[count].request.size;
-		ARRAY_PUSH(&jobs[count].attachments, ATTACHMENT);
 		jobs[count].worker = ANY_WORKER;
 		pool_submit(pool, &jobs[count]);
 	}

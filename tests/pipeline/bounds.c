@@ -56,7 +56,34 @@ Test(bounds, more_modules_than_descriptors_are_all_unwound_and_named)
 	const char *expected = run_ok("unspool convert -i in");
 	cr_expect_eq(folded_count(expected, ";leaf$"), MODULES);
 	expect_lacks(expected, "no_module");
-	expect_text(run_ok("ulimit -n 700; unspool convert -i in -j 1 --symbolizers 1"), expected);
+	expect_text(run_ok("ulimit -n 64; unspool convert -i in -j 1 --symbolizers 1"), expected);
+}
+
+Test(bounds, a_process_with_very_many_mappings_costs_a_batch_only_those_that_it_touches)
+{
+	enum { MAPPINGS = 50000, SAMPLES = 500 };
+	uint64_t leaf = build_library();
+	const char *path = scratch_path("lib.so");
+	SCOPED_SYNTH struct synth s = stream_with_dumps();
+	synth_exec(&s, 1, "app");
+	for (uint64_t i = 0; i < MAPPINGS; i++) { // Each sample has an address space of its own.
+		synth_mmap(&s, 1, path, BASE + i * 16 * MIB);
+		if (i % (MAPPINGS / SAMPLES) == 0)
+			sample_at(&s, 1, BASE + i / 2 * 16 * MIB + leaf);
+	}
+	synth_save_pipe(&s, "in");
+	cr_expect_eq(folded_count(run_ok("unspool convert -i in --stats stats"), ";leaf$"), SAMPLES);
+	double copies_kb = SAMPLES * (MAPPINGS / 2.0) * 32 / 1024;
+	cr_expect_lt(stat_of(".processes[] | select(.role == \"unwind-head\") | .peak_private_kb"),
+		     copies_kb / 4);
+}
+
+Test(bounds, too_few_descriptors_for_the_workers_are_named_as_the_cause)
+{
+	make_raw_stream(3000);
+	struct outcome outcome = run("ulimit -n 14; unspool-unwind -i raw -o out");
+	cr_expect_eq(outcome.status, 1);
+	expect_contains(outcome.err, "raise ulimit -n");
 }
 
 Test(bounds, a_module_that_crashes_unwinders_costs_only_the_stacks_that_reach_it)
@@ -92,12 +119,12 @@ Test(bounds, every_stage_counts_a_piped_file_against_the_cap)
 	}
 }
 
-Test(bounds, the_two_profiles_of_a_comparison_share_one_cap)
+// The newer one is larger than a pipe holds, so its writer ends only once it is being read.
+Test(bounds, the_two_profiles_of_a_comparison_share_one_cap_by_being_read_in_turn)
 {
 	make_raw_stream(3000);
-	run_ok("unspool-unwind -i raw -o unwound.data");
-	expect_contains(run("unspool report -i - --diff raw --max-memory 512K < <(cat unwound.data)").err,
-			"larger than the limit of 128");
+	run_ok("unspool report -i - --diff <(head -c -999 raw; test -e new-was-read || touch in-turn; tail -c 999 raw) "
+	       "< <(cat raw; touch new-was-read) && test -e in-turn");
 }
 
 Test(bounds, records_that_only_time_waits_are_not_lost_samples_when_a_run_stops_early)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/units.h"
+#include "common/process/mappings.h"
 #include "tests/support/shell.h"
 
 static struct spaces *spaces;
@@ -66,7 +67,7 @@ static const char *layout(uint32_t pid)
 {
 	const char *text = "";
 	struct space space = spaces_find(spaces, pid);
-	for (const struct mapping *at = space.mappings; space.count--; at++)
+	SPACE_EACH (at, &space)
 		text = text_of("%s%" PRIu64 "-%" PRIu64 "+%" PRIu64 ":%u ", text, at->start, at->end,
 			       at->file_offset, at->module);
 	return text;
@@ -81,6 +82,33 @@ Test(spaces, a_new_mapping_splits_and_trims_those_under_it)
 	expect_text(layout(10), "100-110+0:1 110-150+0:3 150-200+50:1 ");
 	map(10, 105, 160, 0);
 	expect_text(layout(10), "100-105+0:1 160-200+60:1 ");
+}
+
+Test(spaces, a_space_that_is_held_stays_as_it_was_and_shares_its_nodes_with_later_ones)
+{
+	enum { MAPPINGS = 20000, HELD = 200 };
+	struct space held[HELD];
+	for (uint64_t i = 0; i < MAPPINGS; i++) {
+		uint64_t page = i * 7919 % MAPPINGS;
+		map(10, page * 4096, page * 4096 + 100, 1 + (uint32_t)i);
+		if (i % (MAPPINGS / HELD) == 0) {
+			held[i / (MAPPINGS / HELD)] = spaces_find(spaces, 10);
+			space_hold(&held[i / (MAPPINGS / HELD)]);
+		}
+	}
+	map(10, 0, (uint64_t)MAPPINGS * 4096, MAPPINGS + 1);
+	cr_expect_eq(spaces_find(spaces, 10).count, 1);
+	for (size_t i = 0; i < HELD; i++) {
+		size_t count = 0, newest = 0;
+		SPACE_EACH (mapping, &held[i]) {
+			count++;
+			newest = MAX(newest, mapping->module);
+		}
+		cr_assert(count == 1 + i * (MAPPINGS / HELD) && held[i].count == count && newest == count);
+		space_release(&held[i]);
+	}
+	size_t whole_copies = (size_t)HELD * MAPPINGS / 2 * sizeof(struct mapping_node);
+	cr_expect_lt((size_t)lseek(mapping_memory()->fd, 0, SEEK_END), whole_copies / 5);
 }
 
 Test(spaces, every_address_belongs_to_the_last_mapping_laid_over_it)

@@ -13,6 +13,7 @@
 
 #include "common/base/cursor.h"
 #include "common/base/files.h"
+#include "common/process/mappings.h"
 #include "tests/support/shell.h"
 
 void build_steps(const char *command)
@@ -64,7 +65,7 @@ struct tracee {
 	struct user_regs_struct registers;
 	struct pool_options unwinder_options;
 	struct unwinder *unwinder;
-	ARRAY(struct mapping) mappings;
+	struct mappings *mappings;
 	ARRAY(struct shadow_frame) shadow; // Outermost first.
 	struct step_counts counts;
 };
@@ -126,7 +127,7 @@ static int copy_vdso(const struct tracee *tracee, const struct mapping *mapping)
 
 static void add_mapping(struct tracee *tracee, const char *line)
 {
-	struct mapping mapping = { .module = tracee->mappings.count + 1 };
+	struct mapping mapping = { .module = (uint32_t)mappings_view(tracee->mappings).count + 1 };
 	char access[5], path[256] = "";
 	sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %255s", &mapping.start, &mapping.end,
 	       access, &mapping.file_offset, path);
@@ -136,14 +137,16 @@ static void add_mapping(struct tracee *tracee, const char *line)
 	module.kind = *path == '/' ? MODULE_FILE : !strcmp(path, "[vdso]") ? MODULE_VDSO : MODULE_JIT;
 	int fd = module.kind == MODULE_VDSO ? copy_vdso(tracee, &mapping) : open_regular(path);
 	unwinder_add_module(tracee->unwinder, &module, fd, false);
-	ARRAY_PUSH(&tracee->mappings, mapping);
+	mappings_place(&tracee->mappings, mapping,
+		       1); // New mappings get a new unwinder, so one version serves.
 }
 
 static void renew_unwinder(struct tracee *tracee)
 {
 	unwinder_destroy(tracee->unwinder);
 	tracee->unwinder = unwinder_create(&tracee->unwinder_options);
-	tracee->mappings.count = 0;
+	mappings_release(tracee->mappings);
+	tracee->mappings = NULL;
 	FILE *maps = fopen(text_of("/proc/%d/maps", tracee->pid), "re");
 	cr_assert_not_null(maps);
 	for (char line[512]; fgets(line, sizeof(line), maps);)
@@ -151,16 +154,10 @@ static void renew_unwinder(struct tracee *tracee)
 	fclose(maps);
 }
 
-// New mappings get a new unwinder, so one version serves.
-static struct space space_of(const struct tracee *tracee)
-{
-	return (struct space){ tracee->mappings.items, tracee->mappings.count, .version = 1 };
-}
-
 static struct unwind_result unwind(struct tracee *tracee, size_t dump_limit, uint64_t *addresses)
 {
 	const struct user_regs_struct *r = &tracee->registers;
-	struct space space = space_of(tracee);
+	struct space space = mappings_view(tracee->mappings);
 	if (!space_mapping_at(&space, r->rip))
 		renew_unwinder(tracee);
 	const uint64_t registers[] = { r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp, r->rsp, r->rip,
@@ -173,7 +170,7 @@ static struct unwind_result unwind(struct tracee *tracee, size_t dump_limit, uin
 		.registers = (const uint8_t *)registers,
 		.ranges = &(struct stack_range){ 0, dump, MAX(size, 0) },
 		.range_count = 1,
-		.space = space_of(tracee),
+		.space = mappings_view(tracee->mappings),
 	};
 	return unwinder_walk(tracee->unwinder, &request, addresses, MOST_FRAMES);
 }
@@ -190,7 +187,7 @@ static void adopt_callers(struct tracee *tracee)
 
 static void report_address(struct tracee *tracee, const char *before, uint64_t address)
 {
-	struct space space = space_of(tracee);
+	struct space space = mappings_view(tracee->mappings);
 	const struct mapping *mapping = space_mapping_at(&space, address);
 	char *report = tracee->counts.report;
 	snprintf(report + strlen(report), sizeof(tracee->counts.report) - strlen(report), "%s%u+%" PRIx64,
@@ -210,7 +207,7 @@ static bool differs_when_cold(const struct tracee *tracee, struct unwind_result 
 	uint64_t addresses[MOST_FRAMES];
 	struct unwind_result cold = unwind(&twin, twin.options.dump_limit, addresses);
 	unwinder_destroy(twin.unwinder);
-	ARRAY_DEINIT(&twin.mappings);
+	mappings_release(twin.mappings);
 	return cold.depth != warm.depth || cold.end != warm.end || cold.is_guessed != warm.is_guessed ||
 	       memcmp(addresses, warm_addresses, cold.depth * sizeof(*addresses)) != 0;
 }
@@ -290,7 +287,7 @@ struct step_counts step_through(struct stepping stepping)
 	waitpid(tracee.pid, NULL, 0);
 	close(tracee.memory);
 	unwinder_destroy(tracee.unwinder);
-	ARRAY_DEINIT(&tracee.mappings);
+	mappings_release(tracee.mappings);
 	ARRAY_DEINIT(&tracee.shadow);
 	return tracee.counts;
 }

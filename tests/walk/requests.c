@@ -21,8 +21,10 @@ static struct walked walk_ranges(enum module_kind kind, bool kills_workers, uint
 	unwinder_add_module(unwinder, &(struct module){ .number = 1, .kind = kind }, -1, kills_workers);
 	const uint64_t registers[] = { STACK, STACK, pc };
 	const struct mapping mapping = { CODE, CODE + 0x1000, .module = 1 };
-	const struct unwind_request request = { ARCH_X86_64, FP_SP_AND_IP, (const uint8_t *)registers,
-						ranges,      range_count,  { &mapping, 1 } };
+	const struct unwind_request request = {
+		ARCH_X86_64, FP_SP_AND_IP, (const uint8_t *)registers,
+		ranges,      range_count,  { &(struct mapping_node){ mapping }, 1 }
+	};
 	struct walked walked;
 	walked.result = unwinder_walk(unwinder, &request, walked.addresses, COUNT_OF(walked.addresses));
 	unwinder_destroy(unwinder);
@@ -125,7 +127,7 @@ Test(requests, garbage_ends_with_a_reason_and_the_same_one_each_time)
 				(const uint8_t *)registers,
 				&(struct stack_range){ 0, (const uint8_t *)stack, sizeof(stack) },
 				1,
-				{ &mapping, 1 }
+				{ &(struct mapping_node){ mapping }, 1 }
 			};
 			struct unwind_result one = unwinder_walk(unwinder, &request, first, COUNT_OF(first));
 			struct unwind_result two =
@@ -153,10 +155,12 @@ static enum stack_end end_after_clone(uint64_t result)
 			    open_regular(scratch_path("threads")), false);
 	const struct mapping mapping = { CODE, 2 * CODE, .module = 1 };
 	const uint64_t registers[] = { result, 0, STACK, pc };
-	const struct unwind_request request = {
-		ARCH_X86_64, FP_SP_AND_IP | 1,        (const uint8_t *)registers, &(struct stack_range){ 0 },
-		1,           .space = { &mapping, 1 }
-	};
+	const struct unwind_request request = { ARCH_X86_64,
+						FP_SP_AND_IP | 1,
+						(const uint8_t *)registers,
+						&(struct stack_range){ 0 },
+						1,
+						.space = { &(struct mapping_node){ mapping }, 1 } };
 	enum stack_end end = unwinder_walk(unwinder, &request, &pc, 1).end;
 	unwinder_destroy(unwinder);
 	return end;

@@ -5,7 +5,7 @@
 #include "unwind/head/interpreted_frames.h"
 
 // Enough to hide the cost of a hand-over, and little enough that workers finish close together.
-enum { MAX_ITEMS = 256, MAX_ENTRIES = 1024, MAX_MAPPINGS = 16384 };
+enum { MAX_ITEMS = 256, MAX_ENTRIES = 1024 };
 #define MAX_DUMP_BYTES (4 * MIB)
 
 enum { PREFETCH_LEAD = 3 }; // In entries. Of a record, encoding reads only what follows the dump.
@@ -17,15 +17,14 @@ void batch_deinit(struct batch *batch)
 	ARRAY_DEINIT(&batch->items);
 	ARRAY_DEINIT(&batch->ranges);
 	ARRAY_DEINIT(&batch->jitdumps);
-	ARRAY_DEINIT(&batch->mappings);
-	table_deinit(&batch->first_mapping_by_version);
+	ARRAY_DEINIT(&batch->spaces);
 	job_deinit(&batch->job);
 }
 
 bool batch_is_full(const struct batch *batch)
 {
 	return batch->items.count >= MAX_ITEMS || batch->entries.count >= MAX_ENTRIES ||
-	       batch->mappings.count >= MAX_MAPPINGS || batch->dump_bytes >= MAX_DUMP_BYTES;
+	       batch->dump_bytes >= MAX_DUMP_BYTES;
 }
 
 size_t batch_bytes(const struct batch *batch)
@@ -61,28 +60,6 @@ void batch_add_own(struct batch *batch, const struct recording *recording, struc
 	add_entry(batch, (struct kept_record){ 0 })->item = item;
 }
 
-static void attach(struct batch *batch, uint32_t attachment)
-{
-	size_t count = batch->job.attachments.count;
-	if (!count || batch->job.attachments.items[count - 1] != attachment)
-		ARRAY_PUSH(&batch->job.attachments, attachment);
-}
-
-// Returns where the batch's copy of these mappings starts.
-static uint32_t copy_space(struct batch *batch, const struct space *space)
-{
-	const struct table_entry *known = table_find(&batch->first_mapping_by_version, space->version);
-	if (known)
-		return (uint32_t)known->number;
-	uint32_t first = (uint32_t)batch->mappings.count;
-	table_put(&batch->first_mapping_by_version, space->version)->number = first;
-	for (size_t i = 0; i < space->count; i++) {
-		ARRAY_PUSH(&batch->mappings, space->mappings[i]);
-		attach(batch, space->mappings[i].module);
-	}
-	return first;
-}
-
 void batch_add_to_job(struct batch *batch, const struct store *store, struct batch_entry *entry,
 		      enum arch arch, const struct space *space)
 {
@@ -93,7 +70,7 @@ void batch_add_to_job(struct batch *batch, const struct store *store, struct bat
 			   .register_mask = entry->item.sample.event->attr.sample_regs_user,
 			   .registers = store_locate(store, user->registers.start, user->registers.size),
 			   .space_version = space->version,
-			   .first_mapping = copy_space(batch, space),
+			   .space_root = space->root ? (uint32_t)(space->root - mapping_memory()->nodes) : 0,
 			   .mapping_count = (uint32_t)space->count,
 			   .first_range = (uint32_t)batch->ranges.count,
 			   .range_count = user->range_count,
@@ -103,12 +80,14 @@ void batch_add_to_job(struct batch *batch, const struct store *store, struct bat
 					      : stack->frames[stack_first_user_frame(stack)].address,
 			   .wants_stack_pointers = user->interpreted.size != 0,
 		   });
-	attach(batch, FIRST_REGION_ATTACHMENT + entry->record.region);
+	if (!batch->spaces.count || batch->spaces.items[batch->spaces.count - 1].root != space->root) {
+		space_hold(space);
+		ARRAY_PUSH(&batch->spaces, *space);
+	}
 	for (const struct stack_range *range = user->ranges; range < user->ranges + user->range_count;
 	     range++) {
-		const struct job_bytes bytes = store_locate(store, range->bytes, range->size);
-		ARRAY_PUSH(&batch->ranges, { range->address, bytes });
-		attach(batch, FIRST_REGION_ATTACHMENT + bytes.region);
+		ARRAY_PUSH(&batch->ranges,
+			   { range->address, store_locate(store, range->bytes, range->size) });
 		batch->dump_bytes += range->size;
 	}
 	entry->is_in_job = true;
@@ -118,10 +97,7 @@ void batch_add_jitdumps(struct batch *batch, struct jitdump_views views, const s
 			uint64_t time)
 {
 	struct job_jitdumps jitdumps = { time, *clocks, views.count };
-	for (size_t i = 0; i < views.count; i++) {
-		jitdumps.views[i] = views.items[i];
-		attach(batch, views.items[i].module);
-	}
+	memcpy(jitdumps.views, views.items, views.count * sizeof(*views.items));
 	ARRAY_PUSH(&batch->jitdumps, jitdumps);
 	batch->items.items[batch->items.count - 1].jitdumps = (uint32_t)batch->jitdumps.count;
 }
@@ -132,14 +108,12 @@ void batch_submit(struct batch *batch, struct pool *pool)
 	job->done = !batch->items.count;
 	if (job->done)
 		return;
-	const struct job_header header = { (uint32_t)batch->items.count, (uint32_t)batch->ranges.count,
-					   batch->jitdumps.count };
+	const struct job_header header = { (uint32_t)batch->items.count, (uint32_t)batch->ranges.count };
 	buffer_append(&job->request, &header, sizeof(header));
 	buffer_append(&job->request, batch->items.items, batch->items.count * sizeof(struct job_item));
 	buffer_append(&job->request, batch->ranges.items, batch->ranges.count * sizeof(struct job_range));
 	buffer_append(&job->request, batch->jitdumps.items,
 		      batch->jitdumps.count * sizeof(struct job_jitdumps));
-	buffer_append(&job->request, batch->mappings.items, batch->mappings.count * sizeof(struct mapping));
 	job->worker = ANY_WORKER;
 	pool_submit(pool, job);
 }
@@ -243,9 +217,10 @@ void batch_clear(struct batch *batch, struct store *store)
 		store_drop(store, &entry->record);
 		sample_parts_release(entry->parts, store);
 	}
+	ARRAY_EACH (space, &batch->spaces)
+		space_release(space);
 	arena_reset(&batch->arena);
 	batch->entries.count = batch->items.count = batch->ranges.count = batch->jitdumps.count =
-		batch->mappings.count = batch->dump_bytes = 0;
-	table_deinit(&batch->first_mapping_by_version);
+		batch->spaces.count = batch->dump_bytes = 0;
 	job_reset(&batch->job);
 }

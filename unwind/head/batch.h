@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/pool/pool.h"
+#include "common/process/mappings.h"
 #include "common/process/spaces.h"
 #include "unwind/head/output.h"
 #include "unwind/head/stack_parts.h"
@@ -22,8 +23,7 @@ struct batch {
 	ARRAY(struct job_item) items;
 	ARRAY(struct job_range) ranges;
 	ARRAY(struct job_jitdumps) jitdumps;
-	ARRAY(struct mapping) mappings;
-	struct table first_mapping_by_version;
+	ARRAY(struct space) spaces; // Held for the job.
 	size_t dump_bytes;
 	struct job job;
 };

@@ -154,14 +154,19 @@ void tracker_apply(struct module_tracker *tracker, const struct pending *pending
 int tracker_describe_attachment(void *context, uint32_t attachment, struct buffer *description)
 {
 	struct module_tracker *tracker = context;
-	if (attachment < FIRST_REGION_ATTACHMENT) {
-		module_describe(module_table_at(tracker->modules, attachment), description);
-		return module_table_fd(tracker->modules, attachment);
-	}
+	if (attachment < MAPPINGS_ATTACHMENT)
+		return module_table_describe(tracker->modules, attachment, description);
 	size_t index = attachment - FIRST_REGION_ATTACHMENT;
-	const struct region *region = &tracker->store->regions.items[index];
-	const struct region_description described = { region->size,
-						      store_region_is_file(tracker->store, index) };
+	struct region_description described = { mapping_memory()->size };
+	int fd = mapping_memory()->fd;
+	if (attachment != MAPPINGS_ATTACHMENT && index < tracker->store->regions.count) {
+		const struct region *region = &tracker->store->regions.items[index];
+		described = (struct region_description){ region->size,
+							 store_region_is_file(tracker->store, index) };
+		fd = region->fd;
+	} else if (attachment != MAPPINGS_ATTACHMENT || !described.size) {
+		return -1;
+	}
 	buffer_append(description, &described, sizeof(described));
-	return region->fd;
+	return fd;
 }

@@ -46,24 +46,20 @@ void rule_cache_add(struct rule_cache *cache, struct unwind_module *image)
 {
 	while (cache->images.count <= image->module.number)
 		ARRAY_PUSH(&cache->images, NULL);
-	struct unwind_module **slot = &cache->images.items[image->module.number];
-	if (*slot)
-		forget_all(cache);
-	image_destroy(*slot);
-	*slot = image;
-	memset(cache->recent_rules, 0, sizeof(cache->recent_rules));
-	memset(cache->rules_by_sp, 0, sizeof(cache->rules_by_sp));
+	cache->images.items[image->module.number] = image;
 }
 
-static struct unwind_module *image_of(const struct rule_cache *cache, struct module_address where)
+struct unwind_module *rule_cache_module(const struct rule_cache *cache, uint32_t number)
 {
-	return where.module < cache->images.count ? cache->images.items[where.module] : NULL;
+	if (number >= cache->images.count || !cache->images.items[number])
+		worker_fetch_attachment(number);
+	return number < cache->images.count ? cache->images.items[number] : NULL;
 }
 
 struct unwind_module *rule_cache_enter(struct rule_cache *cache, struct module_address where,
 				       uint64_t *address)
 {
-	struct unwind_module *image = image_of(cache, where);
+	struct unwind_module *image = rule_cache_module(cache, where.module);
 	if (!image || !image->arch ||
 	    !elf_file_address(&image->file, where.file_offset - where.is_return, address))
 		return NULL;
@@ -90,7 +86,7 @@ struct rule rule_cache_find_rule(struct rule_cache *cache, struct module_address
 	const struct table_entry *entry = table_find(&cache->rules, module_address_key(where));
 	if (entry)
 		return rule_in(entry);
-	struct unwind_module *image = image_of(cache, where);
+	struct unwind_module *image = rule_cache_module(cache, where.module);
 	if (image && image->kills_workers)
 		return (struct rule){ .kind = RULE_KILLS_WORKERS };
 	if (image && image->module.kind == MODULE_JIT)
@@ -184,7 +180,7 @@ static const struct code_region *stretch_at(struct rule_cache *cache, struct mod
 		return NULL;
 	const struct reach *reach = reach_of(cache, return_address);
 	uint64_t address;
-	if (reach->stretches.count && elf_file_address(&image_of(cache, callee)->file,
+	if (reach->stretches.count && elf_file_address(&rule_cache_module(cache, callee.module)->file,
 						       callee.file_offset - callee.is_return, &address)) {
 		ARRAY_EACH (stretch, &reach->stretches)
 			if (range_holds(&stretch->code, address))

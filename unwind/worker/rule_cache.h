@@ -33,8 +33,11 @@ struct module_address {
 
 void rule_cache_deinit(struct rule_cache *cache);
 
-// Takes over the module, which replaces any of the same number.
+// Takes over a module that no walk has met.
 void rule_cache_add(struct rule_cache *cache, struct unwind_module *image);
+
+// Returns NULL for a module that was not added. A worker asks its head for such a one first.
+struct unwind_module *rule_cache_module(const struct rule_cache *cache, uint32_t number);
 
 static inline struct module_address place_in(const struct mapping *mapping, uint64_t pc, bool is_return)
 {

@@ -19,9 +19,9 @@ struct mapped_region {
 struct server {
 	struct unwinder *unwinder;
 	size_t max_stack;
-	ARRAY(struct mapped_region) regions;
-	ARRAY(struct stack_range) ranges; // Of the item in hand.
-	uint64_t *stack_pointers;         // Likewise.
+	ARRAY(struct mapped_region) regions; // By attachment, counted from MAPPINGS_ATTACHMENT.
+	ARRAY(struct stack_range) ranges;    // Of the item in hand.
+	uint64_t *stack_pointers;            // Likewise.
 };
 
 static void attach_region(struct server *server, const struct attachment *attachment)
@@ -33,7 +33,7 @@ static void attach_region(struct server *server, const struct attachment *attach
 	const uint8_t *base = shared_memory_map(fd, 0, description.size, false, &err);
 	if (!base)
 		_exit(error_report(&err));
-	size_t index = attachment->number - FIRST_REGION_ATTACHMENT;
+	size_t index = attachment->number - MAPPINGS_ATTACHMENT;
 	while (server->regions.count <= index)
 		ARRAY_PUSH(&server->regions, { 0 });
 	server->regions.items[index] = (struct mapped_region){ base, description.is_file };
@@ -42,7 +42,7 @@ static void attach_region(struct server *server, const struct attachment *attach
 static void attach(void *context, const struct attachment *attachment)
 {
 	struct server *server = context;
-	if (attachment->number >= FIRST_REGION_ATTACHMENT) {
+	if (attachment->number >= MAPPINGS_ATTACHMENT) {
 		attach_region(server, attachment);
 		return;
 	}
@@ -63,22 +63,39 @@ static void unmap_behind(struct mapped_region *region, uint64_t offset)
 	region->unmapped_until = until;
 }
 
-static const uint8_t *bytes_at(const struct server *server, struct job_bytes place)
+static struct mapped_region *region_of(struct server *server, uint32_t attachment)
 {
-	return server->regions.items[place.region].base + place.offset;
+	size_t index = attachment - MAPPINGS_ATTACHMENT;
+	if (index >= server->regions.count || !server->regions.items[index].base)
+		worker_fetch_attachment(attachment);
+	return &server->regions.items[index];
+}
+
+static const uint8_t *bytes_at(struct server *server, struct job_bytes place)
+{
+	return region_of(server, FIRST_REGION_ATTACHMENT + place.region)->base + place.offset;
+}
+
+static struct space space_of(struct server *server, const struct job_item *item)
+{
+	if (!item->mapping_count)
+		return (struct space){ 0 };
+	const struct mapping_node *nodes = (const void *)region_of(server, MAPPINGS_ATTACHMENT)->base;
+	return (struct space){ nodes + item->space_root, item->mapping_count, item->space_version };
 }
 
 // The registers, and the innermost frames, which follow them. The walk fetches the rest as it goes.
-static void prefetch_item(const struct server *server, const struct job_item *item)
+static void prefetch_item(struct server *server, const struct job_item *item)
 {
 	enum { CACHE_LINE = 64, START_BYTES = 768 };
+	const uint8_t *start = bytes_at(server, item->registers);
 	for (size_t at = 0; at < START_BYTES; at += CACHE_LINE)
-		prefetch(bytes_at(server, item->registers) + at);
+		prefetch(start + at);
 }
 
 static struct unwind_result walk_item(struct server *server, const struct job_item *item,
 				      const struct job_range *ranges, const struct job_jitdumps *jitdumps,
-				      const struct mapping *mappings, uint64_t *addresses)
+				      uint64_t *addresses)
 {
 	server->ranges.count = 0;
 	for (const struct job_range *range = ranges + item->first_range;
@@ -91,7 +108,7 @@ static struct unwind_result walk_item(struct server *server, const struct job_it
 		.registers = bytes_at(server, item->registers),
 		.ranges = server->ranges.items,
 		.range_count = item->range_count,
-		.space = { mappings + item->first_mapping, item->mapping_count, item->space_version },
+		.space = space_of(server, item),
 		.stack_pointers = item->wants_stack_pointers ? server->stack_pointers : NULL,
 		.jitdumps = item->jitdumps ? &jitdumps[item->jitdumps - 1] : NULL,
 	};
@@ -108,8 +125,8 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 	const struct job_item *items = (const void *)(header + 1);
 	const struct job_range *ranges = (const void *)(items + header->item_count);
 	const struct job_jitdumps *jitdumps = (const void *)(ranges + header->range_count);
-	const struct mapping *mappings = (const void *)(jitdumps + header->jitdumps_count);
-	unmap_behind(&server->regions.items[items->registers.region], items->registers.offset);
+	unmap_behind(region_of(server, FIRST_REGION_ATTACHMENT + items->registers.region),
+		     items->registers.offset);
 
 	for (uint32_t i = 0; i < header->item_count; i++) {
 		if (i + 1 < header->item_count)
@@ -118,8 +135,7 @@ static void serve(void *context, const uint8_t *request, size_t size, struct buf
 		struct job_result *result = (void *)buffer_extend(reply, sizeof(*result));
 		struct unwind_result walked = { .end = END_WORKER_FAILED };
 		if (worker_begin_item(i))
-			walked = walk_item(server, &items[i], ranges, jitdumps, mappings,
-					   (uint64_t *)(result + 1));
+			walked = walk_item(server, &items[i], ranges, jitdumps, (uint64_t *)(result + 1));
 		*result = (struct job_result){ (uint32_t)walked.depth, (uint16_t)walked.end,
 					       walked.is_guessed };
 		reply->size += walked.depth * sizeof(uint64_t);

@@ -2,7 +2,6 @@
 
 #include "common/base/error.h"
 #include "common/base/log.h"
-#include "common/pool/worker.h"
 #include "unwind/worker/leaf_caller.h"
 #include "unwind/worker/libunwind_step.h"
 #include "unwind/worker/walk.h"
@@ -50,9 +49,7 @@ void unwinder_add_module(struct unwinder *unwinder, const struct module *module,
 {
 	if (fd >= 0 && !kills_workers && module->kind == MODULE_JIT && module_path_is_jitdump(module->path))
 		jit_unwinder_add(&unwinder->jit, module->number, fd_take(&fd));
-	worker_enter_attachment(module->number);
 	struct unwind_module *image = image_create(module, kills_workers ? -1 : fd);
-	worker_enter_attachment(NO_ATTACHMENT);
 	fd_release(&fd);
 	image->kills_workers = kills_workers;
 	rule_cache_add(&unwinder->cache, image);
@@ -89,7 +86,7 @@ static uint64_t code_mask_of(const struct architecture *arch, const struct space
 {
 	if (!arch->signs_return_addresses)
 		return UINT64_MAX;
-	uint64_t highest = space->count ? space->mappings[space->count - 1].end - 1 : 0;
+	uint64_t highest = space->root ? space_mapping_before(space, UINT64_MAX)->end - 1 : 0;
 	return UINT64_MAX >> __builtin_clzll(highest | sp | UINT32_MAX);
 }
 
@@ -140,6 +137,8 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 	if (!accepts_task(unwinder, request->arch))
 		return (struct unwind_result){ .depth = 1, .end = END_NO_UNWIND_INFO };
 
+	for (size_t i = 0; request->jitdumps && i < request->jitdumps->view_count; i++)
+		rule_cache_module(&unwinder->cache, request->jitdumps->views[i].module);
 	struct walk fresh = begin_walk(unwinder, request, arch, frame.registers[arch->sp]);
 	fresh.addresses = addresses;
 	fresh.stack_pointers = request->stack_pointers;

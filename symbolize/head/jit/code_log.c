@@ -73,6 +73,8 @@ void code_logs_sweep(struct code_logs *logs)
 int code_logs_describe(const struct code_logs *logs, uint32_t attachment, struct buffer *description)
 {
 	const struct code_log *log = table_pointer(&logs->by_attachment, attachment);
+	if (!log)
+		return -1;
 	buffer_append_u8(description, log->is_jitdump);
 	return log->fd;
 }
