@@ -48,6 +48,19 @@ note_peak_mb() {
 	note_stat "$1" '[.processes[].peak_private_kb] | add / 1024'
 }
 
+# processes_of PID: lists it and its descendants.
+processes_of() {
+	local child
+	echo "$1"
+	for child in $(pgrep -P "$1"); do processes_of "$child"; done
+}
+
+# cpu_seconds_of PID...: of all their threads together.
+cpu_seconds_of() {
+	local pid
+	for pid; do cat "/proc/$pid"/task/*/schedstat; done | awk '{ ns += $1 } END { printf "%f", ns / 1e9 }'
+}
+
 # row MEASURE RESULT TARGET CONDITION: prints a line of the table; the condition is an awk expression.
 row() {
 	local met

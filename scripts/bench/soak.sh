@@ -15,12 +15,6 @@ build_loop() {
 	done
 }
 
-processes_of() {
-	local child
-	echo "$1"
-	for child in $(pgrep -P "$1"); do processes_of "$child"; done
-}
-
 # Notes the anonymous memory of the run's processes plus its shared memory, each piece once, and their descriptors.
 observe() {
 	local pid pids statuses=() folders=()

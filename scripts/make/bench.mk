@@ -9,6 +9,8 @@ bench: bench-programs
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/completeness.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/stack_copy.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/symbolizers.sh)
+	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/large.sh)
+	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/attach.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/cache.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/formats.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/report.sh)

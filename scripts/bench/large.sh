@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# usage: large.sh
+# Records a program with one library, and the same program with thousands of libraries and mappings.
+# shellcheck source=scripts/bench/measure.sh
+. "$(dirname "$0")/measure.sh"
+
+gcc -O2 -g "$source_dir/tests/fixtures/many_libraries.c" -o program
+gcc -O2 -g -DLIBRARY -shared -fPIC -Wl,--build-id=none "$source_dir/tests/fixtures/many_libraries.c" -o library
+seq -f %g.so 10000 | xargs -n 100 sh -c 'tee "$@" <library >/dev/null' -
+
+rate=10000
+mkfifo ready
+
+# measure LIBRARIES MAPPINGS: prints the microseconds that a sample costs once the program has started up and
+# nearly every library has been met, the seconds spent until then, and the samples lost to a ring or a queue.
+measure() {
+	local run program ours before after
+	unspool record -q -F $rate -o x.unspool --stats stats -- ./program "$@" >ready &
+	run=$!
+	read -r program <ready
+	sleep $((1 + $1 / 1000))
+	mapfile -t ours < <(processes_of $run | grep -vx "$program")
+	before=("$(cpu_seconds_of "${ours[@]}")" "$(cpu_seconds_of "$program")")
+	sleep 4
+	after=("$(cpu_seconds_of "${ours[@]}")" "$(cpu_seconds_of "$program")")
+	kill "$program"
+	wait $run || true
+	echo "$(calculate %f "1e6 * (${after[0]} - ${before[0]}) / ($rate * (${after[1]} - ${before[1]}))")" \
+		"${before[0]}" "$(jq '.lost.ring + .lost.queue + .lost.sideband' stats)"
+}
+
+table_head
+read -r small _ _ < <(measure 1 0)
+for size in '1000 10000' '10000 100000'; do
+	# shellcheck disable=SC2086
+	read -r each once lost < <(measure $size)
+	row "CPU per sample with ${size/ / libraries and } more mappings" \
+		"$(calculate '%.2f µs' "$each"): $(calculate %.2fx "$each / $small") that with one; $(calculate '%.1f s' "$once") at the start; $lost lost" \
+		'2x, none lost' "$each <= 2 * $small && $lost == 0"
+done
+echo
