@@ -64,6 +64,10 @@ struct rule row_to_rule(Dwarf_Frame *row, const struct architecture *arch)
 	read_column(row, return_number, &pc);
 	if (pc.whereabouts == UNDEFINED)
 		return (struct rule){ .kind = RULE_ROOT };
+	// On arm64, glibc's CFI for _dl_runtime_resolve leaves out of the frame what the PLT has pushed, so
+	// it gives the caller a wrong stack pointer. It shows in a return address that lies above the frame.
+	if (arch->link && !is_signal && pc.whereabouts == AT_CFA_OFFSET && pc.cfa_offset == arch->word_size)
+		return (struct rule){ .kind = RULE_NO_CFI };
 	read_column(row, arch->sp, &sp);
 	read_column(row, arch->fp, &fp);
 

@@ -27,6 +27,7 @@ static bool find_landmark(const struct unwind_module *image, uint64_t pc, struct
 		[LANDMARK_FIBER_ENTRY] = { RULE_ROOT, .follows_no_call = true },
 		[LANDMARK_CLONE_RETURN] = { RULE_CLONE_RETURN },
 		[LANDMARK_THREAD_ENTRY] = { RULE_ROOT },
+		[LANDMARK_WRONG_CFI] = { RULE_NO_CFI },
 	};
 	for (size_t i = 0; i < image->arch->landmark_count; i++) {
 		const struct landmark *landmark = &image->arch->landmarks[i];

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# Both unwinders give the known chains on arm64, through signed return addresses, signals and SVE frames.
+# Both unwinders give the known chains on arm64, through signed return addresses, signals, lazy binding and SVE.
 # guests: arm64-6.1
 # build: signed tests/fixtures/truth.c -mbranch-protection=pac-ret+leaf+bti
+# build: unbound tests/fixtures/truth.c -Wl,-z,lazy
 # build: sve tests/fixtures/sve.c -march=armv8.2-a+sve
 
 expect_contains /proc/cpuinfo ' sve .* paca '
@@ -16,6 +17,7 @@ expect_sve_chains() {
 # A clock's samples do not hold the vector length, so it is worked out, whatever it is.
 unspool-capture -e cpu-clock:u -o raw -- bash -c '
 	truth work 0.03; signed work 0.03; signed signal 0.3; truth clock 0.2; sve
+	LD_BIND_NOT=1 unbound clock 0.3
 	echo 16 >/proc/sys/abi/sve_default_vector_length; sve
 	echo 256 >/proc/sys/abi/sve_default_vector_length; sve
 	echo 64 >/proc/sys/abi/sve_default_vector_length'
@@ -25,7 +27,11 @@ for unwinder in fast libunwind; do
 	expect_chain $unwinder.folded '^signed;.*;inner;spin$' "${START}main;outer;middle;inner;spin$"
 	expect_chain $unwinder.folded ';handler;spin$' \
 		"${START}main;raise_it;([^;]+;){2,4}__kernel_rt_sigreturn;handler;spin$"
-	expect_chain $unwinder.folded ';ask_time;.*(vdso|__kernel)' "${START}main;ask_time;now;[^;]+;__kernel_clock_gettime$"
+	expect_chain $unwinder.folded '^truth;.*;ask_time;.*(vdso|__kernel)' \
+		"${START}main;ask_time;now;[^;]+;__kernel_clock_gettime$"
+	# Each of its calls goes through the dynamic linker's resolver.
+	expect_chain $unwinder.folded '^unbound;.*;(ask_time|now);' "${START}main;ask_time;"
+	expect_contains $unwinder.folded '^unbound;.*;now;(ld-linux|_dl_runtime_resolve)'
 	expect_sve_chains $unwinder.folded
 done
 cmp fast.folded libunwind.folded

@@ -21,6 +21,7 @@ enum landmark_kind {
 	LANDMARK_FIBER_ENTRY,   // The planted return address of a fiber's first function.
 	LANDMARK_CLONE_RETURN,  // Where a new thread and its parent both come back from the kernel.
 	LANDMARK_THREAD_ENTRY,  // The call of a thread's first function.
+	LANDMARK_WRONG_CFI,     // Where reading the code is safer than believing the CFI.
 	LANDMARK_EXEC_RETURN,
 };
 

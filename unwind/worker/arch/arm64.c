@@ -20,6 +20,9 @@ static const struct landmark landmarks[] = {
 	// mov x8, #SYS_rt_sigreturn; svc #0
 	{ LANDMARK_SIGNAL_RETURN, LANDMARK_CODE("\x68\x11\x80\xd2\x01\0\0\xd4"), .last = 8,
 	  .context_offset = 312 },
+	// The first instruction of _dl_runtime_resolve, which comes before these; row_to_rule knows the rest.
+	// stp x8, x9, [sp, #-208]!; stp x6, x7, [sp, #16]
+	{ LANDMARK_WRONG_CFI, LANDMARK_CODE("\xe8\x27\xb3\xa9\xe6\x1f\x01\xa9"), .first = -4, .last = -4 },
 };
 
 const struct architecture architecture_arm64 = {
