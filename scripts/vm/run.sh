@@ -49,7 +49,9 @@ prepare_architecture() {
 	if is_native "$arch"; then
 		"$MAKE" all BUILD=build SANITIZE=
 	else
-		"$MAKE" all BUILD="$(build_folder_for "$arch")" SANITIZE= CC="$(compiler_for "$arch")"
+		# The flags that were given for the host may name its folders and its linker.
+		"$MAKE" all BUILD="$(build_folder_for "$arch")" SANITIZE= CC="$(compiler_for "$arch")" \
+			CFLAGS=-O2 CPPFLAGS= LDFLAGS=
 	fi
 }
 

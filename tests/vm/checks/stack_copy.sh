@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # BPF copies whole stacks from Linux 5.17 on. An older kernel has perf's dump, and is told why.
-# guests: amd64-5.10 amd64-6.1 arm64-6.1 arm64-6.12
+# guests: amd64-5.10 amd64-6.1 amd64-6.12 arm64-6.1 arm64-6.12
 # build: twins tests/fixtures/bpf/twins.c -O2 -pthread
 
 unspool record -q -e cpu-clock:u -e syscalls:sys_enter_getpgid --stats stats -o p.unspool -- \
