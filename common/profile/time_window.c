@@ -1,21 +1,44 @@
 #include "common/profile/time_window.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 enum { SECONDS_PER_MINUTE = 60, SECONDS_PER_HOUR = 3600 };
 #define HALF_A_DAY_NS (12 * SECONDS_PER_HOUR * NS_PER_SECOND)
 
+// Takes HH:MM[:SS[.FRACTION]] from the start of the text, and returns the rest, or NULL.
+static const char *take_time_of_day(const char *text, struct tm *typed, uint64_t *ns)
+{
+	const char *rest = strptime(text, "%H:%M", typed);
+	if (!rest || *rest != ':')
+		return rest;
+	size_t length = strspn(++rest, "0123456789.");
+	SCOPED_FREE char *seconds = xstrndup(rest, length);
+	return parse_duration(seconds, ns) && *ns < SECONDS_PER_MINUTE * NS_PER_SECOND ? rest + length : NULL;
+}
+
+// Returns the seconds since 1970, or -1. Without a zone the time is local.
+static time_t moment_of(struct tm typed, const char *zone)
+{
+	struct tm offset = { 0 }, normalized = typed;
+	time_t as_utc = timegm(&normalized);
+	if (normalized.tm_mday != typed.tm_mday) // The month has no such day.
+		return -1;
+	if (!*zone)
+		return mktime(&typed);
+	const char *rest = !strcmp(zone + strspn(zone, " "), "UTC") ? "" : strptime(zone, "%z", &offset);
+	return rest && !*rest ? as_utc - offset.tm_gmtoff : -1;
+}
+
 static bool parse_clock_time(const char *text, struct time_bound *out)
 {
 	struct tm typed = { .tm_isdst = -1 };
 	const char *after_date = strptime(text, "%Y-%m-%d", &typed);
-	const char *rest = strptime(after_date ? after_date + (*after_date == 'T') : text, "%H:%M", &typed);
 	uint64_t ns = 0;
-	if (!rest || (*rest && (*rest != ':' || !isdigit((unsigned char)rest[strlen(rest) - 1]) ||
-				!parse_duration(rest + 1, &ns) || ns >= SECONDS_PER_MINUTE * NS_PER_SECOND)))
+	const char *zone =
+		take_time_of_day(after_date ? after_date + (*after_date == 'T') : text, &typed, &ns);
+	if (!zone || (*zone && !after_date))
 		return false;
-	time_t seconds = after_date ? mktime(&typed)
+	time_t seconds = after_date ? moment_of(typed, zone)
 				    : typed.tm_hour * SECONDS_PER_HOUR + typed.tm_min * SECONDS_PER_MINUTE;
 	*out = (struct time_bound){ after_date ? BOUND_REALTIME : BOUND_TIME_OF_DAY,
 				    (uint64_t)seconds * NS_PER_SECOND + ns };

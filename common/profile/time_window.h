@@ -21,7 +21,8 @@ struct time_window {
 	struct time_bound from, until;
 };
 
-// Takes START,END, each of which is empty, a duration, HH:MM[:SS[.FRACTION]], or that after YYYY-MM-DD.
+// Takes START,END, each of which is empty, a duration, HH:MM[:SS[.FRACTION]], or that after YYYY-MM-DD and
+// perhaps before a zone such as Z or +02:00.
 bool time_window_parse(const char *text, struct time_window *out, struct error *err);
 
 // In record time. `until` is the first moment that is not in it.

@@ -137,11 +137,18 @@ Test(selection, times_of_day_are_local_and_may_pass_midnight)
 		const char *zone, *time;
 		int samples;
 	} cases[] = {
-		{ "UTC", "23:56,23:58", 2 }, { "UTC", "23:50-23:56", 1 },
-		{ "UTC", "23:58,00:01", 3 }, { "UTC", "0:01,0:03", 2 },
-		{ "UTC", "00:03,", 2 },      { "UTC", ",23:56:00.6", 2 },
-		{ "UTC", "1m, 00:00", 4 },   { "UTC", "2024-01-01 23:59,2024-01-02T00:02:30", 4 },
-		{ "UTC", "10:00,11:00", 0 }, { "XYZ-2", "01:56,01:59", 3 },
+		{ "UTC", "23:56,23:58", 2 },
+		{ "UTC", "23:50-23:56", 1 },
+		{ "UTC", "23:58,00:01", 3 },
+		{ "UTC", "0:01,0:03", 2 },
+		{ "UTC", "00:03,", 2 },
+		{ "UTC", ",23:56:00.6", 2 },
+		{ "UTC", "1m, 00:00", 4 },
+		{ "UTC", "2024-01-01 23:59,2024-01-02T00:02:30", 4 },
+		{ "UTC", "10:00,11:00", 0 },
+		{ "XYZ-2", "01:56,01:59", 3 },
+		{ "XYZ-2", "2024-01-01T23:56:00.6Z,2024-01-01 19:00:00 -0500", 3 },
+		{ "XYZ-2", "2024-01-02T05:29+05:30,2024-01-02 00:01 UTC", 2 },
 	};
 	save_samples_around_midnight();
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -152,6 +159,8 @@ Test(selection, times_of_day_are_local_and_may_pass_midnight)
 	expect_contains(run("TZ=UTC unspool report in --time 10:00,11:00").err, "and ends at 00:04:00.500\n");
 	expect_failure("unspool report in --time 14:05,14:03", 2, "does not end after it starts");
 	expect_failure("unspool report in --time 25:00,", 2, "expected START,END");
+	expect_failure("unspool report in --time 2023-02-29T10:00,", 2, "expected START,END");
+	expect_failure("unspool report in --time '2024-01-01 10:00 pm,'", 2, "expected START,END");
 	save_shop_profile("in");
 	expect_failure("unspool report in --time 14:03,", 2, "does not tell the time of day");
 }
