@@ -10,6 +10,21 @@ Test(probes, a_function_of_a_library_is_found_by_its_short_name_and_has_whole_st
 	cr_expect_eq(sum_of_field("arg0"), 30 * 1000 + 5 * 70000);
 }
 
+Test(probes, bytes_by_caller_are_the_same_live_and_from_every_saved_form)
+{
+	build_shop();
+	const char *live = run_ok(
+		"unspool record -q -e uprobe:libc:malloc --weight arg0 -o - -o p.unspool -o p.data -- ./shop");
+	cr_expect_eq(folded_count(live, TO_MAIN "order_small;[^;]*malloc$"), 30 * 1000, "%s", live);
+	cr_expect_eq(folded_count(live, TO_MAIN "order_large;[^;]*malloc$"), 5 * 70000);
+	expect_text(run_ok("unspool convert -q p.unspool --weight arg0"), live);
+	expect_text(run_ok("unspool convert -q p.data --weight arg0"), live);
+	cr_expect_eq(folded_count(run_ok("unspool convert -q p.unspool p.data --weight arg0"), "."),
+		     2 * 380000);
+	expect_contains(run_ok("unspool top -e uprobe:libc:malloc --weight arg0 --refresh 1h -- ./shop"),
+			"in which arg0 adds up to 380,000\n");
+}
+
 Test(probes, arguments_and_results_are_fields_that_a_filter_can_use)
 {
 	build_shop();
