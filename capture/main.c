@@ -12,6 +12,7 @@
 #include "common/cli/perf_spellings.h"
 #include "common/cli/pool_options.h"
 #include "common/cli/stage.h"
+#include "common/profile/weight_fields.h"
 
 struct capture {
 	char **argv;
@@ -140,9 +141,11 @@ static bool prepare(struct capture *capture, struct error *err)
 			  output->queue_socket < 0, err))
 		return false;
 	describe_recording(capture);
-	const char *selected = capture->stage.selected_event;
+	const struct recording *recording = &capture->session.recording;
+	const char *selected = capture->stage.selected_event, *field = capture->stage.weight_field;
 	const struct event *event;
-	return !selected || recording_find_event(&capture->session.recording, selected, &event, err);
+	return (!selected || recording_find_event(recording, selected, &event, err)) &&
+	       (!field || weight_fields_find(recording, field, NULL, err));
 }
 
 static void capture_deinit(struct capture *capture)

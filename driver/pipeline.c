@@ -13,6 +13,7 @@
 #include "common/base/log.h"
 #include "common/base/units.h"
 #include "common/cli/stage.h"
+#include "common/profile/selector.h"
 
 // After a second signal, stages that have not ended by the first time are told to close their outputs as they
 // are, and at the second they are killed. Both come before their own deadlines.
@@ -102,6 +103,14 @@ bool pipeline_start(struct pipeline *pipeline, const struct stage_launch *launch
 	if (launch->output)
 		*launch->output = fd_take(&far_end);
 	return true;
+}
+
+void pipeline_announce_weight(const struct criteria *criteria, text_list *capture_arguments)
+{
+	if (criteria->weight != WEIGHT_FIELD)
+		return;
+	ARRAY_PUSH(capture_arguments, "--weight-field");
+	ARRAY_PUSH(capture_arguments, criteria->weight_field);
 }
 
 bool pipeline_start_pools(struct pipeline *pipeline, const struct pool_arguments *arguments, const char *path,

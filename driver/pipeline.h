@@ -52,6 +52,11 @@ struct pool_arguments {
 		&limit_options, &(arguments)->values.limits, &(arguments)->limits \
 	}
 
+struct criteria;
+
+// Adds to capture's arguments what lets it refuse a mistaken --weight before the command starts.
+void pipeline_announce_weight(const struct criteria *criteria, text_list *capture_arguments);
+
 // Starts unwind and symbolize on the file at `path`, or if that is NULL on the queue in *socket.
 // *socket then becomes the symbolized stream. `rotate_ns` is the outputs' rotation period, or 0.
 bool pipeline_start_pools(struct pipeline *pipeline, const struct pool_arguments *arguments, const char *path,

@@ -68,6 +68,7 @@ static void forward_rotation_signal(const struct pipeline *pipeline)
 static bool start_stages(struct pipeline *pipeline, struct record_arguments *arguments, struct error *err)
 {
 	sample_selected_event(arguments);
+	pipeline_announce_weight(&arguments->output_values.criteria, &arguments->capture);
 	ARRAY_PUSH(&arguments->capture, "--");
 	if (!arguments->output_values.paths.count && !arguments->output_values.format) {
 		ARRAY_PUSH(&arguments->output, "--output=profile.unspool");

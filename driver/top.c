@@ -15,6 +15,7 @@ struct top_arguments {
 
 static bool start_stages(struct pipeline *pipeline, struct top_arguments *arguments, struct error *err)
 {
+	pipeline_announce_weight(&arguments->report_values.criteria, &arguments->capture);
 	ARRAY_PUSH(&arguments->capture, "--");
 	const text_list *limits = &arguments->pools.limits;
 	int socket = -1;

@@ -2,12 +2,20 @@
 
 #include "capture/tasks/own_processes.h"
 #include "capture/tasks/proc.h"
+#include "common/base/text.h"
 
-// The kernel keeps only the start of a long name.
+// The kernel names a process by the last part of its program's path, and keeps only the start of that. Other
+// names may hold a slash, as kworker/0:1 does.
+static bool is_named(const char *comm, const char *name)
+{
+	bool is_path = name[0] == '/' || name[0] == '.';
+	return !strncmp(is_path ? base_name(name) : name, comm, COMM_BYTES - 1);
+}
+
 static bool has_wanted_name(const struct capture_options *options, const char *comm)
 {
 	ARRAY_EACH (name, &options->names)
-		if (!strncmp(*name, comm, COMM_BYTES - 1))
+		if (is_named(comm, *name))
 			return true;
 	return !options->names.count && !has_our_name(comm);
 }

@@ -41,21 +41,6 @@ static bool parse_frequency(void *values, const char *text, struct error *err)
 	return true;
 }
 
-// pgrep and pidof separate ids with newlines and spaces.
-static bool parse_ids(const char *text, number_list *ids, struct error *err)
-{
-	SCOPED_FREE char *copy = xstrdup(text);
-	bool has_any = false;
-	for (char *rest = copy, *word; (word = strsep(&rest, ", \t\r\n"));) {
-		if (*word && (strchr(word, '-') || !number_list_parse(word, INT32_MAX, ids) ||
-			      number_list_has(ids, 0)))
-			return fail_misuse(err, "'%s' is not a list of ids such as 1234,5678", text);
-		has_any |= *word != '\0';
-	}
-	return has_any ||
-	       fail_misuse(err, "the list of ids is empty; did the command that was to find them find none?");
-}
-
 static bool parse_user(void *values, const char *text, struct error *err)
 {
 	struct capture_options *options = values;
@@ -77,16 +62,6 @@ static bool parse_delay(void *values, const char *text, struct error *err)
 	    (parse_count(text, &options->delay_ms) && options->delay_ms <= INT32_MAX))
 		return true;
 	return fail_misuse(err, "'%s' is not a number of milliseconds, or -1", text);
-}
-
-static bool parse_pids(void *values, const char *text, struct error *err)
-{
-	return parse_ids(text, &((struct capture_options *)values)->pids, err);
-}
-
-static bool parse_tids(void *values, const char *text, struct error *err)
-{
-	return parse_ids(text, &((struct capture_options *)values)->tids, err);
 }
 
 static bool parse_cpus(void *values, const char *text, struct error *err)
@@ -183,8 +158,8 @@ static const struct option_spec specs[] = {
 	{ 'F', "freq", "HZ", "samples per second, or max (999; tracepoints: every hit)", OPTION_CUSTOM,
 	  .parse = parse_frequency },
 	{ 'c', "count", "N", "take a sample every N events", OPTION_COUNT, FIELD(period), 1, INT64_MAX },
-	{ 'p', "pid", "PIDS", "record these running processes", OPTION_CUSTOM, .parse = parse_pids },
-	{ 't', "tid", "TIDS", "record these running threads", OPTION_CUSTOM, .parse = parse_tids },
+	{ 'p', "pid", "PIDS", "record these running processes", OPTION_IDS, FIELD(pids), .least = 1 },
+	{ 't', "tid", "TIDS", "record these running threads", OPTION_IDS, FIELD(tids), .least = 1 },
 	{ 0, "name", "NAME", "record the processes of this name, now and later; repeatable", OPTION_LIST,
 	  FIELD(names) },
 	{ 'u', "uid", "USER", "record the processes of this user, now and later", OPTION_CUSTOM,

@@ -6,6 +6,7 @@
 
 #include "common/base/intern.h"
 #include "common/base/log.h"
+#include "common/base/number_list.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/cli/help.h"
@@ -118,6 +119,22 @@ static bool store_choice(const char *choices, const char *text, int *field, stru
 	return fail_misuse(err, "'%s' is not one of %s", text, choices);
 }
 
+// pgrep and pidof separate ids with newlines and spaces.
+static bool store_ids(const struct option_spec *spec, const char *text, number_list *ids, struct error *err)
+{
+	SCOPED_FREE char *copy = xstrdup(text);
+	size_t count = 0;
+	for (char *rest = copy, *word; (word = strtok_r(NULL, ", \t\r\n", &rest)); count++) {
+		uint64_t id;
+		if (!parse_count(word, &id) || id < spec->least || id > INT32_MAX)
+			return fail_misuse(err, "'%s' is not a list of ids such as 1234,5678", text);
+		if (!number_list_has(ids, (uint32_t)id))
+			ARRAY_PUSH(ids, (uint32_t)id);
+	}
+	return count ||
+	       fail_misuse(err, "the list of ids is empty; did the command that was to find them find none?");
+}
+
 static bool store(const struct option_spec *spec, void *values, const char *text, struct error *err)
 {
 	void *field = (char *)values + spec->offset;
@@ -131,6 +148,8 @@ static bool store(const struct option_spec *spec, void *values, const char *text
 	case OPTION_LIST:
 		ARRAY_PUSH((text_list *)field, text);
 		return true;
+	case OPTION_IDS:
+		return store_ids(spec, text, field, err);
 	case OPTION_CHOICE:
 		return store_choice(spec->value_name ?: "", text, field, err);
 	case OPTION_CUSTOM:
@@ -138,6 +157,27 @@ static bool store(const struct option_spec *spec, void *values, const char *text
 	default:
 		return store_number(spec, text, field, err);
 	}
+}
+
+static bool take_value(const struct match *match, const char *text, struct error *err)
+{
+	if (!store(match->spec, match->binding->values, text, err))
+		return error_prefix(err, "%s", match->spelling);
+	text_list *echo = match->binding->echo;
+	if (echo)
+		ARRAY_PUSH(echo, match->spelling);
+	if (echo && match->spec->value_name)
+		ARRAY_PUSH(echo, text);
+	return true;
+}
+
+// Without quotes, -p $(pgrep NAME) gives an argument for each id. A file may be named by a number, but a
+// command hardly is.
+static bool is_at_further_id(const struct option_parser *parser, const struct option_spec *spec)
+{
+	uint64_t id;
+	return spec->type == OPTION_IDS && parser->command->operands_are_command && *parser->next &&
+	       parse_count(*parser->next, &id);
 }
 
 // `attached` is the value that came in the same argument, or NULL.
@@ -152,14 +192,10 @@ static bool apply(struct option_parser *parser, const struct match *match, const
 	if (spec->value_name && !attached && !*parser->next)
 		return fail_misuse(err, "%s needs a value: %s", match->spelling, spec->value_name);
 	const char *text = !spec->value_name ? "" : attached ? attached : *parser->next++;
-	if (!store(spec, match->binding->values, text, err))
-		return error_prefix(err, "%s", match->spelling);
-	text_list *echo = match->binding->echo;
-	if (echo)
-		ARRAY_PUSH(echo, match->spelling);
-	if (echo && spec->value_name)
-		ARRAY_PUSH(echo, text);
-	return true;
+	bool is_taken = take_value(match, text, err);
+	while (is_taken && is_at_further_id(parser, spec))
+		is_taken = take_value(match, *parser->next++, err);
+	return is_taken;
 }
 
 static bool parse_long(struct option_parser *parser, const char *name, struct error *err)

@@ -17,6 +17,7 @@ enum option_type {
 	OPTION_COUNT,    // uint64_t, within least..most.
 	OPTION_SIZE,     // uint64_t bytes, within least..most.
 	OPTION_DURATION, // uint64_t ns, within least..most.
+	OPTION_IDS,      // number_list of process or thread ids; the option can be repeated.
 	OPTION_CHOICE,   // An enum: the value's index in `value_name`, which reads "a|b|c".
 	OPTION_IGNORED,  // Nothing: another program's option, which may have a value in the same argument.
 	OPTION_CUSTOM,   // Whatever `parse` makes of it.

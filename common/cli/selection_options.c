@@ -33,28 +33,14 @@ static const struct option_spec stack_specs[] = {
 	  .parse = parse_weight },
 };
 
-// pgrep separates ids by newlines.
-static bool parse_ids(void *ids, const char *text, struct error *err)
-{
-	SCOPED_FREE char *copy = xstrdup(text);
-	size_t count = 0;
-	for (char *rest = copy, *word; (word = strtok_r(NULL, ", \t\r\n", &rest)); count++) {
-		uint64_t id;
-		if (!parse_count(word, &id) || id > INT32_MAX)
-			return fail_misuse(err, "expected ids separated by commas, not '%s'", text);
-		ARRAY_PUSH((number_list *)ids, (uint32_t)id);
-	}
-	return count || fail_misuse(err, "expected ids separated by commas, but there is none");
-}
-
 static bool parse_time(void *values, const char *text, struct error *err)
 {
 	return time_window_parse(text, &((struct criteria *)values)->window, err);
 }
 
 static const struct option_spec sample_specs[] = {
-	{ 'p', "pid", "PIDS", "only these processes", OPTION_CUSTOM, FIELD(pids), .parse = parse_ids },
-	{ 't', "tid", "TIDS", "only these threads", OPTION_CUSTOM, FIELD(tids), .parse = parse_ids },
+	{ 'p', "pid", "PIDS", "only these processes", OPTION_IDS, FIELD(pids) },
+	{ 't', "tid", "TIDS", "only these threads", OPTION_IDS, FIELD(tids) },
 	{ 0, "comm", "NAME", "only the threads or processes with this name", OPTION_TEXT, FIELD(comm) },
 	{ 0, "time", "START,END",
 	  "only this time: from the start (1s,2.5s) or of day (14:03,14:05:30); either may be left out",

@@ -49,6 +49,7 @@ static const struct option_spec link_specs[] = {
 	{ 0, "queue-out", "FD", NULL, OPTION_CUSTOM, FIELD(output.queue_socket), .parse = parse_descriptor },
 	{ 0, "run-stats", "FD", NULL, OPTION_CUSTOM, FIELD(run_stats_fd), .parse = parse_descriptor },
 	{ 0, "selected-event", "NAME", NULL, OPTION_TEXT, FIELD(selected_event) },
+	{ 0, "weight-field", "FIELD", NULL, OPTION_TEXT, FIELD(weight_field) },
 };
 
 const struct option_group stage_input_options = { "Stream options", &input_spec, 1 };

@@ -9,7 +9,8 @@ struct stage_options {
 	struct endpoint input, output;
 	struct endpoint old_input; // For --diff.
 	int run_stats_fd;
-	const char *selected_event; // For capture to check that mux will find it, before the command starts.
+	// For capture to check that the last stage will find them, before the command starts.
+	const char *selected_event, *weight_field;
 };
 
 #define STAGE_OPTIONS_INIT                                                 \

@@ -1,6 +1,7 @@
 #include "common/profile/selector.h"
 
 #include "common/base/log.h"
+#include "common/profile/weight_fields.h"
 
 void criteria_deinit(struct criteria *criteria)
 {
@@ -35,23 +36,6 @@ void criteria_explain_empty(const struct criteria *criteria, const struct profil
 	log_notice("no sample passes the filters%s", buffer_text(&hints));
 }
 
-static bool find_weight_fields(struct selector *selector, struct error *err)
-{
-	const struct recording *recording = selector->source->recording;
-	const char *name = selector->criteria->weight_field;
-	struct tracepoints *tracepoints = tracepoints_create(recording);
-	bool is_usable = tracepoints_check_field(tracepoints, recording, name, "samples, period", err);
-	selector->weight_fields = xcalloc(recording->events.count, sizeof(*selector->weight_fields));
-	ARRAY_EACH (event, &recording->events) {
-		struct tracepoint_field field = tracepoints_field(tracepoints, event, name);
-		if (is_usable && event_has_fields(event) && field.size && !field.is_number)
-			is_usable = fail_misuse(err, "the field %s of %s is not a number", name, event->name);
-		selector->weight_fields[event->index] = field;
-	}
-	tracepoints_destroy(tracepoints);
-	return is_usable || error_prefix(err, "--weight");
-}
-
 static void refresh_profile(struct selector *selector)
 {
 	if (selector->profile == selector->source)
@@ -74,7 +58,10 @@ bool selector_init(struct selector *selector, const struct criteria *criteria, c
 	};
 	stack_filter_init(&selector->stacks, &criteria->stacks, &source->tables);
 	refresh_profile(selector);
-	return criteria->weight != WEIGHT_FIELD || find_weight_fields(selector, err);
+	if (criteria->weight != WEIGHT_FIELD)
+		return true;
+	selector->weight_fields = xcalloc(source->recording->events.count, sizeof(*selector->weight_fields));
+	return weight_fields_find(source->recording, criteria->weight_field, selector->weight_fields, err);
 }
 
 void selector_deinit(struct selector *selector)

@@ -82,6 +82,14 @@ Test(attach, descendants_are_taken_on_request_and_pids_may_come_as_pgrep_prints_
 		    "unspool: warning: there is no process 2147483647; recording the others\n");
 }
 
+Test(attach, pids_may_come_as_separate_arguments)
+{
+	const struct captured *c =
+		attach_to_family("-p $(pgrep -P $(cat pid); cat pid) 2147483647", "calls=10");
+	cr_expect_eq(c->samples.count, 10);
+	expect_contains(c->outcome.err, "there is no process 2147483647; recording the others\n");
+}
+
 Test(attach, busy_children_that_are_left_out_are_mentioned)
 {
 	const struct captured *c = capture_by(
@@ -95,7 +103,7 @@ Test(attach, a_name_takes_processes_that_run_start_later_or_rename_themselves)
 	const char *name = text_of("acts-%d", getpid());
 	const struct captured *c = capture_by(text_of(
 		"name=%s; cp acts $name; ./$name touch=ready await=go calls=1 & first=$!\n"
-		"await ready\n" RECORD_CALLS "--name $name &\n"
+		"await ready\n" RECORD_CALLS "--name ./$name &\n"
 		"started; touch go; wait $first; ./acts calls=1000; ./$name fork calls=10\n"
 		"./acts name=$name calls=100 await=seen & renamed=$!\n"
 		"until grep -qa calls=100 raw.partial; do sleep 0.01; done; touch seen; wait $renamed; kill %%2; wait",

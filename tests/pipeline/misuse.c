@@ -22,11 +22,14 @@ Test(misuse, a_bad_option_gets_one_line_with_the_likely_mend)
 	expect_refusal("unspool record -o old.folded", 2, "command");
 }
 
-Test(misuse, an_event_to_select_is_looked_for_before_the_command_starts)
+Test(misuse, an_event_or_field_to_select_is_looked_for_before_the_command_starts)
 {
 	require_perf_events();
 	expect_refusal("unspool record -e cpu-clock:u --event faults -o old.folded -- touch ran", 2,
 		       "no event is named 'faults'");
+	expect_refusal("unspool record -e cpu-clock:u --weight count -o old.folded -- touch ran", 2,
+		       "--weight: 'count' is not samples, period or a field");
+	expect_refusal("unspool top -e cpu-clock:u --weight count -- touch ran", 2, "--weight: 'count'");
 }
 
 Test(misuse, a_bad_file_gets_one_line_and_costs_no_other)

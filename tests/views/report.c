@@ -288,7 +288,7 @@ Test(report, misuse_gets_one_line_and_no_report)
 	static const char *const cases[][2] = {
 		{ "--time 2s,1s", "does not end after it starts" },
 		{ "--time 2s", "expected START,END" },
-		{ "-p 1,x", "expected ids separated by commas" },
+		{ "-p 1,x", "is not a list of ids" },
 		{ "--event cycles", "page-faults" },
 		{ "--function main --interval 1s", "give only one" },
 		{ "--by line --function main", "--by does not apply to --function" },
