@@ -21,5 +21,5 @@ for options in '-e cpu-clock:u' '-a -e {cpu-clock:u,page-faults:u}'; do
 done
 
 # The events that were opened anew must still have ids that the file declares.
-perf script -i p.data -G -F comm,cpu >script
-expect_contains script 'truth +\[001\]'
+perf script -i p.data -G -F comm,cpu >samples
+expect_contains samples 'truth +\[001\]'

@@ -4,9 +4,9 @@
 # guests: arm64-6.1-icount arm64-6.12-icount
 
 expect_ipc() {
-	unspool report -i p.unspool >report
-	awk '/ IPC/ && !column { for (i = 1; i <= NF; i++) if ($i == "IPC") column = NF - i; getline; print $(NF - column); exit }' report >ipc
-	[[ $(<ipc) == 1.00 ]] || fail "$1: $(<report)"
+	unspool report -i p.unspool >table
+	awk '/ IPC/ && !column { for (i = 1; i <= NF; i++) if ($i == "IPC") column = NF - i; getline; print $(NF - column); exit }' table >ipc
+	[[ $(<ipc) == 1.00 ]] || fail "$1: $(<table)"
 }
 
 pmu=$(basename /sys/bus/event_source/devices/armv8*)
@@ -15,7 +15,7 @@ for group in '{cycles,instructions}' '{r11,r8}' "{$pmu/cpu_cycles/,inst_retired}
 	expect_ipc "$group"
 done
 if [[ $(uname -r) == 6.1.* ]]; then
-	expect_contains report ' - .* spin'
+	expect_contains table ' - .* spin'
 	unspool record -q --no-inherit -e '{cycles,instructions}' -c 1000000 -o p.unspool -- truth work 0.05
 	expect_ipc --no-inherit
 fi

@@ -14,8 +14,8 @@ for _ in {1..12}; do
 done >config
 unspool record -q --config config -o p.unspool --stats stats -- fixed_work
 jq -e '.warnings | any(.kind == "multiplexed")' stats
-unspool report -i p.unspool >report
-grep -oE '~[0-9,]+' report | tr -d '~,' >estimates
+unspool report -i p.unspool >table
+grep -oE '~[0-9,]+' table | tr -d '~,' >estimates
 expect 'estimates' "$(wc -l <estimates) == 12"
 while read -r ours; do
 	expect 'ours over perf stat' "$ours / $theirs > 0.9 && $ours / $theirs < 1.1"
