@@ -3,8 +3,6 @@
 #include <dwarf.h>
 #include <gelf.h>
 
-#include "common/base/cursor.h"
-
 struct table_row {
 	int32_t start, entry;
 };
@@ -46,34 +44,58 @@ static uint64_t read_number(struct reader *reader, uint8_t encoding)
 	}
 }
 
-// Returns how the entries of a CIE encode their addresses, or DW_EH_PE_omit.
-static uint8_t read_address_encoding(const struct elf_file *file, uint64_t cie_address)
+// Reads the length that every entry starts with, and goes no further than that.
+static struct reader reader_of_entry(const struct elf_file *file, uint64_t address)
 {
-	struct reader reader = reader_at(file, cie_address);
-	cursor_take(&reader.in, 9, 1); // Length, id and version.
+	struct reader reader = reader_at(file, address);
+	uint32_t length = cursor_u32(&reader.in);
+	reader.in = cursor_split(&reader.in, length);
+	reader.end_address = address + sizeof(length) + length;
+	return reader;
+}
+
+// Returns how its FDEs encode their addresses, or DW_EH_PE_omit.
+static uint8_t read_cie(const struct elf_file *file, uint64_t address, struct cie *out)
+{
+	struct reader reader = reader_of_entry(file, address);
+	cursor_take(&reader.in, 5, 1); // Id and version.
 	const char *augmentation = cursor_text(&reader.in);
-	for (int i = 0; i < 4; i++) // Two alignments, the return column, the augmentation's size.
-		cursor_uleb(&reader.in);
-	for (; *augmentation && *augmentation != 'R'; augmentation++) {
-		if (*augmentation == 'P')
+	out->code_alignment = cursor_uleb(&reader.in);
+	out->data_alignment = cursor_sleb(&reader.in);
+	out->return_column = cursor_uleb(&reader.in);
+	out->is_plain = *augmentation == 'z';
+	uint64_t data_size = out->is_plain ? cursor_uleb(&reader.in) : 0;
+	out->instructions = reader.in;
+	cursor_take(&out->instructions, data_size, 1);
+
+	uint8_t encoding = DW_EH_PE_absptr;
+	for (; *augmentation; augmentation++) {
+		if (*augmentation == 'R')
+			encoding = cursor_u8(&reader.in);
+		else if (*augmentation == 'P')
 			read_number(&reader, cursor_u8(&reader.in));
 		else if (*augmentation == 'L')
 			cursor_u8(&reader.in);
+		else if (*augmentation != 'z')
+			out->is_plain = false;
 	}
-	uint8_t encoding = *augmentation ? cursor_u8(&reader.in) : DW_EH_PE_absptr;
 	return reader.in.overrun ? DW_EH_PE_omit : encoding;
 }
 
 static bool read_fde(const struct elf_file *file, uint64_t address, struct fde *out)
 {
-	struct reader reader = reader_at(file, address + sizeof(uint32_t));
+	struct reader reader = reader_of_entry(file, address);
 	uint32_t back_to_cie = cursor_u32(&reader.in);
 	if (!back_to_cie)
 		return false;
-	uint8_t encoding = read_address_encoding(file, address + sizeof(uint32_t) - back_to_cie);
-	uint64_t start = (encoding & 0x70) == DW_EH_PE_pcrel ? reader_address(&reader) : 0;
-	start += read_number(&reader, encoding);
-	*out = (struct fde){ start, start + read_number(&reader, encoding), address };
+	uint8_t encoding = read_cie(file, address + sizeof(uint32_t) - back_to_cie, &out->cie);
+	out->address = address;
+	out->start = (encoding & 0x70) == DW_EH_PE_pcrel ? reader_address(&reader) : 0;
+	out->start += read_number(&reader, encoding);
+	out->end = out->start + read_number(&reader, encoding);
+	out->instructions = reader.in;
+	if (out->cie.is_plain)
+		cursor_take(&out->instructions, cursor_uleb(&out->instructions), 1);
 	return !reader.in.overrun && out->start < out->end;
 }
 

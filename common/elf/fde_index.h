@@ -2,11 +2,23 @@
 // in .eh_frame_hdr, so it needs no section headers, and builds one where that is missing.
 #pragma once
 
+#include "common/base/cursor.h"
 #include "common/elf/elf_file.h"
 
+// A common information entry: what many functions' entries share.
+struct cie {
+	uint64_t code_alignment, return_column;
+	int64_t data_alignment;
+	bool is_plain; // Its augmentation is the usual one, and marks no signal frame.
+	struct cursor instructions;
+};
+
+// A frame description entry.
 struct fde {
 	uint64_t start, end; // The code that it covers.
 	uint64_t address;    // Of the entry itself.
+	struct cie cie;
+	struct cursor instructions; // They can be trusted to start here only if the CIE is plain.
 };
 
 // All zeros is an empty index. It borrows from the file.

@@ -2,6 +2,7 @@
 
 #include "unwind/worker/go_rule.h"
 #include "unwind/worker/image.h"
+#include "unwind/worker/plain_row.h"
 #include "unwind/worker/row.h"
 
 static bool landmark_is_at(const struct landmark *landmark, const struct unwind_module *image, uint64_t pc)
@@ -46,28 +47,39 @@ static bool may_be_landmark(struct rule rule, const struct architecture *arch)
 	return rule.kind == RULE_FROM_SP ? rule.cfa_offset <= arch->word_size : rule.kind != RULE_FROM_FP;
 }
 
+// Frees the row. Returns false if there is none.
+static bool take_row(Dwarf_Frame *row, const struct architecture *arch, struct rule *out)
+{
+	if (!row)
+		return false;
+	*out = row_to_rule(row, arch);
+	free(row);
+	return true;
+}
+
 struct rule rule_compile(struct unwind_module *image, uint64_t pc, bool is_return)
 {
 	// A call may be a function's last instruction, so its return address may be another's first.
 	uint64_t address = pc - is_return;
 	if (image_is_entry_routine(image, address))
 		return (struct rule){ .kind = RULE_ROOT };
-	SCOPED_FREE Dwarf_Frame *row = image_eh_frame_row(image, address);
-	struct rule rule = row ? row_to_rule(row, image->arch) : (struct rule){ .kind = RULE_NO_CFI };
+	struct rule rule = { .kind = RULE_NO_CFI };
+	bool has_row = plain_row_to_rule(&image->functions, image->arch, address, &rule) ||
+		       take_row(image_eh_frame_row(image, address), image->arch, &rule);
 	if (may_be_landmark(rule, image->arch) && find_landmark(image, pc, &rule)) {
 		// glibc's CFI starts a signal trampoline a byte early, for unwinders that subtract, as perf
 		// does. The vDSO's does so only in some kernels.
 		bool starts_early =
-			row && rule.kind == RULE_SIGNAL_RETURN && image->module.kind != MODULE_VDSO;
+			has_row && rule.kind == RULE_SIGNAL_RETURN && image->module.kind != MODULE_VDSO;
 		rule.names_itself = rule.follows_no_call && !starts_early;
 		return rule;
 	}
-	if (row || go_rule_compile(image_pclntab(image), image->arch, pc, is_return, &rule))
+	if (has_row || go_rule_compile(image_pclntab(image), image->arch, pc, is_return, &rule))
 		return rule;
 	if (image_is_runtime_entry(image, address))
 		return (struct rule){ .kind = RULE_ROOT };
-	row = image_debug_frame_row(image, address);
-	return row ? row_to_rule(row, image->arch) : rule;
+	take_row(image_debug_frame_row(image, address), image->arch, &rule);
+	return rule;
 }
 
 enum step_result rule_step_signal(struct rule rule, const struct dump *dump, struct register_state *frame)
