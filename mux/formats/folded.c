@@ -8,13 +8,14 @@
 #include "common/profile/call_tree.h"
 #include "mux/formats/totals.h"
 
+// Lines are numbered from 1, so that 0 can end a list.
 struct line {
-	const char *prefix; // Interned: what precedes the frames, with its semicolon if there are any.
 	uint64_t weight;
+	uint32_t prefix; // What precedes the frames, with its semicolon if there are any.
 	uint32_t node;
-	uint32_t rank;   // Of the node's frames in bytewise order.
-	uint32_t event;  // Its index.
-	bool is_span_ns; // The weight is written in microseconds.
+	uint32_t next;       // At closing: first among the lines of its node, then among those of its prefix.
+	uint32_t event : 31; // Its index.
+	bool is_span_ns : 1; // The weight is written in microseconds.
 };
 
 struct folded {
@@ -22,8 +23,9 @@ struct folded {
 	bool names_events;
 	struct call_tree tree;
 	struct intern prefixes;
-	struct table line_numbers; // From prefix and node, to the place in `lines` plus one.
+	struct table line_numbers; // By prefix and node.
 	ARRAY(struct line) lines;
+	struct interned *names; // At closing, by frame.
 	struct buffer text;
 	struct {
 		const struct event *event; // NULL before the first sample.
@@ -42,6 +44,7 @@ static void *folded_open(const struct writer_context *context)
 		shown_events += writer_shows_event(context, event);
 	folded->names_events = shown_events > 1;
 	call_tree_init(&folded->tree, DETAIL_NAME);
+	ARRAY_PUSH(&folded->lines, { 0 });
 	return folded;
 }
 
@@ -84,11 +87,13 @@ static void add_sample(struct folded *folded, const struct sample *sample)
 	uint32_t prefix = prefix_of(folded, sample, node != TREE_ROOT);
 	struct table_entry *entry = table_put(&folded->line_numbers, key_pair(prefix, node));
 	if (!entry->number) {
-		ARRAY_PUSH(&folded->lines, { intern_at(&folded->prefixes, prefix), .node = node,
-					     .event = sample->event->index, .is_span_ns = is_span_ns });
 		entry->number = folded->lines.count;
+		ARRAY_PUSH(&folded->lines, { .prefix = prefix,
+					     .node = node,
+					     .event = sample->event->index,
+					     .is_span_ns = is_span_ns });
 	}
-	folded->lines.items[entry->number - 1].weight += counts_samples ? 1 : sample_weight(sample, weight);
+	folded->lines.items[entry->number].weight += counts_samples ? 1 : sample_weight(sample, weight);
 }
 
 static void folded_write(void *writer, const struct item *item)
@@ -100,9 +105,17 @@ static void folded_write(void *writer, const struct item *item)
 		add_sample(folded, &item->sample);
 }
 
-static const struct interned *name_of(const struct call_tree *tree, uint32_t node)
+static void list_names(struct folded *folded)
 {
-	return &tree->strings.entries.items[call_tree_frame_of(tree, node)->name];
+	const struct call_tree *tree = &folded->tree;
+	folded->names = xcalloc(tree->frames.entries.count, sizeof(*folded->names));
+	for (uint32_t frame = 0; frame < tree->frames.entries.count; frame++)
+		folded->names[frame] = tree->strings.entries.items[call_tree_frame(tree, frame)->name];
+}
+
+static const struct interned *name_of(const struct folded *folded, uint32_t node)
+{
+	return &folded->names[folded->tree.nodes.items[node].frame];
 }
 
 // A node is visited twice, for the stack that ends there and for those that go on, because a sibling can
@@ -125,43 +138,59 @@ static int compare_visits_descending(const void *left, const void *right)
 	return COMPARE(after_b, after_a);
 }
 
-static void rank_lines(struct folded *folded)
-{
-	const struct call_tree *tree = &folded->tree;
-	const struct tree_node *nodes = tree->nodes.items;
-	// Nonzero for the nodes at which a line ends.
-	SCOPED_FREE uint32_t *ranks = xcalloc(tree->nodes.count, sizeof(*ranks));
-	ARRAY_EACH (line, &folded->lines)
-		ranks[line->node] = 1;
+// The lines that have one prefix, in order.
+struct paragraph {
+	const char *prefix;
+	uint32_t first, last;
+};
 
-	ARRAY(struct folded_visit) due = { 0 };
+static void append_lines(struct line *lines, uint32_t first, struct paragraph *paragraphs)
+{
+	for (uint32_t number = first, next; number; number = next) {
+		next = lines[number].next;
+		lines[number].next = 0;
+		struct paragraph *paragraph = &paragraphs[lines[number].prefix];
+		*(paragraph->last ? &lines[paragraph->last].next : &paragraph->first) = number;
+		paragraph->last = number;
+	}
+}
+
+static void order_lines(struct folded *folded, struct paragraph *paragraphs)
+{
+	const struct tree_node *nodes = folded->tree.nodes.items;
+	struct line *lines = folded->lines.items;
+	SCOPED_FREE uint32_t *line_of_node = xcalloc_resident(folded->tree.nodes.count, sizeof(uint32_t));
+	for (uint32_t number = 1; number < folded->lines.count; number++) {
+		lines[number].next = line_of_node[lines[number].node];
+		line_of_node[lines[number].node] = number;
+	}
+
+	append_lines(lines, line_of_node[TREE_ROOT], paragraphs);
+	SCOPED_ARRAY ARRAY(struct folded_visit) due = { 0 };
 	ARRAY_PUSH(&due, { .node = TREE_ROOT, .terminator = ';' });
-	for (uint32_t next_rank = 1; due.count;) {
+	while (due.count) {
 		struct folded_visit visit = due.items[--due.count];
 		if (!visit.terminator) {
-			ranks[visit.node] = next_rank++;
+			append_lines(lines, line_of_node[visit.node], paragraphs);
 			continue;
 		}
 		size_t first = due.count;
-		for (uint32_t child = nodes[visit.node].first_child; child;
-		     child = nodes[child].next_sibling) {
+		uint32_t eldest = nodes[visit.node].first_child;
+		for (uint32_t child = eldest; child; child = nodes[child].next_sibling) {
 			if (nodes[child].first_child)
-				ARRAY_PUSH(&due, { name_of(tree, child), child, ';' });
-			if (ranks[child])
-				ARRAY_PUSH(&due, { name_of(tree, child), child, '\0' });
+				ARRAY_PUSH(&due, { name_of(folded, child), child, ';' });
+			if (line_of_node[child])
+				ARRAY_PUSH(&due, { name_of(folded, child), child, '\0' });
 		}
-		if (due.count - first > 1)
+		if (nodes[eldest].next_sibling)
 			qsort(due.items + first, due.count - first, sizeof(visit), compare_visits_descending);
 	}
-	ARRAY_DEINIT(&due);
-	ARRAY_EACH (line, &folded->lines)
-		line->rank = ranks[line->node];
 }
 
-static int compare_lines(const void *left, const void *right)
+static int compare_paragraphs(const void *left, const void *right)
 {
-	const struct line *a = left, *b = right;
-	return a->prefix == b->prefix ? COMPARE(a->rank, b->rank) : strcmp(a->prefix, b->prefix);
+	const struct paragraph *a = left, *b = right;
+	return strcmp(a->prefix, b->prefix);
 }
 
 // The frames of the line last written. The next one shares most of them.
@@ -171,41 +200,63 @@ struct folded_path {
 	ARRAY(uint32_t) descent;
 };
 
-static void path_move(struct folded_path *path, const struct call_tree *tree, uint32_t target)
+static void path_move(struct folded_path *path, const struct folded *folded, uint32_t target)
 {
+	const struct call_tree *tree = &folded->tree;
 	// Of two nodes, the one with the higher number cannot be an ancestor of the other.
 	for (uint32_t node = target; node != path->node;) {
 		if (node > path->node) {
+			prefetch(name_of(folded, node));
 			ARRAY_PUSH(&path->descent, node);
 			node = tree->nodes.items[node].parent;
 		} else {
-			path->text.size -= name_of(tree, path->node)->size + 1;
+			path->text.size -= name_of(folded, path->node)->size + 1;
 			path->node = tree->nodes.items[path->node].parent;
 		}
 	}
 	while (path->descent.count) {
-		const struct interned *name = name_of(tree, path->descent.items[--path->descent.count]);
+		const struct interned *name = name_of(folded, path->descent.items[--path->descent.count]);
 		buffer_append(&path->text, name->bytes, name->size);
 		buffer_append_u8(&path->text, ';');
 	}
 	path->node = target;
 }
 
-static void write_lines(struct folded *folded)
+static void write_line(struct folded *folded, struct folded_path *path, const struct line *line)
 {
 	struct output_file *file = folded->context->file;
+	const struct interned *prefix = &folded->prefixes.entries.items[line->prefix];
+	output_file_write(file, prefix->bytes, prefix->size);
+	path_move(path, folded, line->node);
+	if (path->text.size)
+		output_file_write(file, path->text.bytes, path->text.size - 1);
+	uint64_t count = line->is_span_ns ? (line->weight + NS_PER_US / 2) / NS_PER_US : line->weight;
+	if (folded->context->weight == WEIGHT_PERIOD)
+		count = profile_scale(folded->context->profile, line->event, count);
+	folded->text.size = 0;
+	buffer_printf(&folded->text, " %" PRIu64 "\n", count);
+	output_file_write(file, folded->text.bytes, folded->text.size);
+}
+
+static void write_lines(struct folded *folded)
+{
+	SCOPED_ARRAY ARRAY(struct paragraph) paragraphs = { 0 };
+	ARRAY_EACH (prefix, &folded->prefixes.entries)
+		ARRAY_PUSH(&paragraphs, { prefix->bytes });
+	if (!paragraphs.count)
+		return;
+	order_lines(folded, paragraphs.items);
+	ARRAY_SORT(&paragraphs, compare_paragraphs);
+
+	const struct line *lines = folded->lines.items;
 	struct folded_path path = { 0 };
-	ARRAY_EACH (line, &folded->lines) {
-		output_file_write(file, line->prefix, strlen(line->prefix));
-		path_move(&path, &folded->tree, line->node);
-		if (path.text.size)
-			output_file_write(file, path.text.bytes, path.text.size - 1);
-		uint64_t count = line->is_span_ns ? (line->weight + NS_PER_US / 2) / NS_PER_US : line->weight;
-		if (folded->context->weight == WEIGHT_PERIOD)
-			count = profile_scale(folded->context->profile, line->event, count);
-		folded->text.size = 0;
-		buffer_printf(&folded->text, " %" PRIu64 "\n", count);
-		output_file_write(file, folded->text.bytes, folded->text.size);
+	ARRAY_EACH (paragraph, &paragraphs) {
+		for (uint32_t number = paragraph->first; number; number = lines[number].next) {
+			const struct line *next = &lines[lines[number].next];
+			prefetch(&lines[next->next]);
+			prefetch(&folded->tree.nodes.items[next->node]);
+			write_line(folded, &path, &lines[number]);
+		}
 	}
 	buffer_deinit(&path.text);
 	ARRAY_DEINIT(&path.descent);
@@ -217,23 +268,24 @@ static void folded_close(void *writer, const struct ending *ending)
 	struct folded *folded = writer;
 	table_deinit(&folded->line_numbers);
 	call_tree_restart(&folded->tree);
-	rank_lines(folded);
-	ARRAY_SORT(&folded->lines, compare_lines);
+	list_names(folded);
 	write_lines(folded);
 	call_tree_deinit(&folded->tree);
 	intern_deinit(&folded->prefixes);
 	ARRAY_DEINIT(&folded->lines);
 	buffer_deinit(&folded->text);
 	free(folded->last.thread_name);
+	free(folded->names);
 	free(folded);
 }
 
-// Closing takes a rank for each node, and then a copy of the lines to sort them.
+// Closing takes a number for each node and a name for each frame.
 static size_t folded_headroom(const void *writer)
 {
 	const struct folded *folded = writer;
 	return call_tree_growth_bytes(&folded->tree) + table_growth_bytes(&folded->line_numbers) +
-	       MAX(folded->tree.nodes.count * sizeof(uint32_t), folded->lines.count * sizeof(struct line));
+	       folded->tree.nodes.count * sizeof(uint32_t) +
+	       folded->tree.frames.entries.count * sizeof(*folded->names);
 }
 
 const struct format folded_format = { "folded",     ".folded",    false,          folded_open,
