@@ -9,7 +9,7 @@
 // grow again in the heap, by copying, and leave as much again behind them.
 void map_large_blocks(void)
 {
-	mallopt(M_MMAP_THRESHOLD, 2 * MIB);
+	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
 	mallopt(M_TRIM_THRESHOLD, 4 * MIB);
 }
 

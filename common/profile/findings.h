@@ -10,7 +10,7 @@ struct findings {
 	const struct profile *profile;
 	uint64_t samples;
 	// By the stream's numbers, since its tables last restarted.
-	ARRAY(uint64_t) hits;      // Samples by leaf node.
+	struct table hits;         // Samples by leaf node.
 	struct table early_stacks; // Samples by end and leaf node.
 	// By module path.
 	struct ranking early_ends; // The kind is the end.
