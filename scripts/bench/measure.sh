@@ -31,6 +31,13 @@ median() {
 	sort -g "figures/$1" | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'
 }
 
+# figure SERIES FORMAT: the median, then the least and the most without the format's unit.
+figure() {
+	local bare=${2%%f*}f
+	echo "$(calculate "$2" "$(median "$1")")" \
+		"($(calculate "$bare" "$(sort -g "figures/$1" | head -1)") to $(calculate "$bare" "$(sort -g "figures/$1" | tail -1)"))"
+}
+
 # timed SERIES COMMAND...: notes its wall time in seconds.
 timed() {
 	local series=$1 start=$EPOCHREALTIME

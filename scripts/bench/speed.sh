@@ -1,34 +1,18 @@
 #!/usr/bin/env bash
 # usage: speed.sh [PART...]
-# Measures unspool (from PATH) beside perf and samply, alternating, and prints medians of RUNS runs as the
-# tables of docs/performance.md. WORKLOADS is the folder of compile.cpp and interpret.py.
-# shellcheck source=scripts/bench/measure.sh
-. "$(dirname "$0")/measure.sh"
+# Measures unspool (from PATH) beside perf and samply, taking turns, and prints the median and the range of RUNS runs.
+# shellcheck source=scripts/bench/workloads.sh
+. "$(dirname "$0")/workloads.sh"
 
 runs=$(seq "${RUNS:-5}")
-workloads=${WORKLOADS:-$source_dir/../shared/workloads}
-compile=(g++ -std=c++17 -O2 -c "$workloads/compile.cpp" -o /dev/null)
 heads=(unwind-head symbolize-head mux)
-
-if [[ ! -f $workloads/compile.cpp ]]; then
-	echo "speed.sh: set WORKLOADS to the folder of compile.cpp and interpret.py" >&2
-	exit 1
-fi
-
-# record_with_perf FILE COMMAND...: once, leaving the file in the page cache and nothing to write back.
-record_with_perf() {
-	[[ -f $1 ]] && return
-	perf record -q -e cpu-clock -F 4000 --call-graph dwarf,16384 -m 64M -o "$1" -- "${@:2}" >/dev/null
-	sync "$1"
-	cat "$1" >/dev/null
-}
+with_cache=(env "XDG_CACHE_HOME=$scratch/cache")
 
 # compare_times MEASURE OURS PEER PEER_NAME TARGET
 compare_times() {
-	local ours peer
-	ours=$(median "$2") peer=$(median "$3")
-	row "$1" "$(calculate '%.2f s' "$ours"); $4 $(calculate '%.2f s' "$peer"): $(calculate %.2fx "$peer / $ours")" \
-		"$5x" "$peer / $ours >= $5"
+	local ratio
+	ratio=$(calculate %.1f "$(median "$3") / $(median "$2")")
+	row "$1" "$(figure "$2" '%.3f s'); $4 $(figure "$3" '%.3f s'): ${ratio}x" "$5x" "$ratio >= $5"
 }
 
 # note_cost ROLE: microseconds of its CPU time for each sample in "stats".
@@ -37,50 +21,67 @@ note_cost() {
 }
 
 part_convert() {
-	record_with_perf compiler.data "${compile[@]}"
-	local role samply_memory='' busiest=0
+	record_compiler
+	local samply_memory='' samples
 	command -v samply >/dev/null || echo "speed.sh: samply is not on PATH, so it is left out" >&2
+	"${with_cache[@]}" unspool convert -q -i compiler.data -o x.unspool
 	for _ in $runs; do
-		rm -f x.folded
-		timed ours unspool convert -i compiler.data -o x.folded --stats stats
+		rm -f ./*.folded
+		timed cold unspool convert --no-cache -i compiler.data -o cold.folded --stats stats
 		note_peak_mb memory
-		for role in "${heads[@]}" unwind-worker symbolize-worker; do note_cost "$role"; done
+		timed warm "${with_cache[@]}" unspool convert -i compiler.data -o warm.folded
+		cmp cold.folded warm.folded
+		timed reading cat compiler.data
 		timed perf perf script --no-inline -i compiler.data
 		command -v samply >/dev/null || continue
 		timed samply /usr/bin/time -o rss -f %M samply import --save-only -o samply.json compiler.data
-		note samply-memory "$(<rss)"
+		note samply-memory "$(calculate %f "$(<rss) / 1024")"
 	done
-	compare_times "Compiler recording ($(jq .samples stats) samples) to folded" ours perf 'perf script --no-inline' 30
+	samples=$(jq .samples stats)
+	compare_times "Compiler recording ($samples samples) to folded, cold" cold perf 'perf script --no-inline' 30
 	if command -v samply >/dev/null; then
-		compare_times 'The same' ours samply 'samply import' 4
-		samply_memory=$(calculate '; samply %.0f MB' "$(median samply-memory) / 1024")
+		compare_times 'The same' cold samply 'samply import' 6
+		samply_memory="; samply $(figure samply-memory '%.0f MB')"
 	fi
-	row 'Peak memory of all processes in that' "$(calculate '%.0f MB' "$(median memory)")$samply_memory" \
-		'under 100 MB' "$(median memory) < 100"
-	for role in "${heads[@]}"; do
-		busiest=$(calculate %.2f "$(median "cost-$role") > $busiest ? $(median "cost-$role") : $busiest")
-	done
-	row 'CPU per sample of its busiest head' "$busiest µs" '3 µs' "$busiest <= 3"
+	compare_times 'The same, warm' warm perf 'perf script --no-inline' 40
+	echo "| The limit: reading its $(($(stat -c %s compiler.data) >> 20)) MB with cat | $(figure reading '%.3f s') | | |"
+	row 'Peak memory of all processes, cold' "$(figure memory '%.0f MB')$samply_memory" '70 MB' "$(median memory) <= 70"
+	local size
+	size=$(calculate %.1f "$(stat -c %s x.unspool) / $samples")
+	row 'Bytes per sample of it as .unspool' "$size; perf $(($(stat -c %s compiler.data) / samples))" 30 "$size <= 30"
+}
 
-	unspool convert -q -i compiler.data -o x.unspool
-	local size samples
-	size=$(stat -c %s x.unspool) samples=$(jq .samples stats)
-	row 'Bytes per sample of it as .unspool' \
-		"$(calculate %.1f "$size / $samples"); perf $(($(stat -c %s compiler.data) / samples))" 40 "$size / $samples <= 40"
+# The work that is done once weighs less here, so this shows what a sample costs.
+part_long() {
+	local role busiest=mux
+	# shellcheck disable=SC2016
+	record_with_perf five.data bash -c 'for _ in 1 2 3 4 5; do "$@"; done' - "${compile[@]}"
+	for _ in $runs; do
+		unspool convert -q --no-cache -i five.data -o x.unspool --stats stats
+		note_stat cost '([.processes[].cpu_seconds] | add) * 1e6 / .samples'
+		for role in "${heads[@]}" unwind-worker symbolize-worker; do note_cost "$role"; done
+	done
+	rm five.data
+	row "Five compiles ($(jq .samples stats) samples) to .unspool, cold: CPU per sample of all processes" \
+		"$(figure cost '%.2f µs')" '4 µs' "$(median cost) <= 4"
+	for role in "${heads[@]}"; do
+		(($(calculate %d "$(median "cost-$role") <= $(median "cost-$busiest")"))) || busiest=$role
+	done
+	row "The busiest that is not a worker ($busiest)" "$(figure "cost-$busiest" '%.2f µs')" '1 µs' "$(median "cost-$busiest") <= 1"
 }
 
 part_interpreter() {
-	record_with_perf interpreter.data "$(python3 -c 'import sys; print(sys.executable)')" "$workloads/interpret.py"
+	record_interpreter
 	for _ in $runs; do
-		timed ours-inlines unspool convert -i interpreter.data -o x.folded --stats stats
+		timed ours-inlines unspool convert --no-cache -i interpreter.data -o x.folded --stats stats
 		timed perf-inlines perf script -i interpreter.data
 	done
-	compare_times "Interpreter recording ($(jq .samples stats) samples) to folded, with inlines" \
+	compare_times "Interpreter recording ($(jq .samples stats) samples) to folded, with inlines, cold" \
 		ours-inlines perf-inlines 'perf script' 15
 }
 
 part_workers() {
-	record_with_perf compiler.data "${compile[@]}"
+	record_compiler
 	for _ in $runs; do
 		timed one unspool convert -i compiler.data --unwinder libunwind -j 1 -o x.folded
 		timed two unspool convert -i compiler.data --unwinder libunwind -j 2 -o x.folded
@@ -103,46 +104,45 @@ part_flood() {
 	row 'Live, both cores busy for 3 s, 25 kHz, 64 KB dumps' \
 		"$written samples, $(median overflow) lost or shed; perf -z $(median perf-written)" \
 		'120000, none' "$written >= 120000 && $(median overflow) == 0"
-	row "Capture's CPU per sample in that" "$(calculate '%.2f µs' "$(median cost-capture)")" '5 µs' "$(median cost-capture) <= 5"
+	row "Capture's CPU per sample in that" "$(figure cost-capture '%.2f µs')" '5 µs' "$(median cost-capture) <= 5"
 }
 
 part_live() {
-	local all workload
+	record_live filling "${with_cache[@]}" unspool record
 	for _ in $runs; do
-		# shellcheck disable=SC2016
-		/usr/bin/time -o all -f '%U + %S' unspool record -q -o x.unspool -- \
-			bash -c '/usr/bin/time -o workload -f "%U + %S" "$@"; echo "$EPOCHREALTIME" > exited' - "${compile[@]}"
-		note finishing "$(calculate %.4f "$EPOCHREALTIME - $(<exited)")"
-		all=$(<all) workload=$(<workload)
-		note share "$(calculate %.2f "100 * (($all) / ($workload) - 1)")"
+		record_live live-cold unspool record --no-cache
+		record_live live-warm "${with_cache[@]}" unspool record
 		timed true unspool record -- true
 	done
-	row "Live CPU of all processes, compiler at 999 Hz" "$(median share)% of the workload's" 'under 2.5%' "$(median share) < 2.5"
-	row "From its exit to the finished .unspool" "$(calculate '%.2f s' "$(median finishing)")" 'under 0.3 s' "$(median finishing) < 0.3"
-	row 'unspool record -- true' "$(calculate '%.3f s' "$(median true)")" 'under 0.15 s' "$(median true) < 0.15"
+	row 'Live CPU of all processes against the compiler at 999 Hz, cold' "$(figure live-cold %.2f%%)" 2.5% "$(median live-cold) <= 2.5"
+	row 'The same, warm' "$(figure live-warm %.2f%%)" 1.5% "$(median live-warm) <= 1.5"
+	row 'From its exit to the finished .unspool, cold' "$(figure live-cold-finishing '%.2f s')" '0.3 s' \
+		"$(median live-cold-finishing) <= 0.3"
+	row 'unspool record -- true' "$(figure true '%.3f s')" '0.15 s' "$(median true) <= 0.15"
 }
 
-# work_under SERIES PROFILER...: notes the wall time of a fixed amount of work, without the profiler's own.
-work_under() {
-	"${@:2}" bash -c 'TIMEFORMAT=%3R; { time ./truth work 10; } 2> elapsed' 2>/dev/null
-	note "$1" "$(<elapsed)"
-}
-
-part_slowdown() {
-	local rate alone ours perf
-	for rate in 999 10000; do
-		local options=(-q -e cpu-clock -F "$rate" --call-graph 'dwarf,16384')
-		for _ in $runs; do
-			work_under "alone-$rate" env
-			work_under "ours-$rate" unspool record "${options[@]}" -o x.unspool --
-			work_under "perf-$rate" perf record "${options[@]}" -m 8M -o work.data --
-			rm work.data
-		done
-		alone=$(median "alone-$rate") ours=$(median "ours-$rate") perf=$(median "perf-$rate")
-		row "Slowdown of truth work at $rate Hz, 16 KB dumps" \
-			"$(calculate %.1f%% "100 * ($ours / $alone - 1)"); perf $(calculate %.1f%% "100 * ($perf / $alone - 1)")" \
-			"perf's" "$ours <= $perf"
+# A compiler runs on each core. After the first minute, our processes are measured over spans of ten seconds.
+part_always_on() {
+	local recorder ours before
+	unspool record -q -a -F 99 -o always.unspool &
+	recorder=$!
+	touch busy
+	for _ in $(seq "$(nproc)"); do
+		while [[ -e busy ]]; do "${compile[@]}"; done &
 	done
+	sleep 60
+	mapfile -t ours < <(processes_of "$recorder")
+	for _ in $runs; do
+		before=$(cpu_seconds_of "${ours[@]}")
+		sleep 10
+		note always-on "$(calculate %f "100 * ($(cpu_seconds_of "${ours[@]}") - $before) / (10 * $(nproc))")"
+	done
+	rm busy
+	kill "$recorder"
+	wait
+	rm always.unspool
+	row 'System-wide at 99 Hz with every core busy: share of the machine after the first minute' \
+		"$(figure always-on %.2f%%)" 0.25% "$(median always-on) <= 0.25"
 }
 
 part_pipe() {
@@ -186,7 +186,7 @@ part_page() {
 	unspool record -q -F "$(calculate %d "60000 / $(<alone)")" -o x.html --stats stats -- "${compile[@]}"
 	for _ in $runs; do timed page "${browser[@]}" --screenshot="$PWD/x.png" "file://$PWD/x.html"; done
 	row "Starting Chromium and drawing the compiler's page ($(jq .samples stats) samples)" \
-		"$(calculate '%.2f s' "$(median page)")" 'under 2 s' "$(median page) < 2"
+		"$(figure page '%.2f s')" 'under 2 s' "$(median page) < 2"
 }
 
 print_costs() {
@@ -194,7 +194,7 @@ print_costs() {
 	printf '\n| Process | CPU per sample | Would saturate a core at (projection) |\n|---|--:|--:|\n'
 	for role in capture unwind-head unwind-worker symbolize-head symbolize-worker mux; do
 		[[ -f figures/cost-$role ]] || continue
-		echo "| $role | $(calculate '%.2f µs' "$(median "cost-$role")") |" \
+		echo "| $role | $(figure "cost-$role" '%.2f µs') |" \
 			"$(calculate '%.2f million samples/s' "1 / $(median "cost-$role")") |"
 	done
 }
@@ -210,12 +210,12 @@ print_scaling() {
 			note_stat "cost $shape" '([.processes[].cpu_seconds] | add) * 1e6 / .samples'
 			note_peak_mb "memory $shape"
 		done
-		echo "| ${shape/ / | } | $(calculate '%.2f µs' "$(median "cost $shape")") | $(calculate '%.0f MB' "$(median "memory $shape")") |"
+		echo "| ${shape/ / | } | $(figure "cost $shape" '%.2f µs') | $(calculate '%.0f MB' "$(median "memory $shape")") |"
 	done
 }
 
 build_truth
-(($#)) || set -- convert interpreter workers flood live slowdown pipe off_cpu page scaling
+(($#)) || set -- convert long interpreter workers flood live always_on pipe off_cpu page scaling
 table_head
 for part; do
 	[[ $part == scaling ]] || "part_$part"

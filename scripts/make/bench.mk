@@ -1,11 +1,13 @@
 # Benchmarks and the soak run. They want an idle machine and root, and are not part of CI.
-# BENCH='convert live' picks parts of scripts/bench/speed.sh.
+# BENCH='convert live' picks parts of scripts/bench/speed.sh. BASELINE=FOLDER adds a comparison with the
+# programs of another build, such as the last release's build/bin.
 
 WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$(abspath $(BUILD))/bench:$$PATH"
 
 .PHONY: bench soak bench-programs
 bench: bench-programs
 	@$(WITH_PROGRAMS) scripts/bench/speed.sh $(BENCH)
+	@$(if $(BASELINE),$(WITH_PROGRAMS) scripts/bench/baseline.sh $(BASELINE))
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/completeness.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/stack_copy.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/symbolizers.sh)
