@@ -28,7 +28,7 @@ static const char *const explanations[STACK_END_COUNT] = {
 
 void findings_deinit(struct findings *findings)
 {
-	table_deinit(&findings->hits);
+	ARRAY_DEINIT(&findings->hits);
 	table_deinit(&findings->early_stacks);
 	ranking_deinit(&findings->early_ends);
 	ranking_deinit(&findings->problems);
@@ -75,15 +75,16 @@ static bool lacks_debug_file(enum problem_kind kind)
 static void count_own_samples(const struct findings *findings, struct table *own)
 {
 	const struct tables *tables = &findings->profile->tables;
-	TABLE_EACH (leaf, &findings->hits) {
-		uint32_t node = innermost_user_node(tables, (uint32_t)leaf->key),
-			 module = location_of(tables, node)->module;
-		table_put(own, problem_key(location_of(tables, node)))->number += leaf->number;
+	for (uint32_t leaf = 1; leaf < findings->hits.count; leaf++) {
+		if (!findings->hits.items[leaf])
+			continue;
+		uint32_t node = innermost_user_node(tables, leaf), module = location_of(tables, node)->module;
+		table_put(own, problem_key(location_of(tables, node)))->number += findings->hits.items[leaf];
 		if (!module_path_is_c_library(tables_text(tables, tables->modules.items[module].path)))
 			continue;
 		while (node && location_of(tables, node)->module == module)
 			node = tables->nodes.items[node].caller;
-		table_put(own, problem_key(location_of(tables, node)))->number += leaf->number;
+		table_put(own, problem_key(location_of(tables, node)))->number += findings->hits.items[leaf];
 	}
 }
 
@@ -92,10 +93,9 @@ static void count_own_samples(const struct findings *findings, struct table *own
 static void count_passes(const struct findings *findings, struct table *passes)
 {
 	const struct tables *tables = &findings->profile->tables;
-	SCOPED_FREE uint64_t *hits = xcalloc_resident(tables->nodes.count, sizeof(*hits));
-	TABLE_EACH (leaf, &findings->hits)
-		hits[leaf->key] = leaf->number;
-	for (size_t node = tables->nodes.count; node-- > 1;) {
+	SCOPED_FREE uint64_t *hits = xcalloc_resident(findings->hits.count, sizeof(*hits));
+	for (size_t node = findings->hits.count; node-- > 1;) {
+		hits[node] += findings->hits.items[node];
 		if (!hits[node])
 			continue;
 		uint32_t caller = tables->nodes.items[node].caller;
@@ -125,7 +125,7 @@ static void name_modules(struct findings *findings)
 		count_own_samples(findings, &own);
 	if (may_report_modules(tables))
 		count_passes(findings, &passes);
-	table_deinit(&findings->hits);
+	ARRAY_DEINIT(&findings->hits);
 	TABLE_EACH (entry, &passes) {
 		const struct module_row *module = &tables->modules.items[entry->key >> 32];
 		const char *path = tables_text(tables, module->path);
@@ -155,8 +155,9 @@ void findings_add(struct findings *findings, const struct item *item)
 	if (item->kind != ITEM_SAMPLE || !event_is_profiled(item->sample.event))
 		return;
 	const struct stack *stack = &item->sample.stack;
-	if (stack->node)
-		table_put(&findings->hits, stack->node)->number++;
+	ARRAY_COVER(&findings->hits, (size_t)stack->node + 1);
+	if (++findings->hits.items[stack->node] == UINT16_MAX)
+		name_modules(findings);
 	findings->samples++;
 	if (stack_end_is_incomplete(stack->end) && log_level > LOG_QUIET)
 		table_put(&findings->early_stacks, key_pair(stack->end, stack->node))->number++;

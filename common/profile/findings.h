@@ -10,7 +10,7 @@ struct findings {
 	const struct profile *profile;
 	uint64_t samples;
 	// By the stream's numbers, since its tables last restarted.
-	struct table hits;         // Samples by leaf node.
+	ARRAY(uint16_t) hits; // Samples by leaf node. They are added to the rankings before one overflows.
 	struct table early_stacks; // Samples by end and leaf node.
 	// By module path.
 	struct ranking early_ends; // The kind is the end.
