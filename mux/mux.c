@@ -10,7 +10,7 @@
 #include "mux/stats.h"
 #include "mux/summary.h"
 
-enum { ITEMS_PER_TURN = 1024, WAIT_MS = 250 };
+enum { ITEMS_PER_TURN = 1024, WAIT_MS = 500 };
 
 static void mux_deinit(struct mux *mux)
 {

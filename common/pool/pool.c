@@ -18,8 +18,8 @@
 
 enum {
 	MAX_OTHER_FDS = 4,
-	BUSY_CHECK_MS = 10, // A worker can grow by about 1 MB in each.
-	IDLE_CHECK_MS = 250,
+	BUSY_CHECK_MS = 10,      // A worker can grow by about 1 MB in each.
+	IDLE_CHECK_MS = 500,     // Longer than a live round, so that waiting for the next costs no wake-up.
 	MAX_ATTACHMENTS = 12000, // Each costs a worker up to four of the 65530 mappings that it may have.
 	MAX_IDLE_DEATHS = 100,   // In a row, of workers that had not begun an item.
 
