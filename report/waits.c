@@ -1,21 +1,23 @@
 // The longest single waits: when each began, who waited where, and who ended it.
+#include "common/profile/waker.h"
 #include "report/views.h"
 
 enum { PLACE_FRAMES = 4 };
 
-static bool is_in_c_library(const struct call_tree *tree, uint32_t node)
+static bool is_in_library(const struct call_tree *tree, uint32_t node)
 {
 	uint32_t module = call_tree_frame_of(tree, node)->module;
-	return module_path_is_c_library(call_tree_text(tree, tree->modules.items[module].path));
+	return module_path_is_c_library(call_tree_text(tree, tree->modules.items[module].path)) ||
+	       function_is_of_standard_library(call_tree_text(tree, call_tree_frame_of(tree, node)->name));
 }
 
-// All waits end in the same few functions of the kernel and the C library, so the place begins with the
-// library function that the program called, or with the program's own if it was preempted.
+// All waits end in the same few functions of the kernel and the standard libraries, so the place begins with
+// the library function that the program called, or with the program's own if it was preempted.
 static void print_place_cell(struct view *view, uint32_t self)
 {
 	const struct call_tree *tree = view->tree;
 	uint32_t called = self, node = self;
-	for (; is_in_c_library(tree, node); node = tree->nodes.items[node].parent)
+	for (; is_in_library(tree, node); node = tree->nodes.items[node].parent)
 		called = node;
 	node = call_tree_frame_of(tree, node)->module ? called : self;
 	SCOPED_BUFFER struct buffer place = { 0 };

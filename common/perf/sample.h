@@ -15,9 +15,10 @@ enum tail_flag {
 // and left out where it would say no more than the chain does.
 struct sample_tail {
 	uint32_t node;
-	uint8_t end;   // enum stack_end
-	uint8_t flags; // enum tail_flag
-	uint16_t unused;
+	uint8_t end;       // enum stack_end
+	uint8_t flags;     // enum tail_flag
+	uint8_t waker_end; // With TAIL_WAIT.
+	uint8_t unused;
 };
 
 struct wait_tail {

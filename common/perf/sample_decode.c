@@ -148,7 +148,7 @@ static bool read_tail(const struct sample_layout *layout, struct tail_parts *out
 			return false;
 		out->waker_chain = (struct chain){ spare + left - depth * WORD, depth };
 	}
-	return out->tail.end < STACK_END_COUNT;
+	return out->tail.end < STACK_END_COUNT && out->tail.waker_end < STACK_END_COUNT;
 }
 
 bool sample_scan(const struct recording *recording, const struct record *record, struct sample_layout *out,
@@ -267,8 +267,9 @@ static void decode_stacks(const struct sample_layout *layout, enum chain_style s
 		return;
 	const struct wait_tail *wait = &parts.wait;
 	out->wait = arena_take(arena, sizeof(*out->wait));
-	*out->wait = (struct wait){ wait->blocked_ns, wait->runnable_ns, wait->waker_pid, wait->waker_tid,
-				    .waker_stack.node = wait->waker_node };
+	*out->wait =
+		(struct wait){ wait->blocked_ns, wait->runnable_ns, wait->waker_pid, wait->waker_tid,
+			       .waker_stack = { .node = wait->waker_node, .end = parts.tail.waker_end } };
 	memcpy(out->wait->waker_name, wait->waker_name, sizeof(wait->waker_name) - 1);
 	chain_decode(parts.waker_chain, kind, style, arena, &out->wait->waker_stack);
 }

@@ -72,24 +72,26 @@ static uint8_t *put_dump(uint8_t *next, const uint8_t *dump, size_t size, size_t
 	return put_word_if(put_zeros(put_bytes(next, dump, size), room - size), room, size);
 }
 
-static uint8_t *put_wait(uint8_t *next, const struct wait *wait, size_t room)
+static uint8_t *put_wait(uint8_t *next, const struct wait *wait, struct stack *waker, size_t room)
 {
-	struct stack waker = wait->waker_stack;
 	struct wait_tail tail = {
-		wait->blocked_ns,         wait->runnable_ns,
-		wait->waker_pid,          wait->waker_tid,
-		.waker_node = waker.node, .waker_depth = (uint32_t)chain_encode(&waker, room, next)
+		wait->blocked_ns,          wait->runnable_ns,
+		wait->waker_pid,           wait->waker_tid,
+		.waker_node = waker->node, .waker_depth = (uint32_t)chain_encode(waker, room, next)
 	};
+	if (waker->depth < wait->waker_stack.depth)
+		waker->end = END_DEPTH_LIMIT;
 	memcpy(tail.waker_name, wait->waker_name, sizeof(tail.waker_name));
 	return put_bytes(next + (size_t)tail.waker_depth * WORD, &tail, sizeof(tail));
 }
 
-static uint8_t *put_tail(uint8_t *next, const struct stack *stack, bool has_wait)
+static uint8_t *put_tail(uint8_t *next, const struct stack *stack, const struct stack *waker)
 {
 	const struct sample_tail tail = { stack->node, (uint8_t)stack->end,
 					  (stack->is_guessed ? TAIL_GUESSED : 0) |
 						  (stack->is_unwound ? TAIL_UNWOUND : 0) |
-						  (has_wait ? TAIL_WAIT : 0) };
+						  (waker ? TAIL_WAIT : 0),
+					  waker ? (uint8_t)waker->end : 0 };
 	bool is_needed = tail.node || tail.flags || tail.end != stack_implied_end(stack);
 	return put_bytes(next, &tail, is_needed ? sizeof(tail) : 0);
 }
@@ -153,11 +155,14 @@ size_t sample_encode(const struct sample *sample, struct buffer *out)
 	}
 	next = put_bytes(next, opaque->late_fields.start, opaque->late_fields.size);
 	next = put_zeros(next, -(size_t)(next - start) % WORD);
-	if (sample->wait)
-		next = put_wait(next, sample->wait, room.waker_words);
+	struct stack waker;
+	if (sample->wait) {
+		waker = sample->wait->waker_stack;
+		next = put_wait(next, sample->wait, &waker, room.waker_words);
+	}
 	if (stack.depth < sample->stack.depth)
 		stack.end = END_DEPTH_LIMIT;
-	next = put_tail(next, &stack, sample->wait);
+	next = put_tail(next, &stack, sample->wait ? &waker : NULL);
 	out->size -= room.bytes - put_header(start, next, opaque->misc);
 	return stack.depth;
 }

@@ -145,6 +145,8 @@ static void append_wait(struct script *script, const struct wait *wait)
 			separator = ";";
 		}
 	}
+	if (stack_end_is_incomplete(wait->waker_stack.end))
+		buffer_printf(text, "%s[incomplete:%s]", separator, stack_end_name(wait->waker_stack.end));
 }
 
 static void append_payload(struct script *script, const struct sample *sample)

@@ -105,3 +105,22 @@ Test(off_cpu, a_thread_that_execs_sleeps_under_the_id_of_the_main_one)
 	switch_record(&s, 1, AT(50), 0);
 	cr_expect_str_eq(unwind_synth(&s, "").samples, "50 tid 1 kernel_walked U 1 off 40=40+0\n");
 }
+
+Test(off_cpu, a_waker_that_execs_before_the_wait_ends_loses_its_user_frames)
+{
+	SCOPED_SYNTH struct synth s = start();
+	for (uint32_t tid = 1; tid <= 2; tid++) {
+		const uint32_t payload[3] = { WAKING_TRACEPOINT, 0, tid };
+		switch_out(&s, tid, AT(10 * tid), 0);
+		synth_sample(&s, .event = WAKING, .pid = 9, .time = AT(10 * tid + 5), .raw = payload,
+			     .raw_size = sizeof(payload),
+			     .chain = CHAIN(PERF_CONTEXT_KERNEL, KERNEL_ADDRESS, PERF_CONTEXT_USER, 7));
+	}
+	switch_record(&s, 1, AT(30), 0);
+	s.time = AT(35);
+	synth_exec(&s, 9, "next");
+	switch_record(&s, 2, AT(50), 0);
+	cr_expect_str_eq(unwind_synth(&s, "").samples,
+			 "30 tid 1 kernel_walked U 1 off 20=5+15 by waker/9 K aaaa U 7\n"
+			 "50 tid 2 kernel_walked U 2 off 30=5+25 by waker/9 K aaaa\n");
+}

@@ -2,6 +2,7 @@
 // period, so that order holds however long it sleeps. A wake-up in between splits that time into blocked
 // and runnable, and names the waker.
 #include <stdio.h>
+#include <sys/queue.h>
 
 #include "common/base/units.h"
 #include "common/perf/tracepoints.h"
@@ -12,13 +13,15 @@ struct sleeper {
 	struct arena arena;
 	uint64_t since;          // When it left the CPU, or when its interval was last cut.
 	uint64_t runnable_since; // 0 while it is blocked.
+	LIST_ENTRY(sleeper) among_woken;
 };
 
 struct off_cpu_filter {
 	struct filter filter;
 	const struct recording *recording;
 	struct tracepoint_field woken_tid;
-	struct table sleepers; // By tid.
+	struct table sleepers;      // By tid.
+	LIST_HEAD(, sleeper) woken; // Those that have a waker.
 	// A thread that has exited leaves the CPU for good. Tids move from the first table to the second
 	// and out again, a second at a time.
 	struct table exited[2];
@@ -38,6 +41,8 @@ static void write_interval(struct off_cpu_filter *self, const struct sleeper *sl
 
 static void sleeper_destroy(struct sleeper *sleeper)
 {
+	if (sleeper->among_woken.le_prev)
+		LIST_REMOVE(sleeper, among_woken);
 	arena_deinit(&sleeper->arena);
 	free(sleeper);
 }
@@ -63,6 +68,9 @@ static void begin_sleep(struct off_cpu_filter *self, const struct item *item)
 		self->filtered++;
 		return;
 	}
+	// Without a period it is no switch: capture found the thread asleep, which may be known already.
+	if (!sample->period && table_find(&self->sleepers, sample->tid))
+		return;
 	end_sleep(self, sample->tid, false);
 	struct sleeper *sleeper = NEW(struct sleeper, *item, .since = sample->time);
 	sleeper->item.sample.wait = &(struct wait){ .waker_pid = UINT32_MAX, .waker_tid = UINT32_MAX };
@@ -84,6 +92,22 @@ static void note_waking(struct off_cpu_filter *self, const struct sample *waking
 	wait->waker_stack = waking->stack;
 	wait->waker_stack.frames =
 		arena_copy(&sleeper->arena, waking->stack.frames, waking->stack.depth * sizeof(struct frame));
+	LIST_INSERT_HEAD(&self->woken, sleeper, among_woken);
+}
+
+// A waker's frames are named when the wait ends. After an exec, as in the child of a vfork, they would get
+// the names of another program.
+static void forget_user_frames_of_waker(struct off_cpu_filter *self, uint32_t pid)
+{
+	struct sleeper *sleeper;
+	LIST_FOREACH (sleeper, &self->woken, among_woken) {
+		struct wait *wait = sleeper->item.sample.wait;
+		uint32_t kernel_depth = stack_first_user_frame(&wait->waker_stack);
+		if (wait->waker_pid == pid && kernel_depth < wait->waker_stack.depth) {
+			wait->waker_stack.depth = kernel_depth;
+			wait->waker_stack.end = END_NO_MODULE;
+		}
+	}
 }
 
 static void note_switch(struct off_cpu_filter *self, const struct sideband *change)
@@ -97,8 +121,11 @@ static void note_switch(struct off_cpu_filter *self, const struct sideband *chan
 
 static void note_task(struct off_cpu_filter *self, const struct sideband *task)
 {
+	bool is_exec = task->type == PERF_RECORD_COMM && task->comm.is_exec;
+	if (is_exec)
+		forget_user_frames_of_waker(self, task->pid);
 	// A thread that execs takes over the id of the main one, which has exited.
-	if (task->type == PERF_RECORD_FORK || (task->type == PERF_RECORD_COMM && task->comm.is_exec)) {
+	if (task->type == PERF_RECORD_FORK || is_exec) {
 		table_remove(&self->exited[0], task->tid);
 		table_remove(&self->exited[1], task->tid);
 	} else if (task->type == PERF_RECORD_EXIT) {
