@@ -63,6 +63,7 @@ static void add_off_cpu(const struct call_graph *call_graph, struct plan *plan)
 								  .tracepoint = xstrdup("sched:sched_waking"),
 								  .attr.type = PERF_TYPE_TRACEPOINT,
 								  .period = 1 });
+	set_stacks(call_graph, wakings);
 	wakings->kernel_frames = true;
 	wakings->is_optional = true;
 }

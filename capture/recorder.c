@@ -32,7 +32,7 @@ struct recorder {
 	number_list recorded_cpus;
 	ARRAY(struct pollfd) polled; // The sideband's rings come last.
 	uint64_t pass_period;
-	uint64_t start_time; // NEVER once sampling has started.
+	uint64_t start_time; // 0 before the recording, and NEVER once sampling has started.
 	uint64_t end_time, tick_time, target_check_time, cpu_check_time;
 	uint64_t *poll_times; // By sampler.
 };
@@ -88,7 +88,16 @@ static void start_sampling(struct recorder *recorder)
 {
 	coverage_update(&recorder->coverage);
 	session_start_sampling(recorder->session);
+	// A command that has yet to be released is not asleep in anything of its own.
+	if (recorder->start_time || !recorder->session->context.target->starts_at_exec)
+		sleepers_begin(&recorder->drain.sleepers, &recorder->drain.tracker);
 	recorder->start_time = NEVER;
+}
+
+static void pause_sampling(struct recorder *recorder)
+{
+	session_pause_sampling(recorder->session);
+	sleepers_give_up(&recorder->drain.sleepers);
 }
 
 // One command a pass, so that a talkative peer cannot hold up the rings.
@@ -102,7 +111,7 @@ static void obey_control(struct recorder *recorder, uint64_t now)
 	if (command == CONTROL_ENABLE)
 		start_sampling(recorder);
 	else if (command == CONTROL_DISABLE)
-		session_pause_sampling(recorder->session);
+		pause_sampling(recorder);
 	else if (command == CONTROL_STOP)
 		recorder->end_time = now;
 	control_acknowledge(recorder->control);
@@ -136,6 +145,8 @@ static void do_what_is_due(struct recorder *recorder, uint64_t now)
 
 static uint64_t next_deadline(const struct recorder *recorder, uint64_t last_pass_time)
 {
+	if (sleepers_have_work(&recorder->drain.sleepers, recorder->drain.writer))
+		return last_pass_time;
 	bool is_behind = tracker_has_work(&recorder->drain.tracker);
 	uint64_t deadline = last_pass_time + (is_behind ? SIDEBAND_DELAY_NS : recorder->pass_period);
 	deadline = MIN(MIN(deadline, recorder->tick_time), MIN(recorder->start_time, recorder->end_time));

@@ -79,6 +79,18 @@ static void mark_end_of_frames(struct code_table *codes, struct stack_copy *copy
 	ARRAY_PUSH(&copy->frames, { code_table_marker(codes, copy->header.interpreter, end) });
 }
 
+void stack_copy_from_pieces(struct stack_copy *copy, const struct buffer *pieces, struct code_table *codes)
+{
+	code_table_bound(codes);
+	copy->pages.count = copy->frames.count = 0;
+	for (size_t at = 0; at < pieces->size;) {
+		const struct piece *piece = (const void *)(pieces->bytes + at);
+		at += sizeof(*piece) + ALIGN_UP(piece->size, sizeof(uint64_t));
+		read_piece(piece, codes, copy);
+	}
+	mark_end_of_frames(codes, copy);
+}
+
 // Our reads must be done before the program may overwrite.
 static void release_what_was_read(const struct copy_reader *reader)
 {

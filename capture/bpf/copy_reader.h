@@ -33,6 +33,9 @@ struct stack_copy {
 
 void stack_copy_deinit(struct stack_copy *copy);
 
+// Fills a copy whose header is set from pieces that lie one after the other, into which its pages then point.
+void stack_copy_from_pieces(struct stack_copy *copy, const struct buffer *pieces, struct code_table *codes);
+
 // Reads the copies up to the sample's own, and returns false if it has none. The pages last until the next
 // call. Descriptions of code go into the table, also from copies whose samples never came.
 bool copy_reader_find(struct copy_reader *reader, const struct copy_key *key, struct code_table *codes,

@@ -53,6 +53,11 @@ struct interpreter {
 
 	// Appends to an empty `out`. Returns false for the interpreter's own plumbing, which is not shown.
 	bool (*decode)(const struct raw_code *raw, struct decoded_code *out);
+
+	// Does the program's walk from outside (capture/bpf/outside.h), given the process's value in the map.
+	// Code has the same identity only under the same seed.
+	enum frames_end (*copy_sleeper)(struct copy_writer *writer, const void *process,
+					const struct sleeping_thread *thread, uint64_t seed);
 };
 
 enum { INTERPRETER_COUNT = 1 };

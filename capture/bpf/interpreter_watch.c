@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 
 #include "capture/bpf/interpreter.h"
-#include "capture/folder.h"
 #include "capture/signals.h"
+#include "capture/tasks/proc.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-enum { EXEC_PATIENCE_MS = 250, STAT_BYTES = 2048 };
+enum { EXEC_PATIENCE_MS = 250 };
 
 struct sighting {
 	const struct interpreter *interpreter;
@@ -92,21 +92,10 @@ static int open_mapped_file(const struct sighting *sighting)
 // An exec maps the program before it fills in the key. Returns false if the process has gone.
 static bool read_image_key(uint32_t tid, struct image_key *key)
 {
-	enum { FIELDS_BEFORE_KEY = 23 }; // After the name, which may hold anything.
-	SCOPED_FREE char *path = xasprintf("/proc/%u/stat", tid);
-	SCOPED_BUFFER struct buffer text = { 0 };
-	for (int waited = 0; waited < EXEC_PATIENCE_MS && folder_read(AT_FDCWD, path, STAT_BYTES, &text);
+	struct proc_status status;
+	for (int waited = 0; waited < EXEC_PATIENCE_MS && proc_read_status(tid, &status) && !status.is_zombie;
 	     waited++) {
-		char *rest = strrchr(buffer_text(&text), ')');
-		if (!rest || starts_with(rest, ") Z"))
-			return false;
-		for (int i = 0; i <= FIELDS_BEFORE_KEY; i++)
-			strsep(&rest, " ");
-		if (!rest)
-			return false;
-		key->start_code = strtoull(rest, &rest, 10);
-		key->end_code = strtoull(rest, &rest, 10);
-		key->start_stack = strtoull(rest, &rest, 10);
+		*key = (struct image_key){ status.start_code, status.end_code, status.start_stack };
 		if (key->start_code && key->end_code && key->start_stack)
 			return true;
 		nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);

@@ -14,6 +14,11 @@ enum {
 	MOST_INTERPRETED_FRAMES = 4000,
 };
 
+// bpf_loop goes on while its callback returns 0.
+enum { GO_ON, STOP };
+
+enum { PAGE_BYTES = 4096 }; // Larger pages are merely read in several steps.
+
 enum piece_kind {
 	PIECE_HEADER, // Holds a struct copy_header.
 	PIECE_STACK,  // `value` is the address of its bytes.
@@ -77,9 +82,9 @@ struct copy_ring {
 	__u64 wake_bytes;
 	__u32 first_block;
 	__u32 most_stack_bytes;
-	__u32 most_fiber_bytes; // For a stack whose end is not known.
-	__u32 wants_all_tasks;  // Else a tracepoint's hits matter only in tasks that have events of ours.
-	__u64 code_epoch;       // Part of each code's identity, so a change has all code described again.
+	__u32 most_fiber_bytes;
+	__u32 wants_all_tasks; // Else a tracepoint's hits matter only in tasks that have events of ours.
+	__u64 code_epoch;      // Part of each code's identity, so a change has all code described again.
 
 	// The program writes these. The first two are addresses in the kernel, and 0 in a ring not in use.
 	__u64 sample_head __attribute__((aligned(64)));
@@ -88,6 +93,48 @@ struct copy_ring {
 	__u64 head;
 	__u64 last_header;
 	__u64 is_busy;
+};
+
+// A copy in the making: in a ring, or in capture's own memory if the thread is read from outside.
+struct copy_writer {
+#ifdef __bpf__
+	__u64 position; // Of the next piece.
+	__u64 limit;    // No piece may pass it.
+	__u32 first_block, block_mask;
+	__u32 ring_index;
+#else
+	struct buffer *pieces; // One after the other, each padded to a multiple of 8 bytes.
+#endif
+	__u32 is_full;
+};
+
+// Where a thread's stack is, and what may tell where that ends. What is not known is 0.
+struct stack_clues {
+	__u64 sp;
+	__u64 goroutine;      // The register in which Go keeps the running goroutine.
+	__u64 thread_pointer; // C libraries put the thread's control block just above a new thread's stack.
+	__u64 start_stack;    // The process's first stack pointer.
+	__u64 signal_stack, signal_stack_bytes;
+	__u32 most_bytes;
+	__u32 most_fiber_bytes; // For a stack whose end is not known.
+};
+
+enum {
+	THREAD_ID_LIMIT = 1 << 22,
+	MOST_KERNEL_FRAMES = 127,
+	X86_SAVED_REGISTERS = 21,
+	ARM64_SAVED_REGISTERS = 34,
+};
+
+// What the kernel keeps of a thread that is off the CPU.
+struct sleeping_thread {
+	__u32 tid;       // In capture's pid namespace.
+	__u32 native_id; // In its own.
+	__u64 switches;  // How often it had left a CPU, before the rest was read.
+	struct stack_clues clues;
+	__u64 registers[ARM64_SAVED_REGISTERS]; // The user's, as in struct pt_regs.
+	__u64 kernel_depth;
+	__u64 kernel_frames[MOST_KERNEL_FRAMES];
 };
 
 // Tells one run of a program from another. A fork inherits it and an exec changes it, with no help from

@@ -49,6 +49,9 @@ static void set_shape(struct copy_program *program)
 	bpf_map__set_max_entries(map_named(program, "python_walks"), shape->ring_count);
 	bpf_map__set_max_entries(map_named(program, "blocks"), shape->block_count);
 	bpf_map__set_max_entries(map_named(program, "doorbell"), (uint32_t)getpagesize());
+	bpf_map__set_max_entries(map_named(program, "wanted_threads"),
+				 shape->lists_sleepers ? THREAD_ID_LIMIT / 64 : 1);
+	bpf_program__set_autoload(entry_named(program, "unspool_asleep"), shape->lists_sleepers);
 	bpf_program__set_autoload(entry_named(program, "unspool_sample"), shape->has_other_events);
 	bpf_program__set_autoload(entry_named(program, "unspool_trace"), shape->has_tracepoints);
 	bpf_program__set_autoload(entry_named(program, "unspool_probe"), shape->has_tracepoints);
@@ -179,6 +182,31 @@ bool program_describe_process(struct copy_program *program, const char *map, con
 			      const void *value)
 {
 	return bpf_map_update_elem(bpf_map__fd(map_named(program, map)), key, value, BPF_ANY) == 0;
+}
+
+bool program_find_process(struct copy_program *program, const char *map, const struct image_key *key,
+			  struct buffer *value)
+{
+	const struct bpf_map *processes = map_named(program, map);
+	return bpf_map_lookup_elem(bpf_map__fd(processes), key,
+				   buffer_extend(value, bpf_map__value_size(processes))) == 0;
+}
+
+int program_list_sleepers(struct copy_program *program, const number_list *tids)
+{
+	int wanted = bpf_map__fd(map_named(program, "wanted_threads"));
+	ARRAY_EACH (tid, tids) {
+		uint32_t index = *tid / 64;
+		uint64_t bits = 0;
+		bpf_map_lookup_elem(wanted, &index, &bits);
+		bits |= UINT64_C(1) << *tid % 64;
+		if (bpf_map_update_elem(wanted, &index, &bits, BPF_ANY) < 0)
+			return -1;
+	}
+	SCOPED_FD int link = bpf_link_create(bpf_program__fd(entry_named(program, "unspool_asleep")), 0,
+					     BPF_TRACE_ITER, NULL);
+	int list = link < 0 ? -1 : bpf_iter_create(link);
+	return MAX(list, -1);
 }
 
 int program_doorbell(const struct copy_program *program)

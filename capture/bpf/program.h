@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #include "capture/bpf/layout.h"
+#include "common/base/buffer.h"
+#include "common/base/number_list.h"
 
 struct copy_program;
 struct system_finding;
@@ -14,6 +16,7 @@ struct program_shape {
 	uint32_t ring_count, block_count;
 	bool has_tracepoints;
 	bool has_other_events;
+	bool lists_sleepers;
 };
 
 // Returns NULL, with what is missing, where it cannot be loaded.
@@ -24,7 +27,7 @@ void program_close(struct copy_program *program);
 struct copy_ring *program_rings(const struct copy_program *program);
 const struct copy_block *program_blocks(const struct copy_program *program);
 
-// The four below leave the cause of a failure in errno.
+// The six below leave the cause of a failure in errno.
 
 // Starts to fill a copy ring with the stacks of the samples that go to this ring of perf's.
 bool program_connect(struct copy_program *program, uint32_t ring_index, int sample_ring_fd);
@@ -38,6 +41,14 @@ bool program_attach_to_tracepoint(struct copy_program *program, uint64_t id, uin
 // Stores a value in the named map under the key of a process. Any thread may call it.
 bool program_describe_process(struct copy_program *program, const char *map, const struct image_key *key,
 			      const void *value);
+
+// Fetches what program_describe_process has stored.
+bool program_find_process(struct copy_program *program, const char *map, const struct image_key *key,
+			  struct buffer *value);
+
+// Returns a descriptor from which a struct sleeping_thread can be read for each of the threads that is off
+// the CPU at that moment, and perhaps for some of an earlier call; or -1.
+int program_list_sleepers(struct copy_program *program, const number_list *tids);
 
 // Readable when a copy ring wants to be emptied, until it is answered.
 int program_doorbell(const struct copy_program *program);

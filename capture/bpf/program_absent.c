@@ -49,6 +49,17 @@ bool program_describe_process(struct copy_program *program, const char *map, con
 	abort();
 }
 
+bool program_find_process(struct copy_program *program, const char *map, const struct image_key *key,
+			  struct buffer *value)
+{
+	abort();
+}
+
+int program_list_sleepers(struct copy_program *program, const number_list *tids)
+{
+	abort();
+}
+
 int program_doorbell(const struct copy_program *program)
 {
 	abort();

@@ -55,6 +55,11 @@ static uint32_t count_possible_cpus(void)
 	return count;
 }
 
+uint32_t most_fiber_bytes(const struct data_source *source)
+{
+	return source->bpf.has_given_size ? source->bpf.most_bytes : USUAL_FIBER_BYTES;
+}
+
 uint32_t plan_copy_rings(const source_list *sources, bool samples_all_tasks, copy_ring_list *rings)
 {
 	uint32_t block_count = 0, cpu_count = count_possible_cpus();
@@ -75,8 +80,7 @@ uint32_t plan_copy_rings(const source_list *sources, bool samples_all_tasks, cop
 				.wake_bytes = size / WAKES_PER_RINGFUL,
 				.first_block = block_count,
 				.most_stack_bytes = source->bpf.most_bytes,
-				.most_fiber_bytes = source->bpf.has_given_size ? source->bpf.most_bytes
-									       : USUAL_FIBER_BYTES,
+				.most_fiber_bytes = most_fiber_bytes(source),
 				.wants_all_tasks = samples_all_tasks,
 			};
 			block_count += (uint32_t)(size / COPY_BLOCK_BYTES);

@@ -9,6 +9,8 @@
 #include "common/system/finding.h"
 
 #define USUAL_COPY_BYTES MIB
+// perf makes a dump at every wake-up on the machine, ours or not, and a waker's innermost frames matter most.
+#define USUAL_WAKER_DUMP_BYTES (8 * KIB)
 
 static bool wants_stacks(const struct data_source *source, const struct member *member)
 {
@@ -22,9 +24,11 @@ static uint32_t given_size(const struct data_source *source, const struct member
 
 // On a tracepoint the program runs at every hit, also at those that a period or a cgroup leaves without a
 // sample. That could cost far more than the dumps of the few that are sampled.
-static bool skips_most_hits(const struct member *member, const struct target *target)
+static bool skips_most_hits(const struct data_source *source, const struct member *member,
+			    const struct target *target)
 {
-	return member->tracepoint && (member->period != 1 || target->cgroup_fd >= 0);
+	return member->tracepoint &&
+	       (member->period != 1 || (target->cgroup_fd >= 0 && !source_watches_all_tasks(source)));
 }
 
 // Sets the most that is copied, which stays 0 if no member wants stacks. Returns whether BPF would be
@@ -38,20 +42,24 @@ static bool choose_for(struct data_source *source, const struct target *target)
 		uint32_t given = given_size(source, member);
 		source->bpf.most_bytes = MAX(source->bpf.most_bytes, given ?: USUAL_COPY_BYTES);
 		source->bpf.has_given_size |= given != 0;
-		is_wasteful |= skips_most_hits(member, target);
+		is_wasteful |= skips_most_hits(source, member, target);
 	}
 	return is_wasteful;
 }
 
-static struct program_shape shape_for(const source_list *sources, const copy_ring_list *rings,
-				      uint32_t block_count)
+static struct program_shape shape_for(const source_list *sources, const struct target *target,
+				      const copy_ring_list *rings, uint32_t block_count)
 {
 	struct program_shape shape = { (uint32_t)rings->count, block_count };
-	ARRAY_EACH (source, sources)
+	ARRAY_EACH (source, sources) {
+		if (!(*source)->bpf.most_bytes)
+			continue;
+		shape.lists_sleepers |= (*source)->role == ROLE_OFF_CPU && target_may_be_asleep(target);
 		ARRAY_EACH (member, &(*source)->members)
-			if ((*source)->bpf.most_bytes && wants_stacks(*source, member))
+			if (wants_stacks(*source, member))
 				*(member->tracepoint ? &shape.has_tracepoints : &shape.has_other_events) =
 					true;
+	}
 	return shape;
 }
 
@@ -60,7 +68,7 @@ static bool load(struct stack_copier *copier, const source_list *sources, const 
 {
 	copy_ring_list rings = { 0 };
 	uint32_t block_count = plan_copy_rings(sources, target->samples_cpus, &rings);
-	const struct program_shape shape = shape_for(sources, &rings, block_count);
+	const struct program_shape shape = shape_for(sources, target, &rings, block_count);
 	if (rings.count && (copier->program = program_load(&shape, obstacle))) {
 		memcpy(program_rings(copier->program), rings.items, rings.count * sizeof(*rings.items));
 		copier->ring_count = rings.count;
@@ -92,6 +100,11 @@ static bool attach_or_fall_back(struct stack_copier *copier, const source_list *
 		const struct member *refused = attach_to_tracepoints(copier, *source);
 		if (!refused)
 			continue;
+		// The user may record the tracepoint of wake-ups too, and is not to blame for our second use.
+		if ((*source)->role == ROLE_WAKING) {
+			(*source)->bpf.most_bytes = 0;
+			continue;
+		}
 		has_all = false;
 		found(obstacle, errno == EEXIST ? "record it only once" : NULL,
 		      "the BPF program cannot be attached to %s (%s)", refused->tracepoint, strerror(errno));
@@ -135,7 +148,9 @@ static bool fit_sizes_to_dumps(struct data_source *source)
 		member->call_graph.dump_bytes = MIN(member->call_graph.dump_bytes, RECORD_MAX_BYTES);
 	}
 	source->dump_bytes = MIN(source->dump_bytes, RECORD_MAX_BYTES);
-	return was_larger && !source->bpf.most_bytes;
+	if (source->role == ROLE_WAKING && !source->bpf.most_bytes)
+		source->dump_bytes = source->dump_bytes ?: USUAL_WAKER_DUMP_BYTES;
+	return was_larger && !source->bpf.most_bytes && source->role != ROLE_WAKING;
 }
 
 bool stack_copier_open(struct stack_copier *copier, const source_list *sources, const struct target *target,
@@ -171,6 +186,7 @@ void stack_copier_close(struct stack_copier *copier)
 	free(copier->readers);
 	code_table_deinit(&copier->codes);
 	stack_copy_deinit(&copier->copy);
+	buffer_deinit(&copier->pieces);
 	*copier = (struct stack_copier){ 0 };
 }
 

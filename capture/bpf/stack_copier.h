@@ -16,6 +16,7 @@ struct stack_copier {
 	struct code_table codes;
 	uint64_t told_epoch;
 	struct stack_copy copy; // Of the sample in hand.
+	struct buffer pieces;   // What that points into, if its thread was read from outside.
 };
 
 // Decides for each of the resolved sources, and fills in its `bpf`. Fails only if the options ask for what

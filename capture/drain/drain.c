@@ -27,6 +27,7 @@ void drain_init(struct drain *drain, const struct session *session, const struct
 
 void drain_deinit(struct drain *drain)
 {
+	sleepers_end(&drain->sleepers);
 	sample_filter_deinit(&drain->filter);
 	tracker_deinit(&drain->tracker);
 	counts_deinit(&drain->counts);
@@ -34,6 +35,7 @@ void drain_deinit(struct drain *drain)
 	arena_deinit(&drain->arena);
 	buffer_deinit(&drain->joined);
 	buffer_deinit(&drain->translated);
+	buffer_deinit(&drain->encoded);
 	buffer_deinit(&drain->batch);
 	ARRAY_DEINIT(&drain->batch_order);
 }
@@ -148,6 +150,16 @@ static uint8_t *put_sample(struct drain *drain, const struct sample_layout *samp
 	return copy;
 }
 
+static void put_without_user_stack(struct drain *drain, struct sample *sample)
+{
+	sample->user = (struct user_state){ 0 };
+	sample->stack.depth = stack_first_user_frame(&sample->stack);
+	sample->stack.end = END_NO_USER_STACK;
+	drain->encoded.size = 0;
+	sample_encode(sample, &drain->encoded);
+	writer_put(drain->writer, drain->encoded.bytes, drain->encoded.size);
+}
+
 static void warn_of_full_dump(const struct drain *drain, const struct sample_layout *layout,
 			      const struct event *event)
 {
@@ -183,6 +195,8 @@ static void forward_sample(struct drain *drain, const struct ring *ring, const s
 	} else if (pressure >= PRESSURE_NO_SAMPLES) {
 		counts_at(&drain->counts, sample->event->index, sample->cpu)->lost_queue++;
 		drain->samples_taken++;
+	} else if (result == FILTER_KEEP_WITHOUT_USER_STACK) {
+		put_without_user_stack(drain, sample);
 	} else {
 		counter_rebase_apply(&drain->rebase, sample);
 		uint8_t *record = copy ? put_with_copy(drain->writer, layout, sample->tid, copy)
@@ -273,6 +287,7 @@ void drain_pass(struct drain *drain)
 	bool may_end_round = clock_ns(CLOCK_MONOTONIC) - drain->round_end_time >= LEAST_ROUND_NS;
 	writer_flush(drain->writer);
 	empty_rings(drain, false);
+	drain->samples_kept += sleepers_go_on(&drain->sleepers, &drain->filter);
 	if (may_end_round && writer_pressure(drain->writer) < PRESSURE_FULL)
 		end_round(drain);
 	writer_flush(drain->writer);
@@ -298,6 +313,7 @@ void drain_finish(struct drain *drain)
 {
 	writer_flush(drain->writer);
 	empty_rings(drain, true);
+	sleepers_give_up(&drain->sleepers);
 	counters_add_unreported_losses(drain->session, &drain->counts);
 	write_figures(drain);
 	counter_totals_warn_of_idle_events(drain->session);

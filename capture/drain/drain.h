@@ -3,7 +3,7 @@
 
 #include "capture/drain/counter_rebase.h"
 #include "capture/drain/counts.h"
-#include "capture/drain/sample_filter.h"
+#include "capture/drain/sleepers.h"
 
 struct timed_record {
 	uint64_t time;
@@ -15,11 +15,13 @@ struct drain {
 	struct nonblocking_writer *writer;
 	struct task_tracker tracker;
 	struct sample_filter filter;
+	struct sleeper_search sleepers;
 	struct counts counts;
 	struct counter_rebase rebase;
 	struct arena arena;       // For the sample in hand.
 	struct buffer joined;     // A record that wrapped around its ring.
 	struct buffer translated; // One whose ids had to be replaced.
+	struct buffer encoded;    // A sample that had to be changed.
 	struct buffer batch;      // The sideband of one pass.
 	ARRAY(struct timed_record) batch_order;
 	uint64_t samples_taken, samples_kept, samples_filtered;

@@ -12,6 +12,7 @@ void sample_filter_init(struct sample_filter *filter, struct task_tracker *track
 		if (event->role == ROLE_WAKING) {
 			struct tracepoints *formats = tracepoints_create(&session->recording);
 			filter->woken_thread = tracepoints_field(formats, event, "pid");
+			filter->waking_flags = tracepoints_field(formats, event, "common_flags");
 			tracepoints_destroy(formats);
 		}
 	}
@@ -60,6 +61,16 @@ static void name_waker(struct sample_filter *filter, const struct sample *sample
 		describe_thread_name(describer, sample->pid, sample->tid, name, sample->time);
 }
 
+// A soft interrupt may well be the task's own doing, as when it sends to a local socket.
+static bool is_wake_up_by_target(const struct sample_filter *filter, const struct sample *sample)
+{
+	enum { IN_HARD_INTERRUPT = 0x08, IN_NMI = 0x40 };
+	const struct process_image *image =
+		tasks_image_at(&filter->tracker->tasks, sample->pid, sample->time);
+	return image && !image->is_ours &&
+	       !(tracepoint_number(sample, filter->waking_flags) & (IN_HARD_INTERRUPT | IN_NMI));
+}
+
 static bool has_slept(const struct sample_filter *filter, uint32_t tid)
 {
 	const struct task *task = tasks_find(&filter->tracker->tasks, tid);
@@ -85,7 +96,7 @@ enum filter_result sample_filter_apply(struct sample_filter *filter, const struc
 		if (!has_slept(filter, (uint32_t)tracepoint_number(sample, filter->woken_thread)))
 			return FILTER_IRRELEVANT;
 		name_waker(filter, sample);
-		return FILTER_KEEP;
+		return is_wake_up_by_target(filter, sample) ? FILTER_KEEP : FILTER_KEEP_WITHOUT_USER_STACK;
 	}
 	if (filter->tracker->session->context.target->samples_cpus &&
 	    !tracker_admit(filter->tracker, sample->pid))

@@ -10,7 +10,7 @@ struct sample_filter {
 	struct task_tracker *tracker;
 	struct scope **scopes; // By source.
 	size_t source_count;
-	struct tracepoint_field woken_thread;
+	struct tracepoint_field woken_thread, waking_flags;
 	struct table named_wakers;
 };
 
@@ -19,6 +19,7 @@ void sample_filter_deinit(struct sample_filter *filter);
 
 enum filter_result {
 	FILTER_KEEP,
+	FILTER_KEEP_WITHOUT_USER_STACK, // A wake-up by an interrupt, or by a task outside the target.
 	FILTER_OUT_OF_SCOPE,
 	FILTER_IRRELEVANT, // Nobody asked for it: a sample of a task outside the target, or the wake-up of
 			   // one.

@@ -49,5 +49,12 @@ static inline bool target_takes_newcomers(const struct target *target)
 	return target->samples_cpus && capture_options_match_processes(target->options);
 }
 
+// Whether some of its threads can have fallen asleep while they were not being sampled.
+static inline bool target_may_be_asleep(const struct target *target)
+{
+	const struct capture_options *options = target->options;
+	return !target->starts_at_exec || options->delay_ms || options->starts_disabled || options->control;
+}
+
 // Whether it was made of running tasks, all have exited, and no others can join.
 bool target_has_gone(const struct target *target);

@@ -21,6 +21,10 @@ enum stat_field {
 	STAT_CHILDREN_KERNEL_TIME,
 	STAT_THREADS = 17,
 	STAT_START_TIME = 19,
+	STAT_START_CODE = 23,
+	STAT_END_CODE,
+	STAT_START_STACK,
+	STAT_CPU = 36,
 	STAT_FIELDS_USED
 };
 
@@ -101,6 +105,11 @@ bool proc_read_status(uint32_t tid, struct proc_status *out)
 		.parent_pid = (uint32_t)line.numbers[STAT_PARENT],
 		.thread_count = (uint32_t)line.numbers[STAT_THREADS],
 		.start_ticks = line.numbers[STAT_START_TIME],
+		.start_code = line.numbers[STAT_START_CODE],
+		.end_code = line.numbers[STAT_END_CODE],
+		.start_stack = line.numbers[STAT_START_STACK],
+		.cpu = (uint32_t)line.numbers[STAT_CPU],
+		.is_runnable = line.state == 'R',
 		.is_zombie = line.state == 'Z' || line.state == 'X',
 		.is_kernel_thread = line.numbers[STAT_FLAGS] & KERNEL_THREAD_FLAG,
 	};

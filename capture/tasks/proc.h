@@ -11,7 +11,10 @@ struct proc_status {
 	char comm[COMM_BYTES];
 	uint32_t parent_pid;
 	uint32_t thread_count;
-	uint64_t start_ticks; // Clock ticks from boot to its start.
+	uint64_t start_ticks;                       // Clock ticks from boot to its start.
+	uint64_t start_code, end_code, start_stack; // Meaningless without the right to trace it.
+	uint32_t cpu;                               // On which it last ran.
+	bool is_runnable;
 	bool is_zombie;
 	bool is_kernel_thread;
 };

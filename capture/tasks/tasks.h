@@ -27,6 +27,7 @@ struct task {
 	uint32_t pid;
 	struct process_image *image; // The newest. NULL except in a main thread.
 	bool has_slept;              // An off-CPU sample of it was kept, so its wake-ups matter.
+	bool is_new;                 // It started during the recording.
 	enum task_state state;
 };
 

@@ -158,7 +158,9 @@ static struct process_image *newest_image(const struct task_tracker *tracker, ui
 
 static void apply_fork(struct task_tracker *tracker, const struct sideband *fork)
 {
-	tasks_add(&tracker->tasks, fork->pid, fork->tid)->has_slept = false;
+	struct task *task = tasks_add(&tracker->tasks, fork->pid, fork->tid);
+	task->has_slept = false;
+	task->is_new = true;
 	const struct process_image *parent =
 		tasks_image_at(&tracker->tasks, fork->task.parent_pid, fork->time);
 	if (fork->pid != fork->tid || !parent)

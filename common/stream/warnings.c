@@ -13,6 +13,7 @@ static const char *const kind_names[WARNING_KIND_COUNT] = {
 	[WARNING_SOURCE_LEFT_OUT] = "source_left_out",
 	[WARNING_TARGET_LEFT_OUT] = "target_left_out",
 	[WARNING_CHILDREN_LEFT_OUT] = "children_left_out",
+	[WARNING_SLEEPERS_LEFT_OUT] = "sleepers_left_out",
 	[WARNING_KERNEL_TIME_LEFT_OUT] = "kernel_time_left_out",
 	[WARNING_MAPPINGS_LEFT_OUT] = "mappings_left_out",
 	[WARNING_CPU_LEFT_OUT] = "cpu_left_out",

@@ -55,7 +55,12 @@ Test(python, a_running_process_shows_its_waits_under_the_line_that_waits)
 	expect_contains(python_stacks("p.unspool"), "py::<module>:6;py::serve:3\n");
 }
 
-Test(python, so_does_one_in_a_system_wide_recording)
+Test(python, a_deadlock_is_found_afterwards_with_its_lines)
+{
+	expect_hung_python_stacks(SYSTEM_PYTHON);
+}
+
+Test(python, a_system_wide_recording_has_them_too)
 {
 	const char *folded = run_ok(START_SERVICE "unspool record -q -a " CALLS
 						  " --filter \"common_pid == $!\" --duration 0.3s -o -");

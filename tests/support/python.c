@@ -42,16 +42,33 @@ const char *python_stacks(const char *file)
 	return text_of("%s", buffer_text(&text));
 }
 
-void expect_known_python_stacks(const char *python, const char *scenes)
+// Compares p.unspool with what the program printed into the file "truth".
+static void expect_true_stacks(const char *python)
 {
-	run_ok("unspool record -q -e syscalls:sys_enter_getppid --stats stats -o p.unspool -- "
-	       "%s $SOURCE/tests/fixtures/python/known.py %s >truth",
-	       python, scenes);
 	const char *found = python_stacks("p.unspool");
 	scratch_write("found", found, strlen(found));
 	struct outcome difference = run("test -s truth && diff <(sort truth) <(sort found) | cut -c -300");
 	cr_expect_eq(difference.status, 0, "%s:\n%.3000s", python, difference.out);
 	cr_expect_eq(run_number("jq '.samples - .stack_ends.root' stats"), 0, "%s", python);
+}
+
+void expect_known_python_stacks(const char *python, const char *scenes)
+{
+	run_ok("unspool record -q -e syscalls:sys_enter_getppid --stats stats -o p.unspool -- "
+	       "%s $SOURCE/tests/fixtures/python/known.py %s >truth",
+	       python, scenes);
+	expect_true_stacks(python);
+}
+
+// A thread that waits for the GIL wakes every 5 ms, so all are stuck once none has run for longer.
+void expect_hung_python_stacks(const char *python)
+{
+	run_ok("set -e; : >truth; %s $SOURCE/tests/fixtures/python/hung.py >truth & trap \"kill $!\" EXIT\n"
+	       "state() { grep -hE 'ctxt|State' /proc/$!/task/*/status; }\n"
+	       "until (($(wc -l <truth) == 2)) && [[ $(state) != *running* && $(state) == \"$(sleep 0.05; state)\" ]]; do sleep 0.01; done\n"
+	       "unspool record -q --off-cpu -p $! --duration 0.2s --stats stats -o p.unspool",
+	       python);
+	expect_true_stacks(python);
 }
 
 void expect_layout_of_headers(const char *python)

@@ -15,3 +15,6 @@ void expect_known_python_stacks(const char *python, const char *scenes);
 
 // Expects our layout of its structs to be the one in its headers.
 void expect_layout_of_headers(const char *python);
+
+// Attaches to tests/fixtures/python/hung.py once it is deadlocked, and expects the stacks that it printed.
+void expect_hung_python_stacks(const char *python);

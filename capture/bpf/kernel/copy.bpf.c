@@ -1,6 +1,7 @@
 // The BPF program that copies a thread's stack when one of our events takes a sample. Every entry point
 // returns 1, which lets the kernel go on to write the sample, and lets other tools see a tracepoint's hit.
 #include "capture/bpf/kernel/python.h"
+#include "capture/bpf/kernel/sleepers.h"
 #include "capture/bpf/kernel/stack.h"
 
 // The kernel lets only a program with a GPL-compatible licence read memory.
@@ -61,10 +62,12 @@ static __always_inline bool make_copy(struct copy_writer *writer, struct copy_ri
 					.has_no_memory = !task->mm,
 					.interpreter = INTERPRETER_PYTHON };
 	bpf_probe_read_kernel(&header->sample_position, sizeof(__u64), (void *)ring->sample_head);
-	if (!header->has_no_memory) {
+	if (task->mm) {
 		header->frames_end = copy_python_frames(writer, ring->code_epoch);
-		copy_stack(writer, ring, header->sp,
-			   is_x86() ? BPF_CORE_READ(regs, r14) : BPF_CORE_READ(regs, regs[28]));
+		struct stack_clues clues = stack_clues_of(task, regs);
+		clues.most_bytes = ring->most_stack_bytes;
+		clues.most_fiber_bytes = ring->most_fiber_bytes;
+		copy_stack(writer, &clues);
 	}
 	header->is_shed = writer->is_full;
 	header->end = writer->position;

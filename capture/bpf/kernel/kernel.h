@@ -9,6 +9,8 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "capture/bpf/layout.h"
+
 // These two never change, and each struct that libbpf must look up adds to the time that loading takes.
 struct list_head {
 	struct list_head *next;
@@ -83,6 +85,8 @@ struct pid {
 
 struct task_struct {
 	int pid, tgid;
+	int on_cpu;
+	unsigned long nvcsw, nivcsw;
 	struct mm_struct *mm;
 	struct files_struct *files;
 	struct task_struct *group_leader;
@@ -100,10 +104,10 @@ struct task_struct___before_6_2 {
 
 #pragma clang attribute pop
 
-// bpf_loop goes on while its callback returns 0.
-enum { GO_ON, STOP };
+// Such a function is verified once, not at each call, and the verifier has it check its pointers for NULL.
+#define SUBPROGRAM __noinline
 
-enum { PAGE_BYTES = 4096 }; // Larger pages are merely read in several steps.
+#define NOT_UNROLLED _Pragma("nounroll")
 
 static __always_inline bool is_x86(void)
 {
@@ -138,7 +142,6 @@ static __always_inline __u64 opaque(__u64 value)
 	return value;
 }
 
-// The address of the thread's control block, which C libraries put just above a new thread's stack.
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
 	if (!is_x86())
@@ -158,4 +161,16 @@ static __always_inline __u32 thread_id_at(struct task_struct *task, __u64 level)
 	if (level <= BPF_CORE_READ(pid, level))
 		bpf_probe_read_kernel(&id, sizeof(id), &pid->numbers[0] + level);
 	return id;
+}
+
+static __always_inline struct stack_clues stack_clues_of(struct task_struct *task, struct pt_regs *regs)
+{
+	return (struct stack_clues){
+		.sp = BPF_CORE_READ(regs, sp),
+		.goroutine = is_x86() ? BPF_CORE_READ(regs, r14) : BPF_CORE_READ(regs, regs[28]),
+		.thread_pointer = thread_pointer(task),
+		.start_stack = task->mm->start_stack,
+		.signal_stack = task->sas_ss_sp,
+		.signal_stack_bytes = task->sas_ss_size,
+	};
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "capture/bpf/kernel/kernel.h"
-#include "capture/bpf/layout.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -23,16 +22,6 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } doorbell SEC(".maps");
 
-// A copy in the making. Functions that take one and are not static are verified once, not at each call, and
-// the verifier has them check it for NULL.
-struct copy_writer {
-	__u64 position; // Of the next piece.
-	__u64 limit;    // No piece may pass it.
-	__u32 first_block, block_mask;
-	__u32 ring_index;
-	__u32 is_full;
-};
-
 static __always_inline struct piece *piece_at(const struct copy_writer *writer, __u64 position)
 {
 	__u32 index = writer->first_block + (position / COPY_BLOCK_BYTES & writer->block_mask);
@@ -48,7 +37,7 @@ static __always_inline struct copy_header *header_at(const struct copy_writer *w
 
 // Adds the piece, with its bytes read from the address. Returns false if they cannot be read, or if there
 // is no room, which sets is_full.
-__noinline int append_piece(struct copy_writer *writer, const struct piece *piece, __u64 address)
+SUBPROGRAM int append_piece(struct copy_writer *writer, const struct piece *piece, __u64 address)
 {
 	if (!writer || !piece)
 		return false;

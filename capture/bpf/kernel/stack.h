@@ -1,7 +1,11 @@
-// Finds where the current thread's stack ends, and copies it.
+// Finds where a thread's stack ends, and copies it. Capture compiles this too: see capture/bpf/outside.h.
 #pragma once
 
+#ifdef __bpf__
 #include "capture/bpf/kernel/ring.h"
+#else
+#include "capture/bpf/outside.h"
+#endif
 
 enum {
 	USUAL_STACK_BYTES = 8 * 1024 * 1024,
@@ -41,17 +45,18 @@ static __always_inline __u64 goroutine_end(__u64 goroutine, __u64 sp)
 }
 
 // Returns 0 for a stack that is no thread's or goroutine's own, such as a fiber's.
-static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp, __u64 goroutine, __u64 most_bytes)
+static __always_inline __u64 end_of_stack(const struct stack_clues *clues)
 {
-	__u64 reach = most_bytes > USUAL_STACK_BYTES ? most_bytes : USUAL_STACK_BYTES;
-	__u64 end = task->mm->start_stack + ENTRY_BYTES;
+	__u64 sp = clues->sp,
+	      reach = clues->most_bytes > USUAL_STACK_BYTES ? clues->most_bytes : USUAL_STACK_BYTES;
+	__u64 end = clues->start_stack + ENTRY_BYTES;
 	if (end - sp <= reach)
 		return end;
 	// This comes before the thread pointer, which Go may keep in its heap, just above another stack.
-	end = goroutine_end(goroutine, sp);
+	end = goroutine_end(clues->goroutine, sp);
 	if (end)
 		return end;
-	end = thread_pointer(task);
+	end = clues->thread_pointer;
 	return end - sp <= reach ? end : 0;
 }
 
@@ -88,31 +93,32 @@ static long try_signal_frame(__u32 index, struct signal_search *search)
 
 // The kernel saves the interrupted registers near the top of an alternate signal stack, below vector
 // registers whose size varies. It saves that stack's own bounds with them, which is how they are found.
-static __always_inline bool find_interrupted(struct task_struct *task, __u64 *sp, __u64 *goroutine)
+static __always_inline bool find_interrupted(struct stack_clues *clues)
 {
 	// From uc_stack to the saved stack pointer, and to Go's register.
 	enum { X86_SP = 144, X86_R14 = 72, ARM64_SP = 416, ARM64_X28 = 392 };
-	struct signal_search search = { task->sas_ss_sp, task->sas_ss_size };
-	__u64 used = at_most(search.base + search.size - *sp, MOST_SIGNAL_FRAME_BYTES);
+	struct signal_search search = { clues->signal_stack, clues->signal_stack_bytes };
+	__u64 used = at_most(search.base + search.size - clues->sp, MOST_SIGNAL_FRAME_BYTES);
 	bpf_loop(used / SIGNAL_FRAME_ALIGNMENT, try_signal_frame, &search, 0);
 	if (!search.found)
 		return false;
-	*sp = user_word(search.found + (is_x86() ? X86_SP : ARM64_SP));
-	*goroutine = user_word(search.found + (is_x86() ? X86_R14 : ARM64_X28));
+	clues->sp = user_word(search.found + (is_x86() ? X86_SP : ARM64_SP));
+	clues->goroutine = user_word(search.found + (is_x86() ? X86_R14 : ARM64_X28));
 	return true;
 }
 
-__noinline int copy_stack(struct copy_writer *writer, const struct copy_ring *ring, __u64 sp, __u64 goroutine)
+// It may change the clues.
+SUBPROGRAM int copy_stack(struct copy_writer *writer, struct stack_clues *clues)
 {
-	if (!writer || !ring)
+	if (!writer || !clues)
 		return 0;
-	struct task_struct *task = bpf_get_current_task_btf();
-	if (sp - task->sas_ss_sp < task->sas_ss_size) {
-		copy_until(writer, sp, task->sas_ss_sp + task->sas_ss_size, ring->most_stack_bytes);
-		if (writer->is_full || !find_interrupted(task, &sp, &goroutine))
+	if (clues->sp - clues->signal_stack < clues->signal_stack_bytes) {
+		copy_until(writer, clues->sp, clues->signal_stack + clues->signal_stack_bytes,
+			   clues->most_bytes);
+		if (writer->is_full || !find_interrupted(clues))
 			return 0;
 	}
-	__u64 end = stack_end(task, sp, goroutine, ring->most_stack_bytes);
-	copy_until(writer, sp, end, end ? ring->most_stack_bytes : ring->most_fiber_bytes);
+	__u64 end = end_of_stack(clues);
+	copy_until(writer, clues->sp, end, end ? clues->most_bytes : clues->most_fiber_bytes);
 	return 0;
 }

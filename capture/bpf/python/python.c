@@ -143,4 +143,5 @@ const struct interpreter python_interpreter = {
 	.may_be_in = may_be_in,
 	.inspect = inspect,
 	.decode = python_decode,
+	.copy_sleeper = python_copy_sleeper,
 };

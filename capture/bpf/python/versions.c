@@ -1,4 +1,4 @@
-// The layouts of CPython's structs on 64-bit machines. tests/python/layout.c checks each against the headers
+// The layouts of CPython's structs on 64-bit machines. tests/support/python.c checks each against the headers
 // of its version.
 #include "capture/bpf/python/python.h"
 
