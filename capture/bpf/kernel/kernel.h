@@ -47,6 +47,7 @@ struct mm_struct {
 
 struct perf_buffer {
 	struct {
+		char unused; // Only the address is wanted, but clang 19 crashes on that of an empty struct.
 	} head;
 };
 
