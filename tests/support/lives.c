@@ -2,7 +2,7 @@
 
 void build_lives(const char *name, const char *flags)
 {
-	run_ok("gcc -O2 -fomit-frame-pointer -pthread -DNAME=%s %s $SOURCE/tests/fixtures/processes/*.c -ldl -o %s",
+	run_ok("gcc -O2 -fomit-frame-pointer -pthread -DNAME=%s %s $SOURCE/tests/fixtures/processes/{lives,work}.c -ldl -o %s",
 	       name, flags, name);
 }
 
