@@ -27,15 +27,6 @@ static volatile sig_atomic_t *server_error;
 static uint64_t silence_seconds, deadline_ns;
 static volatile sig_atomic_t must_stop;
 
-// The first alarm lets the library remove its partial file. The second kills.
-static void on_alarm(int signal_number)
-{
-	(void)signal_number;
-	must_stop = true;
-	*server_error = ETIME;
-	alarm(1);
-}
-
 static int on_progress(debuginfod_client *client, long done, long total)
 {
 	(void)client, (void)total;
@@ -86,9 +77,36 @@ static void send_reply(int socket, const struct download_request *request, int r
 	fd_release(&result);
 }
 
+// What a child is downloading, for its signal handler.
+static struct {
+	int socket;
+	const struct download_request *request;
+	const char *cached;
+} current;
+
+static _Noreturn void give_up(void)
+{
+	unlink(current.cached); // The library records a miss there, which would hide the file from the next
+				// run.
+	send_reply(current.socket, current.request, -ETIME);
+	_exit(EXIT_OK);
+}
+
+// The first alarm lets the library remove its partial file. The second does not wait for it.
+static void on_alarm(int signal_number)
+{
+	(void)signal_number;
+	if (must_stop)
+		give_up();
+	must_stop = true;
+	*server_error = ETIME;
+	alarm(1);
+}
+
 static _Noreturn void download(int socket, const struct download_request *request, const char *cached)
 {
-	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm, .sa_flags = SA_RESETHAND }, NULL);
+	current = (typeof(current)){ socket, request, cached };
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGALRM);
 	deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_DOWNLOAD_SECONDS * NS_PER_SECOND;
 	alarm((unsigned)silence_seconds);
@@ -99,13 +117,11 @@ static _Noreturn void download(int socket, const struct download_request *reques
 	char *path;
 	int result = (request->is_executable ? debuginfod_find_executable : debuginfod_find_debuginfo)(
 		client, request->build_id.bytes, request->build_id.size, &path);
-	if (result >= 0) {
-		// The library's descriptor is open for writing, which a worker must not be able to do.
+	if (result < 0 && must_stop)
+		give_up();
+	// The library's descriptor is open for writing, which a worker must not be able to do.
+	if (result >= 0)
 		result = open_cached(path);
-	} else if (must_stop) { // It has recorded a miss, which would hide the file from the next run.
-		unlink(cached);
-		result = -ETIME;
-	}
 	if (result < 0 && result != -ENOENT && result != -EFBIG) // Those two concern only one file.
 		*server_error = -result;
 	send_reply(socket, request, result);
