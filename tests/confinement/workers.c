@@ -243,6 +243,6 @@ Test(workers, where_seccomp_is_refused_the_run_goes_on_and_the_doctor_says_so)
 	expect_contains(run("unspool doctor").out, "ok  confinement ");
 	expect_contains(run("./denied unspool doctor").out,
 			"NO  confinement           workers cannot load a seccomp filter");
-	run_ok("./denied unspool record -q -e page-faults:u -c 1 -o out.folded -- true");
-	expect_contains(scratch_read("out.folded", NULL), "_start;");
+	run_ok("./denied unspool record -q -e page-faults:u -c 1 -o out.folded -- unspool --version");
+	expect_contains(scratch_read("out.folded", NULL), ";main;");
 }

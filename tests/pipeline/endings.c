@@ -3,13 +3,18 @@
 
 // `start` sets $run and returns once that is blocked for good. Nothing but the signals can end it, so a run
 // that does not end fails at the test's time limit.
-static void expect_end_at_second_signal(const char *start)
+static double status_at_second_signal(const char *start)
 {
 	run_ok(SCRIPT
 	       "%s; all=\"$run $(descendants $run)\"; kill -TERM $run; sleep 0.2; kill -TERM $run || true; "
 	       "await all_gone $all; status_of $run",
 	       start);
-	cr_expect_neq(run_number("cat status"), 0);
+	return run_number("cat status");
+}
+
+static void expect_end_at_second_signal(const char *start)
+{
+	cr_expect_neq(status_at_second_signal(start), 0);
 }
 
 #define BLOCKED_IN "blocked_in() { grep -qE $2 /proc/$1/wchan; }; "
@@ -40,9 +45,12 @@ Test(endings, a_reader_that_never_reads_does_not_outlast_a_second_signal)
 Test(endings, a_stopped_stage_does_not_outlast_a_second_signal)
 {
 	require_perf_events();
-	expect_end_at_second_signal(
+	double status = status_at_second_signal(
 		"unspool record -q -o p.unspool -- sh -c 'touch started; exec sleep 1000' & run=$!; await test -e started; "
 		"mux=$(stage $run mux); kill -STOP $mux; { while kill -STOP $mux; do :; done 2> /dev/null & }");
+	// On a busy machine mux can finish between two stops, and then the profile has to be whole.
+	if (!status)
+		run_ok("unspool report p.unspool");
 }
 
 Test(endings, an_input_that_is_damaged_before_its_first_sample_replaces_no_file)

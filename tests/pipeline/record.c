@@ -77,7 +77,8 @@ Test(record, a_clock_gets_the_period_at_which_the_kernel_fires_it)
 	require_perf_events();
 	struct outcome record = run(
 		"unspool record -e page-faults:u -c 1 -e cpu-clock:u --call-graph none -o p.txt -- "
-		"sh -c 'for i in $(seq 9999); do :; done' && awk '/ cpu-clock/ { print $5 }' p.txt | sort -n | sed 1!d");
+		"sh -c 'for i in $(seq 9999); do :; done' && awk '/ cpu-clock/ { print $5 %% 10000 }' p.txt | sort -u");
 	expect_contains(record.err, "the period of cpu-clock:u is in nanoseconds, and is raised");
-	expect_text(record.out, "10000\n");
+	// A newer kernel adds to a sample the periods for which its timer was late.
+	expect_text(record.out, "0\n");
 }
