@@ -142,6 +142,11 @@ void describe_thread_name(struct describer *describer, uint32_t pid, uint32_t ti
 	put_name(describer, pid, tid, name, false, time);
 }
 
+void describe_command_name(struct describer *describer, uint32_t pid, const char *name)
+{
+	put_name(describer, pid, pid, name, true, 0);
+}
+
 static void put_thread(struct describer *describer, uint32_t pid, uint32_t tid, uint32_t parent,
 		       const char *name, uint64_t time)
 {

@@ -24,6 +24,9 @@ void describe_image(struct describer *describer, uint32_t pid, const struct proc
 void describe_thread_name(struct describer *describer, uint32_t pid, uint32_t tid, const char *name,
 			  uint64_t time);
 
+// The events of a command start in the middle of its exec, just before the kernel's own record of that.
+void describe_command_name(struct describer *describer, uint32_t pid, const char *name);
+
 // Writes the threads and mappings of a running process. A time other than 0 means that the stream may
 // have an outdated picture of it, which is then replaced.
 void describe_process(struct describer *describer, uint32_t pid, const struct process_image *image,

@@ -86,7 +86,7 @@ static void describe_waiting_command(struct task_tracker *tracker)
 	image->parent_pid = (uint32_t)getpid();
 	set_comm(image, base_name(tracker->command->argv[0]));
 	guess_command_line(image, tracker->command->argv[0]);
-	describe_thread_name(&tracker->describer, pid, pid, image->comm, 0);
+	describe_command_name(&tracker->describer, pid, image->comm);
 }
 
 static void add_links(struct task_tracker *tracker, const owned_text_list *patterns)

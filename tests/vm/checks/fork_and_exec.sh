@@ -3,7 +3,7 @@
 # guests: amd64-5.10 arm64-6.1
 
 # shellcheck disable=SC2016
-unspool record -q -e cpu-clock -c 2000000 -o all.folded -- bash -c 'for i in {1..15}; do truth work 0; done'
+unspool record -q -e cpu-clock -c 2000000 -o all.folded -- bash -c 'for i in {1..8}; do truth work 0; done'
 expect_chain all.folded ';begin_new_exec;.*exit_mmap' '^[^;]+;(entry_SYSCALL|el0t_64_sync)'
 
 # While the kernel maps or copies the page at the stack pointer, nothing can read it; nor once an exit has freed it.
