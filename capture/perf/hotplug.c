@@ -3,16 +3,24 @@
 #include "common/base/cursor.h"
 #include "common/stream/warnings.h"
 
-// The clock of an event that is attached to a CPU always runs, unless that CPU has been offline.
-static bool has_stopped(const struct sampler *sampler, const struct open_event *event)
+// The clock of an event that is attached to a CPU always runs, unless that CPU has been offline. A coarse one
+// also stands still between two readings, so the next check has to confirm it.
+static bool has_stopped(const struct sampler *sampler, struct open_event *event, bool is_thorough)
 {
+	uint64_t stopped_at_ns = event->stopped_at_ns;
+	event->stopped_at_ns = 0;
 	struct reading first, second;
-	return sampler_read_group(sampler, event, &first) && sampler_read_group(sampler, event, &second) &&
-	       first.enabled_ns == second.enabled_ns;
+	if (!(is_thorough || stopped_at_ns) || !sampler_read_group(sampler, event, &first))
+		return false;
+	if (stopped_at_ns)
+		return first.enabled_ns + 1 == stopped_at_ns;
+	if (sampler_read_group(sampler, event, &second) && first.enabled_ns == second.enabled_ns)
+		event->stopped_at_ns = first.enabled_ns + 1;
+	return false;
 }
 
 // One sampler is enough to ask, since all events of a CPU stop together.
-static void list_stopped_cpus(const struct session *session, number_list *cpus)
+static void list_stopped_cpus(const struct session *session, bool is_thorough, number_list *cpus)
 {
 	const struct sampler *witness = NULL;
 	ARRAY_EACH (sampler, &session->samplers) {
@@ -24,7 +32,7 @@ static void list_stopped_cpus(const struct session *session, number_list *cpus)
 	if (!witness)
 		return;
 	ARRAY_EACH (event, &witness->events)
-		if (has_stopped(witness, event))
+		if (has_stopped(witness, event, is_thorough))
 			ARRAY_PUSH(cpus, witness->source->cpus.items[event->cpu_index]);
 }
 
@@ -39,7 +47,7 @@ static bool resume_cpu(struct session *session, uint32_t cpu)
 			      cpu, err.message);
 	else if (had_gap)
 		warning_raise(WARNING_CPU_LEFT_OUT,
-			      "CPU %u came online and is recorded, except for up to a second after that",
+			      "CPU %u came online and is recorded, except for a second or so after that",
 			      cpu);
 	return had_gap;
 }
@@ -48,8 +56,7 @@ bool hotplug_check(struct session *session, number_list *recorded, bool is_thoro
 {
 	number_list online = { 0 };
 	SCOPED_NUMBERS number_list stopped = { 0 };
-	if (is_thorough)
-		list_stopped_cpus(session, &stopped);
+	list_stopped_cpus(session, is_thorough, &stopped);
 	cpus_read_online(&online);
 	bool has_changed = false;
 	ARRAY_EACH (cpu, &online)

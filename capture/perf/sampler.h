@@ -20,6 +20,7 @@ struct open_event {
 	uint64_t id;        // The one that the stream declares.
 	bool is_connected;  // To its ring, if it has one.
 	struct reading last_reading;
+	uint64_t stopped_at_ns; // One more than its time enabled, while that seems to stand still; else 0.
 };
 
 struct sampler {

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # A CPU that comes online during a recording, or goes and comes back, is sampled with whole stacks.
-# guests: amd64-5.10 arm64-6.12
+# guests: amd64-6.1 arm64-6.12
 
 online=/sys/devices/system/cpu/cpu1/online
 trap 'echo 1 >$online' EXIT
@@ -8,7 +8,7 @@ trap 'echo 1 >$online' EXIT
 # usage: record_after COMMAND OPTION...
 record_after() {
 	unspool record -q -F 99 "${@:2}" -o p.folded -o p.data --stats stats -- \
-		sh -c "$1; sleep 1.2; taskset 2 truth chain 0.5"
+		sh -c "$1; sleep 2.5; taskset 2 truth work 0.3"
 	expect_chain p.folded ';spin$' "${START}main;outer;middle;inner;spin$"
 }
 
