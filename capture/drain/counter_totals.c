@@ -37,18 +37,18 @@ static uint64_t increase(uint64_t now, uint64_t before)
 	return now - MIN(now, before);
 }
 
-// A thread's event on one CPU counts as enabled while the thread runs on any, so the time enabled is taken
-// from the first CPU's alone, and compared with the time running on all of them.
 static void read_increases(const struct session *session, struct sampler *sampler, struct reading *sums)
 {
 	const struct data_source *source = sampler->source;
 	bool is_on_cpus = target_attaches_to_cpus(session->context.target, source);
 	SCOPED_FREE struct reading *readings = xcalloc(source->members.count, sizeof(*readings));
-	SAMPLER_EACH_GROUP(group, sampler)
-	{
+	if (!is_on_cpus)
+		sums->enabled_ns = (uint64_t)((double)target_clock_take_ns(&sampler->clock) *
+					      share_of_cpus(session, source));
+	SAMPLER_EACH_GROUP (group, sampler) {
 		if (!sampler_read_group(sampler, group, readings))
 			continue;
-		if (is_on_cpus || group->cpu_index == sampler->events.items[0].cpu_index)
+		if (is_on_cpus)
 			sums->enabled_ns += increase(readings->enabled_ns, group->last_reading.enabled_ns);
 		sums->running_ns += increase(readings->running_ns, group->last_reading.running_ns);
 		for (size_t i = 0; i < source->members.count; i++) {
@@ -56,8 +56,6 @@ static void read_increases(const struct session *session, struct sampler *sample
 			group[i].last_reading = readings[i];
 		}
 	}
-	if (!is_on_cpus)
-		sums->enabled_ns = (uint64_t)((double)sums->enabled_ns * share_of_cpus(session, source));
 }
 
 static void write_totals(const struct session *session, struct sampler *sampler,

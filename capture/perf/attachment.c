@@ -44,6 +44,7 @@ static uint64_t descriptors_needed(const struct target *target, const struct pla
 		size_t groups = target_attaches_to_cpus(target, source) ? 1 : threads;
 		size_t cpus = source->cpus.count ?: target->cpus.present.count;
 		total += cpus * (groups * source->members.count + !source->shares_rings);
+		total += source_has_hardware(source) ? groups : 0; // For its target_clock.
 	}
 	return total;
 }

@@ -28,6 +28,7 @@ void sampler_destroy(struct sampler *sampler)
 {
 	close_events_from(sampler, 0);
 	ARRAY_DEINIT(&sampler->events);
+	target_clock_close(&sampler->clock);
 	sampler_close_rings(sampler);
 	free(sampler->attrs);
 	free(sampler);
@@ -247,14 +248,20 @@ bool sampler_open_events(struct sampler *sampler, struct sampler_context *contex
 		if (attr_flag(&sampler->attrs[i], ATTR_DEFER_OUTPUT) &&
 		    online_cpus_opened == target->cpus.online.count)
 			context->has_deferred_output = true;
-	return online_cpus_opened && sampler->events.count;
+	bool needs_clock = source_has_hardware(source) && !target_attaches_to_cpus(target, source);
+	return online_cpus_opened && sampler->events.count &&
+	       (!needs_clock || target_clock_open(&sampler->clock, target, sampler->starts_at_exec, err));
 }
 
+// The clock runs within the time of the events, lest they seem to have missed some of it.
 void sampler_switch(struct sampler *sampler, bool on)
 {
 	sampler->is_on = on;
-	SAMPLER_EACH_GROUP(leader, sampler)
-	ioctl(leader->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	target_clock_switch(&sampler->clock, false);
+	SAMPLER_EACH_GROUP (leader, sampler)
+		ioctl(leader->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	if (on)
+		target_clock_switch(&sampler->clock, true);
 }
 
 // When a CPU goes offline, the kernel stops the events that are attached to it for good.

@@ -6,7 +6,7 @@
 #include "capture/perf/attrs.h"
 #include "capture/perf/features.h"
 #include "capture/perf/ring.h"
-#include "capture/perf/target.h"
+#include "capture/perf/target_clock.h"
 #include "common/model/counter_times.h"
 
 struct reading {
@@ -35,6 +35,7 @@ struct sampler {
 	bool is_on;
 	uint32_t lowered_dump_bytes; // If its dumps are small because it fires so often; else 0.
 	struct counter_times times;  // So far, if it has hardware events.
+	struct target_clock clock;   // Open if it has hardware events that are attached to threads.
 	uint32_t first_event;        // The leader's index in the recording.
 };
 

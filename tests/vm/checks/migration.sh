@@ -1,8 +1,19 @@
 # shellcheck shell=bash
-# A thread's counter on one CPU stands still while it runs on another. That is not multiplexing.
+# A thread's counter on one CPU stands still while it runs on another. That is not multiplexing, nor does it
+# hide any, even in brief processes that never come to the first CPU, or that switch all the time.
 # guests: arm64-6.1 arm64-6.12
+# build: switches tests/fixtures/bpf/switches.c
 
-unspool record -q -e cycles -c 10000000 --call-graph none -o p.unspool --stats stats -- \
-	sh -c 'taskset 1 truth work 0.3; taskset 2 truth work 0.3'
+# usage: expect_share_running LEAST MOST EVENTS SCRIPT
+expect_share_running() {
+	unspool record -q -e "$3" -c 100000000 --call-graph none -o p.unspool --stats stats -- sh -c "$4"
+	share=$(jq '[.events[] | .running_ns / .enabled_ns] | add / length' stats)
+	expect 'The share of the time that it ran' "$share > $1 && $share < $2"
+}
+
+brief='taskset 1 truth work 0.1; taskset 2 sh -c "truth work 0.1; truth work 0.1; truth work 0.1; true"'
+expect_share_running 0.98 1.05 cycles:u "$brief"
+expect_share_running 0.98 1.05 cycles:u 'switches 1000000'
 expect 'warnings' "$(jq '.warnings | length' stats) == 0"
-expect 'time running' "$(jq '.events[0] | .running_ns / .enabled_ns' stats) > 0.98"
+# Fourteen events share seven counters.
+expect_share_running 0.45 0.55 "cycles:u$(printf ',cycles:u%.0s' {2..14})" "$brief"
