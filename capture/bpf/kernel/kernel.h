@@ -106,7 +106,8 @@ struct task_struct___before_6_2 {
 #pragma clang attribute pop
 
 // Such a function is verified once, not at each call, and the verifier has it check its pointers for NULL.
-#define SUBPROGRAM __noinline
+// The verifier knows nothing of its result. Being weak keeps the compiler from knowing more.
+#define SUBPROGRAM __weak __noinline
 
 #define NOT_UNROLLED _Pragma("nounroll")
 
