@@ -65,6 +65,23 @@ Test(order, a_record_that_comes_too_late_is_written_at_once_and_counted)
 	cr_expect_eq(out.tally.late, 1);
 }
 
+Test(order, the_mappings_that_end_a_snapshot_of_overwritten_rings_hold_for_all_its_samples)
+{
+	SCOPED_SYNTH struct synth s = synth_start(STREAM_FOREIGN);
+	synth_event(&s, "cpu-clock", 0)->attr.write_backward = true;
+	const uint64_t times[] = { 30, 10, 40, 20 }; // Two rings, each with its newest record first.
+	for (size_t i = 0; i < COUNT_OF(times); i++) {
+		synth_sample(&s, .pid = 1, .time = AT(times[i]), .ip = 0x400010);
+		synth_round(&s);
+	}
+	s.time = s.step_ns = 0;
+	synth_comm(&s, 1, 1, "app");
+	synth_mmap(&s, 1, "/missing/app", 0x400000);
+	synth_save_file(&s, "in");
+	expect_text(run_ok("unspool convert -i in -o - --stats stats; jq .late stats"),
+		    "app;app+0x10 4\n0\n");
+}
+
 Test(order, a_full_window_releases_early_and_alike_at_any_worker_count_but_a_file_is_sorted_whole)
 {
 	static const uint8_t dump[8192];

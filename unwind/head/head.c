@@ -159,7 +159,8 @@ static enum need read_record(struct unwind_head *head)
 		break;
 	}
 	if (record.type == RECORD_FINISHED_ROUND) {
-		order_end_round(&head->order);
+		if (!head->tracker.is_snapshot)
+			order_end_round(&head->order);
 		head->round_has_ended = true;
 	} else if (record_is_stack_part(&record)) {
 		if (!stack_parts_add(&head->tracker.parts, &head->store, &record, &err))

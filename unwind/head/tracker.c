@@ -14,6 +14,8 @@ void tracker_init(struct module_tracker *tracker, const struct recording *record
 		.gives_hints = gives_hints,
 	};
 	jit_clocks_init(&tracker->clocks, recording);
+	ARRAY_EACH (event, &recording->events)
+		tracker->is_snapshot |= event->attr.write_backward;
 }
 
 void tracker_deinit(struct module_tracker *tracker)
@@ -57,7 +59,7 @@ bool tracker_admit(struct module_tracker *tracker, const struct record *record, 
 	// Names of code go out at once, since a sample that arrives later and needs them may be older.
 	if (!out->is_timed)
 		out->time = is_code ? 0 : tracker->last_time;
-	else if (record->type < RECORD_FIRST_USER_TYPE)
+	else if (record->type < RECORD_FIRST_USER_TYPE && !tracker->is_snapshot)
 		tracker->last_time = out->time;
 	out->record = store_keep(tracker->store, record, is_sample ? &layout : NULL);
 	if (is_sample)

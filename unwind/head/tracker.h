@@ -13,7 +13,10 @@ struct module_tracker {
 	struct module_table *modules;
 	struct spaces *spaces;
 	struct jit_clocks clocks;
-	uint64_t last_time;  // Of the latest kernel record to arrive.
+	// Whether the input is from `perf record --overwrite`, which writes each ring's newest record first,
+	// and only then lists the threads and mappings. Its round markers and its order tell nothing.
+	bool is_snapshot;
+	uint64_t last_time;  // Of the latest kernel record to arrive; 0 in a snapshot.
 	bool gives_hints;    // Tell the next stage where we hold each module open.
 	struct table hinted; // By module.
 	struct arena arena;
