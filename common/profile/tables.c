@@ -37,9 +37,19 @@ void tables_deinit(struct tables *tables)
 
 struct tables_mark tables_mark(const struct tables *tables)
 {
-	return (struct tables_mark){ tables->strings.entries.count, tables->modules.count,
-				     tables->mappings.count,        tables->lines.count,
-				     tables->locations.count,       tables->nodes.count };
+	return (struct tables_mark){ tables->strings.entries.count,
+				     tables->modules.count,
+				     tables->mappings.count,
+				     tables->forgotten_lines + tables->lines.count,
+				     tables->forgotten_locations + tables->locations.count,
+				     tables->nodes.count };
+}
+
+void tables_forget_locations(struct tables *tables)
+{
+	tables->forgotten_lines += tables->lines.count;
+	tables->forgotten_locations += tables->locations.count;
+	tables->lines.count = tables->locations.count = 0;
 }
 
 // The two codes that protos/definitions.proto describes.
@@ -92,7 +102,7 @@ static void encode_lines(const struct tables *tables, const struct tables_mark *
 {
 	uint64_t highest_name = from->strings - 1, highest_file = highest_name;
 	for (uint32_t i = from->lines; i < until; i++) {
-		const struct line_row *row = &tables->lines.items[i];
+		const struct line_row *row = &tables->lines.items[i - tables->forgotten_lines];
 		PUSH_FIELD(out, line_name, encode_reference(row->name, 0, &highest_name));
 		PUSH_FIELD(out, line_linkage_name,
 			   row->linkage_name ? 1 + encode_difference(row->linkage_name, row->name) : 0);
@@ -106,7 +116,7 @@ static void encode_locations(const struct tables *tables, const struct tables_ma
 {
 	uint64_t start = 0, bias = 0;
 	for (uint32_t i = from->locations; i < until; i++) {
-		const struct location_row *row = &tables->locations.items[i];
+		const struct location_row *row = &tables->locations.items[i - tables->forgotten_locations];
 		PUSH_FIELD(out, location_start,
 			   encode_difference(row->file_offset - row->symbol_offset, start));
 		start = row->file_offset - row->symbol_offset;
@@ -121,37 +131,39 @@ static void encode_locations(const struct tables *tables, const struct tables_ma
 	}
 }
 
-static inline void append_varint(ProtobufCBinaryData *column, uint64_t value)
+// Returns where it stopped.
+static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
-	uint8_t *out = column->data + column->len;
 	for (; value >= 0x80; value >>= 7)
 		*out++ = (uint8_t)value | 0x80;
-	*out++ = (uint8_t)value;
-	column->len = (size_t)(out - column->data);
+	*out = (uint8_t)value;
+	return out + 1;
 }
 
 static void encode_nodes(const struct tables *tables, const struct tables_mark *from, uint32_t until,
 			 Definitions *out)
 {
-	enum { CELL_BYTES = 5 }; // For 35 bits.
-	size_t count = until - from->nodes;
-	ProtobufCBinaryData callers = { 0, xrealloc(NULL, count, CELL_BYTES) };
-	ProtobufCBinaryData locations = { 0, xrealloc(NULL, count, CELL_BYTES) };
-	ProtobufCBinaryData mappings = { 0, xrealloc(NULL, count, CELL_BYTES) };
+	enum { CELL_BYTES = 5 };  // For 35 bits.
+	enum { LOOK_AHEAD = 64 }; // A stack's first new node has an old caller, which is seldom in a cache.
+	const size_t count = until - from->nodes;
+	uint8_t *callers = out->node_caller.data = xrealloc(NULL, count, CELL_BYTES);
+	uint8_t *locations = out->node_location.data = xrealloc(NULL, count, CELL_BYTES);
+	uint8_t *mappings = out->node_mapping.data = xrealloc(NULL, count, CELL_BYTES);
+	const struct node_row *nodes = tables->nodes.items;
 	uint64_t highest_location = from->locations - 1;
 	for (uint32_t number = from->nodes; number < until; number++) {
-		const struct node_row *row = &tables->nodes.items[number];
-		const struct node_row *caller = &tables->nodes.items[row->caller];
-		append_varint(&callers, number - 1 - row->caller);
-		append_varint(&locations,
-			      encode_reference(row->location, caller->location, &highest_location));
-		append_varint(&mappings,
-			      2 * encode_difference(row->mapping, caller->mapping) + row->is_return_address);
+		const struct node_row row = nodes[number], caller = nodes[row.caller];
+		prefetch(&nodes[nodes[MIN(number + LOOK_AHEAD, until - 1)].caller]);
+		callers = put_varint(callers, number - 1 - row.caller);
+		locations = put_varint(locations,
+				       encode_reference(row.location, caller.location, &highest_location));
+		mappings = put_varint(mappings, 2 * encode_difference(row.mapping, caller.mapping) +
+							row.is_return_address);
 	}
 	out->has_node_caller = out->has_node_location = out->has_node_mapping = count > 0;
-	out->node_caller = callers;
-	out->node_location = locations;
-	out->node_mapping = mappings;
+	out->node_caller.len = (size_t)(callers - out->node_caller.data);
+	out->node_location.len = (size_t)(locations - out->node_location.data);
+	out->node_mapping.len = (size_t)(mappings - out->node_mapping.data);
 }
 
 void tables_encode(const struct tables *tables, const struct tables_mark *from, const struct tables_mark *to,

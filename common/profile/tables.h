@@ -60,6 +60,7 @@ struct tables {
 	ARRAY(struct line_row) lines;
 	ARRAY(struct location_row) locations;
 	ARRAY(struct node_row) nodes;
+	uint32_t forgotten_lines, forgotten_locations; // See tables_forget_locations.
 };
 
 // The number of rows in each table at some moment.
@@ -75,6 +76,10 @@ struct tables_mark tables_mark(const struct tables *tables);
 // Each location's lines must directly follow those of the location before it.
 void tables_encode(const struct tables *tables, const struct tables_mark *from, const struct tables_mark *to,
 		   struct buffer *out);
+
+// Empties the arrays of locations and lines, for a writer that has encoded them all and will not read them
+// again. Their numbers stay taken, so from then on a row's number is not its index.
+void tables_forget_locations(struct tables *tables);
 
 // Adds the rows of a DEFINITIONS record. Every number in them is checked, so users can index freely.
 bool tables_decode(struct tables *tables, const uint8_t *record, size_t size, struct error *err);

@@ -14,7 +14,7 @@ struct module_key {
 
 void catalog_init(struct catalog *catalog, size_t full_bytes)
 {
-	*catalog = (struct catalog){ .generation = 1, .full_bytes = full_bytes };
+	*catalog = (struct catalog){ .generation = 1, .location_count = 1, .full_bytes = full_bytes };
 	tables_init(&catalog->tables);
 	ARRAY_PUSH(&catalog->locations, { 0 });
 	catalog->defined = tables_mark(&catalog->tables);
@@ -29,6 +29,7 @@ void catalog_deinit(struct catalog *catalog)
 		table_deinit(by_offset);
 	ARRAY_DEINIT(&catalog->locations);
 	table_deinit(&catalog->branches);
+	ARRAY_DEINIT(&catalog->uncut.locations);
 }
 
 void catalog_restart(struct catalog *catalog)
@@ -43,7 +44,8 @@ bool catalog_is_full(const struct catalog *catalog, size_t name_bytes)
 {
 	const struct tables *tables = &catalog->tables;
 	size_t row_bytes = tables->nodes.count * NODE_BYTES + catalog->branches.count * BRANCH_BYTES +
-			   tables->locations.count * LOCATION_BYTES + tables->mappings.count * MAPPING_BYTES;
+			   (size_t)catalog->location_count * LOCATION_BYTES +
+			   tables->mappings.count * MAPPING_BYTES;
 	return row_bytes + name_bytes >= catalog->full_bytes;
 }
 
@@ -79,33 +81,31 @@ uint32_t catalog_location(struct catalog *catalog, uint32_t module_row, uint64_t
 	struct table_entry *entry = table_put(&catalog->locations.items[module_row], file_offset);
 	*is_new = !entry->number;
 	if (*is_new) {
-		entry->number = catalog->tables.locations.count;
-		ARRAY_PUSH(&catalog->tables.locations, { .file_offset = file_offset, .module = module_row });
+		entry->number = catalog->location_count++;
+		ARRAY_PUSH(&catalog->uncut.locations, { file_offset, module_row });
 	}
 	return (uint32_t)entry->number;
 }
 
-static bool holds_node(const struct catalog *catalog, uint64_t row, struct node_row node)
+// The key and the upper half of the value together hold the whole node, so the row need not be read to
+// confirm it. Two nodes with one key only cost a repeated row.
+uint32_t catalog_branch(struct catalog *catalog, struct node_row node)
 {
-	const struct node_row *held = &catalog->tables.nodes.items[row];
-	return held->caller == node.caller && held->location == node.location &&
-	       held->mapping == node.mapping && held->is_return_address == node.is_return_address;
+	const uint32_t rest = (uint32_t)node.mapping << 1 | node.is_return_address;
+	struct table_entry *branch = table_put(&catalog->branches, catalog_branch_key(node));
+	if (!branch->number || branch->number >> 32 != rest) {
+		branch->number = key_pair(rest, (uint32_t)catalog->tables.nodes.count);
+		ARRAY_PUSH(&catalog->tables.nodes, node);
+	}
+	return (uint32_t)branch->number;
 }
 
-// Most nodes are added straight after their caller, in the unshared part of a stack. They are found by
-// that position, which keeps them out of the hash table.
-uint32_t catalog_node(struct catalog *catalog, struct node_row node, uint64_t path_hash)
+struct new_rows catalog_cut(struct catalog *catalog)
 {
-	uint32_t count = (uint32_t)catalog->tables.nodes.count, row = node.caller + 1;
-	if (row < count && !holds_node(catalog, row, node)) {
-		struct table_entry *branch = table_put(&catalog->branches, path_hash);
-		if (!holds_node(catalog, branch->number, node))
-			branch->number = count;
-		row = (uint32_t)branch->number;
-	}
-	if (row == count)
-		ARRAY_PUSH(&catalog->tables.nodes, node);
-	return row;
+	struct new_rows rows = catalog->uncut;
+	rows.until = tables_mark(&catalog->tables);
+	catalog->uncut = (struct new_rows){ 0 };
+	return rows;
 }
 
 static uint32_t add_string(struct catalog *catalog, const char *text)
@@ -119,11 +119,21 @@ static uint32_t add_string(struct catalog *catalog, const char *text)
 	return number;
 }
 
+// A linkage name mostly equals its readable name or was added straight after it, which spares a search.
+static uint32_t add_linkage_name(struct catalog *catalog, const char *text, uint32_t name)
+{
+	const struct tables *tables = &catalog->tables;
+	for (uint32_t number = name; text && number < MIN(name + 2, tables->strings.entries.count); number++)
+		if (!strcmp(tables_text(tables, number), text))
+			return number;
+	return add_string(catalog, text);
+}
+
 static void add_line(struct catalog *catalog, const struct resolved_line *line)
 {
 	struct line_row row = { .line = line->line };
 	row.name = add_string(catalog, line->name);
-	row.linkage_name = add_string(catalog, line->linkage_name);
+	row.linkage_name = add_linkage_name(catalog, line->linkage_name, row.name);
 	row.file = add_string(catalog, line->file);
 	ARRAY_PUSH(&catalog->tables.lines, row);
 	catalog->name_bytes += sizeof(row);
@@ -148,7 +158,6 @@ static void name_location(struct catalog *catalog, struct location_row *location
 		answer = answer_unnamed(location->file_offset, "the run ended before its names were read");
 	location->address = answer.address;
 	location->symbol_offset = answer.symbol_offset;
-	location->first_line = (uint32_t)catalog->tables.lines.count;
 	location->line_count = (uint32_t)MAX(answer.line_count, 1);
 	for (size_t i = 0; i < answer.line_count; i++)
 		add_line(catalog, &answer.lines[i]);
@@ -158,17 +167,23 @@ static void name_location(struct catalog *catalog, struct location_row *location
 	location->problem_kind = answer.problem_kind;
 }
 
-void catalog_define(struct catalog *catalog, struct tables_mark until, struct lookups *lookups,
+void catalog_define(struct catalog *catalog, struct new_rows *rows, struct lookups *lookups,
 		    struct buffer *out)
 {
 	struct tables *tables = &catalog->tables;
-	for (uint32_t row = catalog->defined.modules; row < until.modules; row++)
+	for (uint32_t row = catalog->defined.modules; row < rows->until.modules; row++)
 		tables->modules.items[row].path = add_string(catalog, module_path(catalog, row));
-	for (uint32_t row = catalog->defined.locations; row < until.locations; row++)
-		name_location(catalog, &tables->locations.items[row], lookups);
-	struct tables_mark now = tables_mark(tables);
-	until.strings = now.strings;
-	until.lines = now.lines;
+	ARRAY_EACH (unnamed, &rows->locations) {
+		struct location_row location = { unnamed->file_offset, .module = unnamed->module };
+		name_location(catalog, &location, lookups);
+		ARRAY_PUSH(&tables->locations, location);
+	}
+	ARRAY_DEINIT(&rows->locations);
+	struct tables_mark until = tables_mark(tables);
+	until.modules = rows->until.modules;
+	until.mappings = rows->until.mappings;
+	until.nodes = rows->until.nodes;
 	tables_encode(tables, &catalog->defined, &until, out);
+	tables_forget_locations(tables);
 	catalog->defined = until;
 }

@@ -31,6 +31,7 @@ void segments_deinit(struct segments *segments)
 	for (size_t i = 0; i < MAX_SEGMENTS; i++) {
 		buffer_deinit(&segments->ring[i].records);
 		lookups_deinit(&segments->ring[i].lookups);
+		ARRAY_DEINIT(&segments->ring[i].rows.locations);
 	}
 	buffer_deinit(&segments->definitions);
 	job_deinit(&segments->urgent_job);
@@ -46,7 +47,7 @@ static void write_oldest(struct segments *segments)
 {
 	struct segment *segment = &segments->ring[segments->written++ % MAX_SEGMENTS];
 	segments->definitions.size = 0;
-	catalog_define(segments->catalog, segment->until, &segment->lookups, &segments->definitions);
+	catalog_define(segments->catalog, &segment->rows, &segment->lookups, &segments->definitions);
 	stream_writer_write(segments->writer, segments->definitions.bytes, segments->definitions.size);
 	stream_writer_write(segments->writer, segment->records.bytes, segment->records.size);
 	segments->bytes_in_flight -= segment->records.size;
@@ -98,7 +99,7 @@ void segments_cut(struct segments *segments)
 	struct segment *segment = segments_open(segments);
 	if (!segment->record_count)
 		return;
-	segment->until = tables_mark(&segments->catalog->tables);
+	segment->rows = catalog_cut(segments->catalog);
 	segment->record_count = 0;
 	segments->bytes_in_flight += segment->records.size;
 	segments->closed++;

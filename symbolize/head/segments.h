@@ -13,7 +13,7 @@ struct segment {
 	struct buffer records;
 	size_t record_count;
 	struct lookups lookups;
-	struct tables_mark until;
+	struct new_rows rows;
 	size_t name_bytes; // The catalog's, when the previous segment in this slot of the ring was written.
 };
 

@@ -5,7 +5,7 @@
 #include "common/base/units.h"
 #include "symbolize/jit_protocol.h"
 
-enum { RECENT_STACKS = 128, RECENT_RANGES = 512 };
+enum { RECENT_STACKS = 128, RECENT_RANGES = 512, RECENT_ADDRESS_BITS = 13 };
 
 // A module is split among one more worker for each so many bytes of code. Splitting a small one would
 // cost more in loading it twice than it saves.
@@ -14,7 +14,7 @@ enum { MAX_WORKERS_PER_MODULE = 8 };
 
 struct path_step {
 	struct frame frame;
-	uint64_t path_hash; // Of the frames down to this one.
+	uint32_t location, mapping; // 0 until they are known.
 	uint32_t node;
 };
 
@@ -38,12 +38,22 @@ struct mapped_range {
 	uint32_t module_row, mapping_row; // Not for JIT memory, whose rows depend on the code in it.
 };
 
+// The rows of an address in a file or in the kernel's image. Most frames are a few thousand calls, over and
+// over.
+struct recent_address {
+	uint64_t address;
+	uint64_t space; // See space_of.
+	uint32_t location, mapping;
+};
+
 struct stack_interner {
 	struct catalog *catalog;
 	struct address_sources sources;
 	struct recent_stack recent_stacks[RECENT_STACKS];
 	struct mapped_range recent_ranges[RECENT_RANGES];
-	struct table first_shard; // By attachment.
+	struct recent_address recent_addresses[1 << RECENT_ADDRESS_BITS];
+	uint64_t address_generation; // The catalog's, to which those belong.
+	struct table first_shard;    // By attachment.
 	uint32_t shard_count;
 };
 
@@ -63,6 +73,7 @@ struct stack_interner *stacks_create(struct catalog *catalog, const struct addre
 	struct stack_interner *stacks = xcalloc(1, sizeof(*stacks));
 	stacks->catalog = catalog;
 	stacks->sources = *sources;
+	stacks->address_generation = catalog->generation;
 	return stacks;
 }
 
@@ -222,27 +233,45 @@ static uint64_t offset_in(const struct mapped_range *range, uint64_t address)
 	return address - range->mapping.start + range->mapping.file_offset;
 }
 
-// Fills in the node's location and mapping.
-static void locate(struct chain_walk *walk, const struct frame *frame, struct node_row *node)
+// Gives each state of each address space a number of its own. Processes count up, and the kernel down.
+static uint64_t space_of(const struct chain_walk *walk, const struct frame *frame)
 {
+	return frame->kind == FRAME_NATIVE   ? walk->epoch.space_version
+	       : frame->kind == FRAME_KERNEL ? UINT64_MAX - FRAME_UNKNOWN - 1 - walk->epoch.kernel_version
+					     : UINT64_MAX - frame->kind;
+}
+
+static struct recent_address *recent_address_of(struct stack_interner *stacks, uint64_t address)
+{
+	return &stacks->recent_addresses[hash_u64(address) >> (64 - RECENT_ADDRESS_BITS)];
+}
+
+// Returns a node that has only the frame's location and mapping.
+static struct node_row locate(struct chain_walk *walk, const struct frame *frame)
+{
+	struct node_row node = { 0 };
 	if (frame->kind == FRAME_INTERPRETED) {
 		interpreted_codes_locate(walk->stacks->sources.interpreted, frame->address,
-					 walk->stacks->catalog, walk->lookups, node);
-		return;
+					 walk->stacks->catalog, walk->lookups, &node);
+		return node;
 	}
-	if (frame->kind == FRAME_KERNEL && locate_in_kernel_code(walk, frame, node))
-		return;
+	if (frame->kind == FRAME_KERNEL && locate_in_kernel_code(walk, frame, &node))
+		return node;
 	const struct mapped_range *range = find_range(walk, frame);
 	if (range->module->kind == MODULE_JIT) {
-		locate_in_jit_memory(walk, frame, node);
-		return;
+		locate_in_jit_memory(walk, frame, &node);
+		return node;
 	}
-	uint64_t file_offset = offset_in(range, frame->address);
+	const uint64_t file_offset = offset_in(range, frame->address);
 	bool is_new;
-	node->mapping = range->mapping_row;
-	node->location = catalog_location(walk->stacks->catalog, range->module_row, file_offset, &is_new);
+	const uint32_t location =
+		catalog_location(walk->stacks->catalog, range->module_row, file_offset, &is_new);
 	if (is_new)
 		look_up(walk, range, file_offset);
+	*recent_address_of(walk->stacks, frame->address) =
+		(struct recent_address){ frame->address, space_of(walk, frame), location,
+					 range->mapping_row };
+	return (struct node_row){ .location = location, .mapping = range->mapping_row };
 }
 
 static size_t count_shared_steps(const struct recent_stack *recent, const struct stack_query *query,
@@ -257,19 +286,26 @@ static size_t count_shared_steps(const struct recent_stack *recent, const struct
 	return shared;
 }
 
-// Nearly every frame costs two cache misses. Hashing them all first lets those of one stack overlap.
+// An address that is not recent will cost a cache miss. Starting on them all first lets those of a stack
+// overlap.
 static void begin_steps(struct chain_walk *walk, struct path_step *steps, size_t shared)
 {
-	const struct stack_query *query = walk->query;
-	uint64_t hash = shared ? steps[shared - 1].path_hash : 0;
-	for (size_t i = shared; i < query->depth; i++) {
-		const struct frame *frame = &query->frames[query->depth - 1 - i];
+	struct stack_interner *stacks = walk->stacks;
+	if (stacks->address_generation != stacks->catalog->generation) {
+		memset(stacks->recent_addresses, 0, sizeof(stacks->recent_addresses));
+		stacks->address_generation = stacks->catalog->generation;
+	}
+	const struct frame *frame = walk->query->frames + (walk->query->depth - shared);
+	for (struct path_step *step = steps + shared, *end = steps + walk->query->depth; step < end; step++) {
+		frame--;
+		const struct recent_address *recent = recent_address_of(stacks, frame->address);
+		*step = (struct path_step){ *frame, recent->location, recent->mapping };
+		if (recent->address == frame->address && recent->space == space_of(walk, frame) &&
+		    recent->location)
+			continue;
+		step->location = 0;
 		const struct mapped_range *range = find_range(walk, frame);
-		hash = hash_u64(hash_u64(hash + key_pair(range->mapping_row, frame->is_return_address)) ^
-				frame->address);
-		steps[i] = (struct path_step){ *frame, hash };
-		catalog_prefetch(walk->stacks->catalog, range->module_row, offset_in(range, frame->address),
-				 hash);
+		catalog_prefetch(stacks->catalog, range->module_row, offset_in(range, frame->address));
 	}
 }
 
@@ -289,9 +325,14 @@ uint32_t stacks_intern(struct stack_interner *stacks, const struct stack_query *
 
 	uint32_t leaf = shared ? steps[shared - 1].node : 0;
 	for (struct path_step *step = steps + shared; step < steps + depth; step++) {
-		struct node_row node = { .caller = leaf, .is_return_address = step->frame.is_return_address };
-		locate(&walk, &step->frame, &node);
-		leaf = step->node = catalog_node(stacks->catalog, node, step->path_hash);
+		if (!step->location) {
+			const struct node_row located = locate(&walk, &step->frame);
+			step->location = located.location;
+			step->mapping = located.mapping;
+		}
+		leaf = step->node =
+			catalog_node(stacks->catalog, (struct node_row){ leaf, step->location, step->mapping,
+									 step->frame.is_return_address });
 		recent->steps.count += !walk.met_jit_code; // Such code can change while the mappings do not.
 	}
 	return leaf;
