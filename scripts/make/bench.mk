@@ -14,6 +14,7 @@ bench: bench-programs
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/large.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/attach.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/cache.sh)
+	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/debug_info.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/formats.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/report.sh)
 
