@@ -11,9 +11,8 @@
 enum { KERNEL_ATTACHMENT = 0 };
 
 // A module's questions go to one worker, and to one more for each time that its code has this size. Those
-// workers share these parts of what they make of it.
+// workers share what they make of it (worker/module_parts.h).
 #define CODE_BYTES_PER_WORKER (3 * MIB / 2)
-enum { SHARED_DWARF, SHARED_DWZ, SHARED_UNIT_INDEX };
 
 // Details follow a question of the last two kinds; see jit_protocol.h.
 enum question_kind { QUESTION_ADDRESS, QUESTION_CODE, QUESTION_LOG_STEP };

@@ -16,8 +16,12 @@
 // slow disk must not pass for a hang.
 #define STEP_BYTES (4 * MIB)
 
+bool cache_is_off;
+
 static int ask(const struct cache_key *key, enum file_kind kind, size_t size)
 {
+	if (cache_is_off)
+		return -1;
 	struct file_request request = { kind, key->attachment, .size = size };
 	struct file_reply reply;
 	strcpy(request.name, key->text);

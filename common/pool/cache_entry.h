@@ -3,6 +3,7 @@
 // without.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +12,9 @@ struct cache_key {
 	uint32_t attachment; // On whose behalf the worker asks.
 	char text[128];
 };
+
+// Set for --no-cache, which spares asking the head.
+extern bool cache_is_off;
 
 // Maps the entry read-only, or returns NULL if there is none or its checksum is wrong.
 void *cache_entry_map(const struct cache_key *key, size_t *size);

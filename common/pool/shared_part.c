@@ -98,6 +98,21 @@ bool shared_part_finish(struct shared_part *part, bool is_filled)
 	return false;
 }
 
+void shared_part_publish(struct shared_part *part, struct buffer contents)
+{
+	if (part->is_shared) {
+		void *room = shared_part_allocate(part, contents.size);
+		if (shared_part_finish(part, room && memcpy(room, contents.bytes, contents.size))) {
+			buffer_deinit(&contents);
+			return;
+		}
+	}
+	*part = (struct shared_part){ .key = part->key,
+				      .bytes = xrealloc(contents.bytes, contents.size, 1),
+				      .size = contents.size };
+	shared_part_finish(part, true);
+}
+
 void shared_part_deinit(struct shared_part *part)
 {
 	if (part->is_mapped)

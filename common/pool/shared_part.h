@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/base/buffer.h"
 #include "common/pool/cache_entry.h"
 
 enum { MAX_SHARED_PARTS = 4 }; // For each attachment.
@@ -33,6 +34,9 @@ void *shared_part_allocate(struct shared_part *part, size_t size);
 
 // Publishes the part, which may move `bytes`, or frees it. Returns whether it can now be used.
 bool shared_part_finish(struct shared_part *part, bool is_filled);
+
+// Does both for contents that are ready, and takes them over. The part can then always be used.
+void shared_part_publish(struct shared_part *part, struct buffer contents);
 
 // Frees a part that was found or published.
 void shared_part_deinit(struct shared_part *part);

@@ -1,14 +1,12 @@
 #include "symbolize/worker/debug_info.h"
 
 #include <dwarf.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "common/base/error.h"
 #include "common/base/table.h"
 #include "common/pool/worker.h"
-#include "symbolize/protocol.h"
 #include "symbolize/worker/definitions.h"
+#include "symbolize/worker/module_parts.h"
 #include "symbolize/worker/scopes.h"
 #include "symbolize/worker/split_unit.h"
 #include "symbolize/worker/unpack.h"
@@ -34,6 +32,7 @@ struct debug_info {
 	uint32_t module;
 	const struct code_layout *layout;
 	struct dwarf_file main, dwz;
+	const struct unit_index_header *index;
 	ARRAY(struct compile_unit) units;
 	struct range_map ranges; // To units.
 	bool lacks_units;        // The list of units broke off.
@@ -112,59 +111,39 @@ struct unit_index_header {
 	bool lacks_units;
 };
 
-static void publish_index(const struct debug_info *info, struct shared_part *part)
+static struct buffer build_index(struct debug_info *info)
 {
+	index_units(info);
 	const struct unit_index_header header = { info->ranges.ranges.count, info->units.count,
 						  info->lacks_units };
-	size_t range_bytes = header.range_count * sizeof(struct range);
-	uint8_t *out = shared_part_allocate(part, sizeof(header) + range_bytes +
-							  header.unit_count * sizeof(Dwarf_Off));
-	if (out) {
-		out = mempcpy(out, &header, sizeof(header));
-		out = range_bytes ? mempcpy(out, info->ranges.ranges.items, range_bytes) : out;
-		ARRAY_EACH (unit, &info->units)
-			out = mempcpy(out, &unit->entry_offset, sizeof(Dwarf_Off));
-	}
-	if (shared_part_finish(part, out != NULL))
-		shared_part_deinit(part); // This worker keeps the index that it built.
+	struct buffer out = { 0 };
+	buffer_append(&out, &header, sizeof(header));
+	range_map_pack(&info->ranges, &out);
+	ARRAY_EACH (unit, &info->units)
+		buffer_append_u64(&out, unit->entry_offset);
+	info->units.count = 0;
+	return out;
 }
 
 // Takes the index of units from the worker or run that built it, if one has.
 static void load_index(struct debug_info *info, struct shared_part part)
 {
-	if (!shared_part_find(&part)) {
-		index_units(info);
-		publish_index(info, &part);
-		return;
-	}
-	struct unit_index_header *header = part.bytes;
-	struct range *ranges = (void *)(header + 1);
-	const Dwarf_Off *offsets = (void *)(ranges + header->range_count);
+	if (!shared_part_find(&part))
+		shared_part_publish(&part, build_index(info));
+	const struct unit_index_header *header = info->index = part.bytes;
+	const void *next = header + 1;
 	info->lacks_units = header->lacks_units;
-	info->ranges.ranges.items = ranges;
-	info->ranges.ranges.count = header->range_count;
+	info->ranges = range_map_unpack(&next, header->range_count);
 	for (size_t i = 0; i < header->unit_count; i++)
-		ARRAY_PUSH(&info->units, { .entry_offset = offsets[i] });
+		ARRAY_PUSH(&info->units, { .entry_offset = ((const uint64_t *)next)[i] });
 }
 
-// A part is made from `file`, and perhaps from a second one with that stamp.
-static struct shared_part part_of(uint32_t module, uint32_t number, bool is_shared,
-				  const struct elf_file *file, uint64_t other_stamp)
-{
-	struct shared_part part = { module, number, is_shared, .key.attachment = module };
-	snprintf(part.key.text, sizeof(part.key.text), "%s-%s-%" PRIx64 "-%" PRIx64,
-		 number == SHARED_UNIT_INDEX ? "units" : "dwarf", build_id_hex(&file->build_id).text,
-		 file->stamp, other_stamp);
-	return part;
-}
-
-struct debug_info *debug_info_open(uint32_t module, bool is_shared, const struct elf_file *file,
-				   const struct elf_file *dwz, const struct code_layout *layout,
-				   struct error *err)
+struct debug_info *debug_info_open(uint32_t module, const struct elf_file *file, const struct elf_file *dwz,
+				   const struct code_layout *layout, struct error *err)
 {
 	struct debug_info info = { module, layout };
-	info.main.storage.memory = part_of(module, SHARED_DWARF, is_shared, file, 0);
-	info.dwz.storage.memory = part_of(module, SHARED_DWZ, is_shared, dwz, 0);
+	info.main.storage.memory = module_part(PART_DWARF, module, layout->file, file);
+	info.dwz.storage.memory = module_part(PART_DWZ, module, layout->file, dwz);
 	if (!dwarf_file_open(&info.main, file, err) || (dwz->elf && !dwarf_file_open(&info.dwz, dwz, err))) {
 		dwarf_end(info.main.dwarf);
 		dwarf_end(info.dwz.dwarf);
@@ -174,7 +153,7 @@ struct debug_info *debug_info_open(uint32_t module, bool is_shared, const struct
 	}
 	if (dwz->elf)
 		dwarf_setalt(info.main.dwarf, info.dwz.dwarf);
-	load_index(&info, part_of(module, SHARED_UNIT_INDEX, is_shared, file, layout->file->stamp));
+	load_index(&info, module_part(PART_UNIT_INDEX, module, layout->file, file));
 	return xmemdup(&info, sizeof(info));
 }
 

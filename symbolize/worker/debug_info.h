@@ -15,10 +15,9 @@ typedef ARRAY(struct source_frame) source_chain;
 struct debug_info;
 
 // `dwz` is the file's supplementary file, or a closed one. The arguments must outlive the result.
-// `is_shared` tells whether other workers may read the module too. Returns NULL on failure.
-struct debug_info *debug_info_open(uint32_t module, bool is_shared, const struct elf_file *file,
-				   const struct elf_file *dwz, const struct code_layout *layout,
-				   struct error *err);
+// Returns NULL on failure.
+struct debug_info *debug_info_open(uint32_t module, const struct elf_file *file, const struct elf_file *dwz,
+				   const struct code_layout *layout, struct error *err);
 
 // Appends the frames at an address, the real function last; none if no unit covers it.
 // Returns why the answer is less than it should be, or NULL.

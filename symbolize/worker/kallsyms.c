@@ -68,21 +68,26 @@ static uint64_t parse_address(char *text, char **rest)
 	return address;
 }
 
+static bool marks_end_of_code(const char *name)
+{
+	return name[0] == '_' && name[1] == 'e' && (!strcmp(name, "_etext") || !strcmp(name, "_einittext"));
+}
+
 static void parse_line(struct kallsyms *symbols, char *line)
 {
 	char *rest;
 	uint64_t address = parse_address(line, &rest);
 	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return;
-	bool is_code = strchr("tTwW", rest[1]);
+	bool is_code = tolower(rest[1]) == 't' || tolower(rest[1]) == 'w';
 	if (!address) {
 		symbols->is_hidden |= is_code;
 		return;
 	}
 	char *name = rest + 3, *name_end = name + strcspn(name, " \t\r");
-	uint16_t owner = owner_number(symbols, name_end + strspn(name_end, " \t\r"));
+	uint16_t owner = *name_end ? owner_number(symbols, name_end + strspn(name_end, " \t\r")) : 0;
 	*name_end = '\0';
-	is_code = is_code && *name && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0;
+	is_code = is_code && *name && !marks_end_of_code(name);
 	if (is_code && !symbols->image_start)
 		symbols->image_start = address;
 	ARRAY_PUSH(&symbols->list, { address, (uint32_t)symbols->names.size, owner, is_code });

@@ -39,7 +39,7 @@ static bool adopt(struct kernel_names *names, enum file_kind kind, bool may_be_s
 		return false;
 	}
 	names->symbols = symbols;
-	if (kind == FILE_RUNNING_KALLSYMS && identity->running_boot_id[0]) {
+	if (kind == FILE_RUNNING_KALLSYMS && identity->running_boot_id[0] && !cache_is_off) {
 		names->key.attachment = KERNEL_ATTACHMENT;
 		snprintf(names->key.text, sizeof(names->key.text), "kallsyms-%s", identity->running_boot_id);
 		kallsyms_use_cache(symbols, &names->key);

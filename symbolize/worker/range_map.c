@@ -12,7 +12,7 @@ void range_map_add(struct range_map *map, struct range range)
 }
 
 // A stable radix sort by start. With qsort, sorting was half the cost of loading a module's symbols.
-static void sort_ranges(struct range_map *map)
+void range_map_sort(struct range_map *map)
 {
 	size_t count = map->ranges.count;
 	struct range *from = map->ranges.items, *to = xrealloc(NULL, count, sizeof(*to));
@@ -82,7 +82,7 @@ static void sweep_open(struct sweep *sweep, struct range range)
 void range_map_finish(struct range_map *map)
 {
 	if (!is_finished(map))
-		sort_ranges(map);
+		range_map_sort(map);
 	if (is_finished(map))
 		return;
 	struct sweep sweep = { 0 };
@@ -94,6 +94,19 @@ void range_map_finish(struct range_map *map)
 	ARRAY_DEINIT(&sweep.open);
 	range_map_deinit(map);
 	*map = sweep.pieces;
+}
+
+void range_map_pack(struct range_map *map, struct buffer *out)
+{
+	buffer_append(out, map->ranges.items, map->ranges.count * sizeof(struct range));
+	range_map_deinit(map);
+}
+
+struct range_map range_map_unpack(const void **next, size_t count)
+{
+	const struct range_map map = { { (struct range *)*next, count } };
+	*next = map.ranges.items + count;
+	return map;
 }
 
 const struct range *range_map_find_from(const struct range_map *map, uint64_t address)

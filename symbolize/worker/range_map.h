@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/base/array.h"
+#include "common/base/buffer.h"
 
 struct range {
 	uint64_t start, end; // The end is exclusive.
@@ -22,8 +23,16 @@ void range_map_deinit(struct range_map *map);
 // An empty range is ignored.
 void range_map_add(struct range_map *map, struct range range);
 
+// Only sorts the ranges by their starts, keeping the order of equal ones.
+void range_map_sort(struct range_map *map);
+
 // Where ranges overlap, the highest rank wins, then the later start, then the one added first.
 void range_map_finish(struct range_map *map);
+
+// The first appends a finished map's ranges, and frees them. The second gives a map that borrows so many of
+// those, and moves *next past them.
+void range_map_pack(struct range_map *map, struct buffer *out);
+struct range_map range_map_unpack(const void **next, size_t count);
 
 const struct range *range_map_find(const struct range_map *map, uint64_t address);
 

@@ -8,10 +8,9 @@
 #include "common/base/text.h"
 #include "common/elf/debug_file.h"
 #include "common/elf/pclntab.h"
-#include "common/pool/worker.h"
-#include "symbolize/protocol.h"
 #include "symbolize/worker/debug_info.h"
 #include "symbolize/worker/demangle.h"
+#include "symbolize/worker/module_parts.h"
 #include "symbolize/worker/plt.h"
 #include "symbolize/worker/symbols.h"
 #include "symbolize/worker/twins.h"
@@ -89,16 +88,6 @@ static void find_debug_file(struct resolver *resolver)
 		keep_first(&resolver->nameless_problem, debug->problem_kind, debug->problem);
 }
 
-// Whether the head may put questions about this module to several workers. It goes by the size of a mapping,
-// which is that of a segment rounded out to pages.
-static bool is_spread(const struct elf_file *file)
-{
-	ARRAY_EACH (segment, &file->segments)
-		if (segment->is_executable && segment->file_size + 128 * KIB >= CODE_BYTES_PER_WORKER)
-			return true;
-	return false;
-}
-
 static void load_symbols(struct resolver *resolver)
 {
 	struct symbols *symbols = &resolver->symbols;
@@ -106,15 +95,13 @@ static void load_symbols(struct resolver *resolver)
 	struct error err;
 	if (!full.count && !unpack_mini_debug_info(&resolver->mapped, &resolver->mini_debug_info, &err))
 		keep_first(&resolver->problem, PROBLEM_OTHER, err.message);
-	symbols_add(symbols, full, &resolver->layout);
-	symbols_add(symbols, symbol_list_static(&resolver->mini_debug_info.file), &resolver->layout);
-	symbols_add(symbols, symbol_list_static(&resolver->mapped), &resolver->layout);
-	symbols_add(symbols, symbol_list_exported(&resolver->mapped), &resolver->layout);
-	if (resolver->module.kind == MODULE_VDSO)
-		symbols_follow_jumps(symbols, &resolver->layout);
-	worker_progress();
-	symbols_finish(symbols, &resolver->layout);
-	worker_progress();
+	*symbols = (struct symbols){ { full, symbol_list_static(&resolver->mini_debug_info.file),
+				       symbol_list_static(&resolver->mapped),
+				       symbol_list_exported(&resolver->mapped) },
+				     resolver->module.kind == MODULE_VDSO };
+	symbols_load(symbols, &resolver->layout,
+		     module_part(PART_SYMBOL_INDEX, resolver->module.number, &resolver->mapped,
+				 &resolver->debug.file));
 }
 
 static void load_debug_info(struct resolver *resolver, const struct elf_file *file, const char *path)
@@ -125,9 +112,8 @@ static void load_debug_info(struct resolver *resolver, const struct elf_file *fi
 	struct debug_file *dwz = &resolver->dwz;
 	if (!debug_file_open_dwz(&resolver->module, file, path, dwz))
 		keep_first(&resolver->problem, dwz->problem_kind, dwz->problem);
-	else if (!(resolver->debug_info =
-			   debug_info_open(resolver->module.number, is_spread(&resolver->mapped), file,
-					   &dwz->file, &resolver->layout, &err)))
+	else if (!(resolver->debug_info = debug_info_open(resolver->module.number, file, &dwz->file,
+							  &resolver->layout, &err)))
 		keep_first(&resolver->problem, PROBLEM_OTHER, err.message);
 }
 
@@ -189,9 +175,9 @@ static const char *with_plt_suffix(struct resolver *resolver, const char *name)
 
 static struct outer_function function_of_stub(struct resolver *resolver, const struct plt_target *target)
 {
-	const struct elf_symbol *ifunc =
+	const struct code_symbol *ifunc =
 		target->name ? NULL : symbols_find(&resolver->symbols, &resolver->layout, target->resolver);
-	const char *name = ifunc ? ifunc->name : target->name;
+	const char *name = ifunc ? symbols_name(&resolver->symbols, ifunc) : target->name;
 	if (!name)
 		return (struct outer_function){
 			target->stub_start,
@@ -210,10 +196,11 @@ static struct outer_function function_of_symbol(struct resolver *resolver, const
 
 // A function that was merged with others shows them in its name, since any of them may be the one that was
 // called.
-static struct outer_function function_with_twins(struct resolver *resolver, const struct elf_symbol *symbol)
+static struct outer_function function_with_twins(struct resolver *resolver, const struct code_symbol *symbol)
 {
-	struct outer_function function = function_of_symbol(resolver, symbol->name, symbol->address);
-	if (!symbols_first_alias(&resolver->symbols, symbol))
+	struct outer_function function =
+		function_of_symbol(resolver, symbols_name(&resolver->symbols, symbol), symbol->address);
+	if (!symbol_next_alias(symbol))
 		return function;
 	struct table_entry *merged = table_find(&resolver->merged_names, symbol->address);
 	if (!merged) {
@@ -232,7 +219,7 @@ static struct outer_function function_with_twins(struct resolver *resolver, cons
 
 static struct outer_function find_function(struct resolver *resolver, uint64_t address)
 {
-	const struct elf_symbol *symbol = symbols_find(&resolver->symbols, &resolver->layout, address);
+	const struct code_symbol *symbol = symbols_find(&resolver->symbols, &resolver->layout, address);
 	const struct range *plt_section = range_map_find(&resolver->plt.sections, address);
 	struct plt_target target;
 	if (plt_section && plt_find(&resolver->plt, address, &target))
@@ -249,7 +236,7 @@ static struct outer_function find_function(struct resolver *resolver, uint64_t a
 	// A signal trampoline's CFI starts with an instruction of padding, which is where callers point.
 	bool is_padding = has_fde && address - fde.start < 4 && address + 1 < fde.end;
 	if (is_padding && (symbol = symbols_find(&resolver->symbols, &resolver->layout, address + 1)))
-		return function_of_symbol(resolver, symbol->name, address);
+		return function_of_symbol(resolver, symbols_name(&resolver->symbols, symbol), address);
 	return (struct outer_function){ has_fde ? fde.start : address };
 }
 

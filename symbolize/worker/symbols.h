@@ -3,39 +3,50 @@
 // symbol, the edge of an FDE or the end of its section, whichever is first.
 #pragma once
 
-#include "common/base/table.h"
 #include "common/elf/elf_tables.h"
+#include "common/pool/shared_part.h"
 #include "symbolize/worker/layout.h"
 
-// A function's symbol that gave way to another at the same address.
-struct symbol_alias {
-	struct elf_symbol symbol;
-	uint32_t next; // An index plus one, or 0.
+enum { SYMBOL_TABLE_COUNT = 4 };
+
+// It holds no pointer, so that workers and runs can share it.
+struct code_symbol {
+	uint64_t address;
+	uint32_t name_offset;
+	uint8_t table;
+	bool is_weak, has_size;
+	bool follows_alias; // The symbol before it in the index is a function's that gave way to it.
 };
 
-// All zeros is an empty set. Names are borrowed from the files.
+// Set the first two, then load it.
 struct symbols {
-	ARRAY(struct elf_symbol) entries;
+	struct symbol_list tables[SYMBOL_TABLE_COUNT]; // Names are borrowed from these.
+	// In many kernels a vDSO function is one jump to a body that has no symbol. The body then gets its
+	// name. So does the nop before arm64's signal trampoline, where a chain of return addresses puts that
+	// frame.
+	bool is_vdso;
+
+	const struct symbol_index_header *header; // The rest lie in the same memory.
+	const struct code_symbol *index;
 	struct range_map sized;
 	struct range_map labels; // Those without a size, each up to the next.
-	ARRAY(struct symbol_alias) aliases;
-	struct table first_alias; // An index plus one, by address.
 };
 
-void symbols_add(struct symbols *symbols, struct symbol_list list, const struct code_layout *layout);
+// Takes the index from the worker or run that built it, if one has. The part's key must name the tables'
+// files.
+void symbols_load(struct symbols *symbols, const struct code_layout *layout, struct shared_part part);
 
-// In many kernels a vDSO function is one jump to a body that has no symbol. Gives the body its name. Also
-// names the nop before arm64's signal trampoline, where a chain of return addresses puts that frame.
-void symbols_follow_jumps(struct symbols *symbols, const struct code_layout *layout);
+const struct code_symbol *symbols_find(const struct symbols *symbols, struct code_layout *layout,
+				       uint64_t address);
 
-// Call once, between adding and finding.
-void symbols_finish(struct symbols *symbols, const struct code_layout *layout);
+// It may end in @VERSION or @@VERSION.
+static inline const char *symbols_name(const struct symbols *symbols, const struct code_symbol *symbol)
+{
+	return (const char *)symbols->tables[symbol->table].names.next + symbol->name_offset;
+}
 
-const struct elf_symbol *symbols_find(const struct symbols *symbols, struct code_layout *layout,
-				      uint64_t address);
-
-// These go through the other names at a symbol's address, and return NULL after the last.
-const struct symbol_alias *symbols_first_alias(const struct symbols *symbols,
-					       const struct elf_symbol *symbol);
-const struct symbol_alias *symbols_next_alias(const struct symbols *symbols,
-					      const struct symbol_alias *alias);
+// Goes through the other names at a symbol's address, and returns NULL after the last.
+static inline const struct code_symbol *symbol_next_alias(const struct code_symbol *symbol)
+{
+	return symbol->follows_alias ? symbol - 1 : NULL;
+}

@@ -18,5 +18,5 @@ struct twin_evidence {
 
 // Appends " [merged with NAME]" or " [merged with NAME and N more]". Returns false, and appends nothing, if
 // the symbol's other names are mere aliases.
-bool twins_describe(const struct twin_evidence *evidence, const struct elf_symbol *symbol,
+bool twins_describe(const struct twin_evidence *evidence, const struct code_symbol *symbol,
 		    struct buffer *out);

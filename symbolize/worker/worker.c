@@ -1,5 +1,6 @@
 #include "symbolize/worker/worker.h"
 
+#include "common/pool/cache_entry.h"
 #include "common/pool/worker.h"
 #include "symbolize/protocol.h"
 #include "symbolize/worker/jit_names.h"
@@ -118,5 +119,6 @@ int symbolize_worker_main(const struct pool_options *options)
 	// Static, so that the caches count as reachable: freeing them would only delay the end of the run.
 	static struct worker worker;
 	worker.options = options;
+	cache_is_off = options->search.no_cache;
 	return worker_run(&(struct worker_handlers){ attach, serve, &worker });
 }

@@ -47,6 +47,25 @@ Test(cache, a_file_that_changes_but_keeps_its_build_id_is_read_again, .init = re
 	expect_contains(run_ok("unspool convert -q -i raw -o -"), ";renamed");
 }
 
+Test(cache, an_index_of_symbols_is_used_again_until_its_debug_file_changes)
+{
+	require_perf_events();
+	run_ok("seq 3000 | sed 's/.*/void unused&(void) {}/' | gcc -S -x c - -o many.s &&"
+	       "gcc -O1 -Wl,--build-id -fno-toplevel-reorder \"$SOURCE/tests/fixtures/large_dwarf.c\" many.s -o large &&"
+	       "objcopy --only-keep-debug large large.debug && strip large &&"
+	       "unspool-capture -q -e page-faults:u -c 1 --call-graph dwarf,512 -o raw -- ./large &&"
+	       "unspool convert -q -i raw -f script -o cold --no-cache && grep -q ' f077+' cold");
+	const char *show_inode =
+		"stat -c %i .cache/unspool/symbols-$(readelf -n large | awk '/Build ID/ { print $3 }')-*";
+	expect_same_result("--symbolizers 8");
+	const char *inode = run_ok("%s", show_inode);
+	expect_same_result("--symbolizers 1");
+	expect_text(run_ok("%s", show_inode), inode);
+	run_ok("objcopy --redefine-sym f077=g077 --redefine-sym f000=f077 large.debug &&"
+	       "unspool convert -q -i raw -f script -o cold --no-cache && grep -q ' g077+' cold");
+	expect_same_result("");
+}
+
 Test(cache, a_folder_that_others_can_reach_is_left_alone_and_ours_is_bounded, .init = record_large_program)
 {
 	run_ok("mkdir -p .cache/unspool && cd .cache/unspool && chmod 770 . && truncate -s 512M old newer &&"
@@ -55,7 +74,7 @@ Test(cache, a_folder_that_others_can_reach_is_left_alone_and_ours_is_bounded, .i
 	expect_text(run_ok("ls .cache/unspool"), "left.partial\nnewer\nold\n");
 	run_ok("chmod 700 .cache/unspool");
 	expect_same_result("");
-	expect_text(run_ok("ls .cache/unspool | grep -vE '^(dwarf|units)-'"), "newer\n");
+	expect_text(run_ok("ls .cache/unspool | grep -vE '^(dwarf|units|symbols)-'"), "newer\n");
 }
 
 Test(cache, kernel_names_are_the_same_from_none_part_or_all_of_the_list)
