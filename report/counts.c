@@ -1,6 +1,6 @@
 // The tables that need no call tree: samples over time, the counters of a group, and who woke whom.
 #include "common/base/units.h"
-#include "common/perf/hardware_events.h"
+#include "report/hardware_events.h"
 #include "report/views.h"
 
 // Lists the rows in the order of their keys.

@@ -7,14 +7,6 @@
 	 PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN)
 #define OPTIONAL_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_READ | PERF_SAMPLE_RAW)
 
-void merged_recording_deinit(struct merged_recording *merged)
-{
-	recording_deinit(&merged->recording);
-	ARRAY_DEINIT(&merged->origins);
-	tracing_data_deinit(&merged->tracing);
-	arena_deinit(&merged->texts);
-}
-
 static const char *keep_string(struct merged_recording *merged, const char *text)
 {
 	return arena_copy(&merged->texts, text, strlen(text) + 1);

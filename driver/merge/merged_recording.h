@@ -28,8 +28,6 @@ struct merged_recording {
 	struct arena texts;
 };
 
-void merged_recording_deinit(struct merged_recording *merged);
-
 // Adds an input, which may be at any stage of the pipeline, and appends a match for each of its events.
 // Fails if one of them has the name of an earlier event but another unit.
 bool merged_recording_add(struct merged_recording *merged, const struct recording *input, const char *name,

@@ -1,14 +1,5 @@
 #include "driver/merge/splicer.h"
 
-void splicer_deinit(struct splicer *splicer)
-{
-	table_deinit(&splicer->counter_totals);
-	buffer_deinit(&splicer->encoded);
-	buffer_deinit(&splicer->read_block);
-	buffer_deinit(&splicer->payload);
-	ARRAY_DEINIT(&splicer->counters);
-}
-
 static void write_encoded(struct splicer *splicer)
 {
 	stream_writer_write(splicer->writer, splicer->encoded.bytes, splicer->encoded.size);

@@ -27,8 +27,6 @@ struct splicer {
 	bool continues_clock, has_time;
 };
 
-void splicer_deinit(struct splicer *splicer);
-
 // `continues_clock` says that the input's times are on the same clock as those of the one before.
 void splicer_begin_input(struct splicer *splicer, const struct profile *input, const event_matches *matches,
 			 bool continues_clock);

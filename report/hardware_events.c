@@ -1,4 +1,4 @@
-#include "common/perf/hardware_events.h"
+#include "report/hardware_events.h"
 
 #include "common/base/text.h"
 #include "common/perf/features.h"
