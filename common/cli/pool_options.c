@@ -42,8 +42,9 @@ static bool parse_kallsyms(void *values, const char *path, struct error *err)
 static const struct option_spec pool_specs[] = {
 	{ 'j', "jobs", "N", "unwinder processes (default: one for each CPU, at most 16, started as needed)",
 	  OPTION_COUNT, POOL_FIELD(unwinders), 1, MAX_WORKERS },
-	{ 0, "symbolizers", "N", "symbolizer processes (same default)", OPTION_COUNT, POOL_FIELD(symbolizers),
-	  1, MAX_WORKERS },
+	{ 0, "symbolizers", "N",
+	  "symbolizer processes (default: one for each CPU, at most 16, started as needed)", OPTION_COUNT,
+	  POOL_FIELD(symbolizers), 1, MAX_WORKERS },
 	{ 0, "unwinder", "fast|libunwind", "which unwinder to use (default: fast)", OPTION_CHOICE,
 	  POOL_FIELD(unwinder) },
 	{ 0, "max-stack", "N", "most user frames in a stack (default: 65536)", OPTION_COUNT,
