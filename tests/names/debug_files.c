@@ -1,10 +1,10 @@
 // Separate debug files are found wherever users keep them, and used only when they match.
-#include <arpa/inet.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include "tests/support/naming.h"
+#include "tests/support/silent_server.h"
 
 static uint64_t mark, outer;
 
@@ -115,19 +115,6 @@ Test(debug_files, a_fifo_a_stripped_copy_or_a_cut_one_is_passed_over)
 		describe_address(naming, mark),
 		unnamed(text_of("debug file %s is damaged: install it again", scratch_path("chain.debug"))));
 	expect_found_at(".debug/chain.debug", naming);
-}
-
-// Points DEBUGINFOD_URLS at a socket of our own that never answers.
-static int open_silent_server(void)
-{
-	int server = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	socklen_t size = sizeof(address);
-	cr_assert_eq(bind(server, (struct sockaddr *)&address, size), 0);
-	cr_assert_eq(listen(server, 16) | getsockname(server, (struct sockaddr *)&address, &size), 0);
-	setenv("DEBUGINFOD_URLS", text_of("http://127.0.0.1:%d", ntohs(address.sin_port)), true);
-	setenv("no_proxy", "127.0.0.1", true);
-	return server;
 }
 
 static int count_connections(int server)

@@ -1,4 +1,6 @@
 #include "tests/pipeline/pipeline.h"
+#include "tests/support/silent_server.h"
+#include "tests/support/synth.h"
 
 #define ALL_FORMATS(name)                                                                   \
 	" -o " name ".folded -o " name ".txt -o " name ".unspool -o " name ".data -o " name \
@@ -73,6 +75,25 @@ Test(convert, results_flow_while_the_producer_still_runs)
 {
 	make_raw_stream(400);
 	run_ok(SCRIPT "{ cat raw; await grep -q main out.txt; } | unspool convert -i - -f script > out.txt");
+}
+
+// perf loses samples while its pipe is full.
+Test(convert, a_pipe_from_perf_is_live_and_waits_for_no_download_while_a_file_does)
+{
+	run_ok("echo 'int main(void) {}' | gcc -s -Wl,--build-id -xc - -o app");
+	SCOPED_SYNTH struct synth s = synth_start(STREAM_FOREIGN);
+	synth_event(&s, "cpu-clock", 0);
+	synth_exec(&s, 1, "app");
+	synth_mmap_by_build_id(&s, 1, scratch_path("app"), 0x400000);
+	synth_sample(&s, .pid = 1, .ip = 0x401040);
+	synth_save_pipe(&s, "in");
+	SCOPED_FD int server = open_silent_server();
+	const char *url = getenv("DEBUGINFOD_URLS"); // Commands do not inherit it.
+	expect_contains(run("DEBUGINFOD_URLS=%s DEBUGINFOD_TIMEOUT=1 unspool convert -i in", url).err,
+			"DEBUGINFOD_TIMEOUT allows more time");
+	expect_contains(
+		run("cat in | DEBUGINFOD_URLS=%s DEBUGINFOD_TIMEOUT=100 unspool convert -i -", url).err,
+		"a live recording cannot wait");
 }
 
 Test(convert, a_closed_standard_descriptor_fails_as_such_and_is_not_taken_for_another_file)
