@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "common/base/error.h"
 #include "common/base/table.h"
@@ -34,20 +35,28 @@ const struct mapping_memory *mapping_memory(void)
 	return &pool.memory;
 }
 
+// The nodes cannot move, so the address space for all of them is taken at the start. `ulimit -v` counts it.
+static size_t node_limit(void)
+{
+	struct rlimit limit = { RLIM_INFINITY };
+	getrlimit(RLIMIT_AS, &limit);
+	return MIN(MAX_NODES, limit.rlim_cur / 16 / sizeof(struct mapping_node));
+}
+
 static bool grow_pool(struct error *err)
 {
 	struct mapping_memory *memory = &pool.memory;
 	if (!memory->nodes) {
-		memory->size = MAX_NODES * sizeof(struct mapping_node);
+		memory->size = node_limit() * sizeof(struct mapping_node);
 		pool.random = clock_ns(CLOCK_MONOTONIC); // So that no input can make the tree deep.
 		if ((memory->fd = shared_memory_create("unspool-mappings", 0, err)) < 0 ||
 		    !(memory->nodes = shared_memory_map(memory->fd, 0, memory->size, true, err)))
 			return false;
 	}
 	size_t added = MAX(pool.capacity / 4, NODES_AT_FIRST);
-	if (pool.capacity + added > MAX_NODES)
-		return fail(err, "the processes have more than the limit of about %d distinct mappings",
-			    MAX_NODES);
+	if ((pool.capacity + added) * sizeof(struct mapping_node) > memory->size)
+		return fail(err, "the processes have more than the limit of about %zu distinct mappings%s",
+			    node_limit(), node_limit() < MAX_NODES ? "; raise ulimit -v" : "");
 	pool.capacity += added;
 	run_stats_add_shared_bytes((int64_t)(added * sizeof(struct mapping_node)));
 	return ftruncate(memory->fd, (off_t)(pool.capacity * sizeof(struct mapping_node))) == 0 ||

@@ -86,6 +86,16 @@ Test(bounds, too_few_descriptors_for_the_workers_are_named_as_the_cause)
 	expect_contains(outcome.err, "raise ulimit -n");
 }
 
+Test(bounds, a_limit_on_address_space_leaves_room_for_the_mappings)
+{
+#ifdef __SANITIZE_ADDRESS__
+	skip_test("a sanitizer build reserves terabytes of address space");
+#endif
+	make_raw_stream(10);
+	expect_text(run_ok("ulimit -v 380000; unspool convert -i raw --max-queued 8M"),
+		    run_ok("unspool convert -i raw"));
+}
+
 Test(bounds, a_module_that_crashes_unwinders_costs_only_the_stacks_that_reach_it)
 {
 	uint64_t leaf = build_library();
