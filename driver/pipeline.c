@@ -42,7 +42,7 @@ bool pipeline_init(struct pipeline *pipeline, struct error *err)
 
 void pipeline_init_within_stage(struct pipeline *pipeline, int run_stats_fd)
 {
-	*pipeline = (struct pipeline){ .run_stats_fd = run_stats_fd };
+	*pipeline = (struct pipeline){ .run_stats_fd = run_stats_fd, .is_within_stage = true };
 	sigset_t children;
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
@@ -62,8 +62,10 @@ static void pass_descriptor(text_list *argv, const char *option, int fd)
 _Noreturn static void exec_stage(const struct pipeline *pipeline, const struct stage_launch *launch,
 				 int output, pid_t driver)
 {
-	// Should the driver be killed, the first stage ends the stream and the others finish it.
-	if (launch->input < 0 && (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != driver))
+	// Should the driver be killed, the first stage ends the stream and the others finish it. Those
+	// that a stage has started work for it alone, and the driver cannot reach them.
+	int death_signal = pipeline->is_within_stage ? SIGKILL : launch->input < 0 ? SIGTERM : 0;
+	if (death_signal && (prctl(PR_SET_PDEATHSIG, death_signal) < 0 || getppid() != driver))
 		_exit(EXIT_FAILED);
 	if (launch->keeps_off_stdout)
 		dup2(STDERR_FILENO, STDOUT_FILENO);

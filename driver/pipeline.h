@@ -17,6 +17,7 @@ struct pipeline {
 	int run_stats_fd;
 	ARRAY(struct child) children;
 	sigset_t original_mask;
+	bool is_within_stage;
 	bool reads_a_producer; // Its input is a pipe, whose writer gets Ctrl-C too and will end the stream.
 	bool was_interrupted;
 	uint64_t hurried_since; // When a second signal came; else 0.

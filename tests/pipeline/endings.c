@@ -53,6 +53,16 @@ Test(endings, a_stopped_stage_does_not_outlast_a_second_signal)
 		run_ok("unspool report p.unspool");
 }
 
+Test(endings, the_stages_of_a_merge_do_not_outlast_it)
+{
+	make_raw_stream(20);
+	run_ok(SCRIPT
+	       "mkfifo in; unspool convert -i in -i raw -o out.folded & run=$!; "
+	       "await stage $run merge; merge=$(stage $run merge); await stage $merge symbolize; "
+	       "pools=$(descendants $merge); kill -STOP $pools; kill -KILL $merge; await all_gone $pools; status_of $run");
+	cr_expect_eq(run_number("cat status"), 1);
+}
+
 Test(endings, an_input_that_is_damaged_before_its_first_sample_replaces_no_file)
 {
 	make_raw_stream(20);
