@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/cli/stage.h"
+#include "common/system/confinement.h"
 #include "driver/merge/splicer.h"
 #include "driver/pipeline.h"
 #include "driver/subcommands.h"
@@ -164,6 +165,7 @@ int merge_main(char **argv)
 	if (!options_parse(&command, argv, &merge.paths, &err) ||
 	    !stage_begin(&merge.stage, STAGE_MERGE, &err))
 		return error_report(&err);
+	confine_head(); // The heads that it starts can have no more than it keeps.
 	stage_handle_interrupts(&(struct endpoint){ "", -1 });
 	bool is_ok = stream_writer_open(&merge.writer, &merge.stage.output, &err) &&
 		     survey_inputs(&merge, &err) && write_stream(&merge, &err);

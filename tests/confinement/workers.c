@@ -234,6 +234,12 @@ Test(workers, heads_and_mux_keep_only_the_capabilities_that_they_use)
 	scratch_write("look", script, strlen(script));
 	cr_expect_str_eq(run_ok("unspool record -q -o out.folded -- bash look"),
 			 "00000104000800ee 1 00000104000800ee 1 000000000000000e 1\n");
+	// Opening the FIFO waits for a head that the merge stage has started.
+	cr_expect_str_eq(
+		run_ok("mkfifo in; unspool convert -i in -i in & exec 3> in\n"
+		       "grep -E '^(CapPrm|NoNewPrivs)' /proc/$(pgrep -P $! -f ^unspool-merge)/status | cut -f2 | xargs\n"
+		       "exec 3>&-; wait"),
+		"00000104000800ee 1\n");
 }
 
 Test(workers, where_seccomp_is_refused_the_run_goes_on_and_the_doctor_says_so)
