@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,16 +17,21 @@ struct debug_search {
 	const struct module *module;
 	const struct search_paths *paths;
 	const struct file_request *request;
+	const char *container;     // The root of a process that has the module, if that is not ours.
 	ARRAY(const char *) roots; // Where the recorded machine's "/" may be.
 	uint32_t candidates;       // How many have been passed.
 	struct file_reply *reply;
 	int fd;
 };
 
+static bool is_under(const char *path, const char *folder)
+{
+	return folder && starts_with(path, folder) && path[strlen(folder)] == '/';
+}
+
 static bool lies_in(const char *path, const char *folder)
 {
-	return folder && starts_with(path, folder) && path[strlen(folder)] == '/' &&
-	       !strstr(path + strlen(folder), "/../");
+	return is_under(path, folder) && !strstr(path + strlen(folder), "/../");
 }
 
 // Only the user who runs us, or root, decides what these folders hold.
@@ -39,6 +45,16 @@ static bool is_in_debug_folder(const struct debug_search *search, const char *pa
 	return is_inside;
 }
 
+static int open_as_owner(const struct debug_search *search, const char *path)
+{
+	const struct module *module = search->module;
+	if (!is_under(path, search->container))
+		return open_regular_as(AT_FDCWD, path, module->owner_uid, module->owner_gid);
+	SCOPED_FD int root = open(search->container, O_PATH | O_CLOEXEC);
+	path += strlen(search->container);
+	return open_regular_as(root, path + strspn(path, "/"), module->owner_uid, module->owner_gid);
+}
+
 // Returns why a worker may not have the file that is open in *fd, or NULL. The path came from a module, so
 // the module's owner must gain nothing by it. Root's modules may name any file, so at least no secrets must
 // pass for a debug file: it has to be ELF, and not a core dump.
@@ -46,10 +62,9 @@ static const char *refusal(const struct debug_search *search, const char *path, 
 {
 	if (*fd < 0)
 		return "is not readable: change its permissions";
-	const struct module *module = search->module;
-	if (module->owner_uid && !is_in_debug_folder(search, path)) {
+	if (search->module->owner_uid && !is_in_debug_folder(search, path)) {
 		close(*fd);
-		if ((*fd = open_regular_as(path, module->owner_uid, module->owner_gid)) < 0)
+		if ((*fd = open_as_owner(search, path)) < 0)
 			return "is not readable by the module's owner: pass its folder with --debug-dir";
 	}
 	Elf32_Ehdr header; // It starts as the 64-bit one does.
@@ -152,8 +167,10 @@ int debug_search_open(const struct module *module, const struct search_paths *pa
 	SCOPED_FREE char *container = xasprintf("/proc/%u/root", module->viewer_pid);
 	if (paths->symfs)
 		ARRAY_PUSH(&search.roots, paths->symfs);
-	if (module->viewer_pid)
+	if (module->viewer_pid) {
+		search.container = container;
 		ARRAY_PUSH(&search.roots, container);
+	}
 	ARRAY_PUSH(&search.roots, "");
 
 	if (request->kind == FILE_DEBUG)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/openat2.h>
 #include <seccomp.h>
 #include <string.h>
 #include <sys/fsuid.h>
@@ -155,10 +156,22 @@ void confine_to_files(void)
 	keep_capabilities(FILE_CAPABILITIES);
 }
 
-int open_regular_as(const char *path, uid_t user, gid_t group)
+// Links such as /proc/PID/fd/N and /proc/self/cwd lead past folders that are closed to the user, and we could
+// follow them even with the user's ids. A kernel before 5.6 cannot be told to leave them alone.
+static int open_by_plain_path(int folder, const char *path)
+{
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
+	SCOPED_FD int handle = (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
+	if (handle < 0 && (errno == ENOSYS || errno == EPERM))
+		handle = openat(folder, path, O_PATH | O_CLOEXEC);
+	SCOPED_FREE char *same_file = xasprintf("/proc/self/fd/%d", handle);
+	return handle < 0 ? -1 : open_regular(same_file);
+}
+
+int open_regular_as(int folder, const char *path, uid_t user, gid_t group)
 {
 	if (geteuid() != 0 || user == 0)
-		return open_regular(path);
+		return open_by_plain_path(folder, path);
 	int death_signal = 0, is_dumpable = prctl(PR_GET_DUMPABLE); // The kernel resets both below.
 	prctl(PR_GET_PDEATHSIG, &death_signal);
 	int group_count = getgroups(0, NULL);
@@ -168,7 +181,7 @@ int open_regular_as(const char *path, uid_t user, gid_t group)
 	setgroups(0, NULL);
 	setfsgid(group ?: NOBODY); // chown leaves a file in root's group, of which its owner is no member.
 	setfsuid(user);            // This also suspends the capabilities that override permissions.
-	int fd = open_regular(path), cause = errno;
+	int fd = open_by_plain_path(folder, path), cause = errno;
 	setfsuid(0);
 	setfsgid(getegid());
 	setgroups((size_t)group_count, groups);

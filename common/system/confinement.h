@@ -17,6 +17,7 @@ void confine_head(void);
 // For a process that only reads and writes the user's files.
 void confine_to_files(void);
 
-// Opens a regular file as open_regular does, but only if that user and group may read it. A process that is
-// not root cannot take on another user, and opens it as itself.
-int open_regular_as(const char *path, uid_t user, gid_t group);
+// Opens a regular file as open_regular does, but only if that user and group may read it. A relative path
+// starts at the descriptor `folder`. A process that is not root cannot take on another user, and opens it as
+// itself.
+int open_regular_as(int folder, const char *path, uid_t user, gid_t group);
