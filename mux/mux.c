@@ -68,6 +68,7 @@ static void end_period(struct mux *mux, const struct item *boundary)
 {
 	long_waits_cut(&mux->long_waits, &mux->profile, mux_pass_item, mux);
 	mux_pass_item(mux, boundary);
+	mux->cut_time = boundary->time;
 	mux->next_start_time = boundary->note->boundary->next_start;
 }
 
@@ -77,6 +78,19 @@ static bool start_next_files(struct mux *mux, struct error *err)
 	mux->next_start_time = 0;
 	return mux_end_files(mux, &(struct ending){ UNSPOOL__END__OUTCOME__COMPLETE }, false, err) &&
 	       mux_begin_later_files(mux, start_time, err);
+}
+
+// When mux cuts a live stream itself, it hears of a wait only once the earlier files are finished.
+static void tell_of_uncut_wait(struct mux *mux, const struct item *item)
+{
+	// A part that ends at a cut is dated a nanosecond early, to stay in its file.
+	if (mux->has_told_of_uncut_waits || !mux->profile.recording->is_live || item->kind != ITEM_SAMPLE ||
+	    !event_spans_time(item->sample.event) || sample_start(&item->sample) + 1 >= mux->cut_time)
+		return;
+	mux->has_told_of_uncut_waits = true;
+	log_warning(
+		"waits that last across a rotation are whole in the file where they end, since a pipe tells "
+		"of them too late; to cut them, use unspool record, or convert from a file");
 }
 
 static bool take_rotated_item(struct mux *mux, struct item *item, struct error *err)
@@ -92,6 +106,7 @@ static bool take_rotated_item(struct mux *mux, struct item *item, struct error *
 	if (mux->next_start_time && item->time && !start_next_files(mux, err))
 		return false;
 	long_waits_shorten(&mux->long_waits, item);
+	tell_of_uncut_wait(mux, item);
 	mux_pass_item(mux, item);
 	return true;
 }

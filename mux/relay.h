@@ -24,6 +24,8 @@ struct mux {
 	uint64_t next_start_time; // Unless 0, a period has ended, and the next file is due to start then.
 	struct carry_over *carry_over; // NULL without rotation.
 	struct long_waits long_waits;
+	uint64_t cut_time; // Of the latest boundary; 0 before the first.
+	bool has_told_of_uncut_waits;
 
 	// For --last.
 	struct recent recent;

@@ -213,6 +213,15 @@ Test(rotation, each_file_of_a_saved_profile_gets_its_own_part_of_a_long_wait)
 	}
 }
 
+Test(rotation, says_so_when_a_pipe_tells_of_a_wait_too_late_to_cut_it)
+{
+	save_stream_with_long_waits();
+	expect_contains(run("cat in | unspool-mux --rotate 1s -o p.folded").err,
+			"whole in the file where they end");
+	cr_expect_str_empty(run("cat in | unspool-mux -q --rotate 9s -o p.folded").err);
+	cr_expect_str_empty(run("unspool-mux -q -i in --rotate 1s -o p.folded").err);
+}
+
 // Opening the FIFO waits for mux, which by then handles signals. It never gets the profile's last frame.
 Test(rotation, a_run_that_is_interrupted_while_it_looks_for_long_waits_fails)
 {
