@@ -64,10 +64,25 @@ bool outputs_open(struct outputs *outputs, const struct output_options *options,
 	return outputs_reopen(outputs, clock_ns(CLOCK_REALTIME), err);
 }
 
+static void close_writer(struct output *output, const struct ending *ending)
+{
+	output->format->close(output->writer, ending);
+	output->writer = NULL;
+}
+
+// For an output that is no longer wanted. With an error set, nothing more reaches its file.
+static void abandon(struct output *output)
+{
+	output->file.write_errno = ECANCELED;
+	if (output->writer)
+		close_writer(output, &(struct ending){ UNSPOOL__END__OUTCOME__COMPLETE });
+	output_file_deinit(&output->file);
+}
+
 void outputs_deinit(struct outputs *outputs)
 {
 	ARRAY_EACH (output, &outputs->list) {
-		output_file_deinit(&output->file);
+		abandon(output);
 		series_deinit(&output->series);
 	}
 	ARRAY_DEINIT(&outputs->list);
@@ -91,12 +106,6 @@ void outputs_write(struct outputs *outputs, const struct item *item)
 			output->format->write(output->writer, item);
 }
 
-static void close_writer(struct output *output, const struct ending *ending)
-{
-	output->format->close(output->writer, ending);
-	output->writer = NULL;
-}
-
 bool outputs_flush(struct outputs *outputs, struct error *err)
 {
 	ARRAY_EACH (output, &outputs->list) {
@@ -107,8 +116,7 @@ bool outputs_flush(struct outputs *outputs, struct error *err)
 			*err = cause;
 			return false;
 		}
-		close_writer(output, &(struct ending){ UNSPOOL__END__OUTCOME__COMPLETE });
-		output_file_deinit(&output->file);
+		abandon(output);
 		outputs->has_lost_a_reader = true;
 	}
 	return true;
