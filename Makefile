@@ -25,7 +25,7 @@ endif
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	$(if $(shell $(CC) --version 2>/dev/null | grep clang),,-Wno-format-truncation) -Wno-missing-field-initializers $(if $(WERROR)$(CI),-Werror)
-SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DUNSPOOL_VERSION='"$(VERSION)"' -DUNSPOOL_HAS_BPF=$(BPF) -I. -isystem $(BUILD)/generated
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 

@@ -33,9 +33,7 @@ static double peak_mb(const char *input, const char *format)
 
 Test(cap, binds_the_formats_that_hold_stacks_and_leaves_room_for_those_that_stream)
 {
-#ifdef __SANITIZE_ADDRESS__
-	skip_test("the sanitizer's own memory counts against the cap");
-#endif
+	require_own_allocator();
 	static const char *const formats[][2] = {
 		{ "folded", "memory_cap\n" }, { "pprof", "memory_cap\n" }, { "html", "memory_cap\n" },
 		{ "perfetto", "complete\n" }, { "perf", "complete\n" },

@@ -22,6 +22,7 @@ Test(last, the_file_holds_only_the_latest_time_and_stands_alone)
 
 Test(last, keeps_less_time_and_says_so_when_memory_is_short)
 {
+	require_own_allocator();
 	struct stacks *stacks = stacks_create();
 	stacks_add(stacks, (struct stack_sample){ FRAMES("early"), .tid = 1, .repeat = 100000 });
 	stacks_add(stacks, (struct stack_sample){ FRAMES("late"), .tid = 1, .repeat = 1000 });

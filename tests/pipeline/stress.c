@@ -177,7 +177,7 @@ Test(stress, stopped_workers_do_not_delay_the_end_after_the_driver_is_killed)
 Test(stress, a_killed_stage_ends_a_conversion_whose_input_has_not_begun)
 {
 	run_ok(SCRIPT "mkfifo feed; unspool convert -i feed -o p.txt 2> log & run=$!; exec 3> feed; "
-		      "kill -KILL $(stage $run symbolize); status_of $run");
+		      "await stage $run symbolize; kill -KILL $(stage $run symbolize); status_of $run");
 	expect_text(scratch_read("status", NULL), "1\n");
 	expect_contains(scratch_read("log", NULL), "unspool-symbolize died");
 }

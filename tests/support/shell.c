@@ -208,6 +208,13 @@ void require_shared(void)
 		skip_test("there is no ../shared");
 }
 
+void require_own_allocator(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+	skip_test("the sanitizer's own memory counts against the cap");
+#endif
+}
+
 size_t count_lines(const char *text)
 {
 	size_t count = 0;

@@ -40,6 +40,7 @@ void require_perf_events(void);    // Sampling our own processes.
 void require_root_profiling(void); // Root, with system-wide events and kernel frames.
 void require_command(const char *name);
 void require_shared(void);
+void require_own_allocator(void); // No sanitizer, for tests under a tight memory cap.
 
 size_t count_lines(const char *text);
 

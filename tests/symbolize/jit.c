@@ -34,6 +34,7 @@ Test(perf_map, names_code_and_skips_lines_that_make_no_sense)
 
 Test(perf_map, one_that_does_not_fit_under_the_cap_costs_only_its_later_names)
 {
+	require_own_allocator();
 	SCOPED_SYNTH struct synth s = jit_stream();
 	run_ok("seq -f '7f000%%06.0f0 10 name' 0 119999 | sed '1s/name/first/; $s/name/last/' >" MAP);
 	synth_mmap(&s, PID, "//anon", CODE + 0x1100000);

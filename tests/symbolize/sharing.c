@@ -28,6 +28,7 @@ Test(sharing, many_symbolizers_hold_one_copy_and_give_the_names_that_one_does, .
 	cr_expect_geq(together, 60e6 / 1024, "shared memory must be counted");
 	cr_expect_lt(together, alone + 60e6 / 1024);
 
+	require_own_allocator();
 	// Memory is polled, so some of the answers may still come in time, but the run must not end at the
 	// cap.
 	convert(8, "--max-memory 50M");
