@@ -1,5 +1,6 @@
 // Go programs, from their pclntab. OTHER_GOROOTS may list more toolchains than the one on PATH.
 #include "common/base/text.h"
+#include "tests/support/bpf.h"
 #include "tests/support/chains.h"
 #include "tests/support/naming.h"
 
@@ -19,17 +20,44 @@ static void build(struct go_build go, const char *linker_options, const char *na
 	       go.root, go.uses_cgo, go.options, linker_options, name, go.uses_cgo ? "cgo.go" : "");
 }
 
+static const char *record_app(const char *stack_copy)
+{
+	require_perf_events();
+	const char *folded =
+		run_ok("unspool record -q -e cpu-clock:u --stack-copy %s -o - -- ./app", stack_copy);
+	cr_expect_leq(folded_count(folded, "\\[incomplete:"), 0.01 * folded_count(folded, "") + 1, "%s",
+		      folded);
+	return folded;
+}
+
+// Only BPF can copy the goroutine's stack as well as the system stack.
+static void expect_callers_beyond_the_system_stack(struct go_build go)
+{
+#ifdef __x86_64__
+	const char *folded = record_app("bpf");
+	cr_expect_gt(folded_count(folded, "^app;" TO_PARTS "main.asksTheTime;time.Now;.*time.now;.*vdso"), 0,
+		     "%s", go.root);
+	cr_expect_gt(folded_count(folded, "^app;runtime.goexit;.*;runtime.systemstack;"), 0, "%s", go.root);
+	double in_c =
+		folded_count(folded, "^app;" TO_PARTS
+				     "main.callsC;main._Cfunc_enter_c;runtime.cgocall;runtime.asmcgocall;");
+	cr_expect(!go.uses_cgo ||
+			  (in_c > 0 && folded_count(folded, "^app;runtime.asmcgocall;") <= 0.1 * in_c),
+		  "%s: %s", go.root, folded);
+#else
+	(void)go;
+#endif
+}
+
 static void expect_whole_stacks(struct go_build go, const char *linker_options)
 {
 	build(go, linker_options, "app");
-	const char *folded = record_folded("./app");
-	double all = folded_count(folded, "");
-	cr_expect_leq(folded_count(folded, "\\[incomplete:"), 0.01 * all + 1, "%s: %s", go.root, folded);
+	const char *folded = record_app("dump --call-graph dwarf,65528");
 	const char *callback =
 		"main.callsC;.*runtime.cgocall;runtime.systemstack_switch;runtime.cgocallback;.*main.calledBack;";
 	expect_chain(folded, "main.inlined",
 		     text_of(TO_PARTS "(%s)?main.computes;main.generic\\[[^;]*;", callback));
-	cr_expect_gt(folded_count(folded, "^app;" TO_PARTS "main.asksTheTime;time.Now"), 0);
+	cr_expect_gt(folded_count(folded, "^app;" TO_PARTS "main.asksTheTime;time\\."), 0);
 	cr_expect_gt(folded_count(folded, "^app;runtime.mcall;.*runtime.schedule"), 0);
 	cr_expect_gt(folded_count(folded, "^app;runtime.systemstack;"), 0);
 	cr_expect_gt(folded_count(folded, "^app;time.now;.*vdso"), 0);
@@ -39,6 +67,8 @@ static void expect_whole_stacks(struct go_build go, const char *linker_options)
 	} else {
 		cr_expect_eq(folded_count(folded, "app\\+0x"), 0);
 	}
+	if (machine_has_bpf())
+		expect_callers_beyond_the_system_stack(go);
 }
 
 // What we read from the stripped file, llvm-symbolizer reads from the DWARF of the other.

@@ -64,19 +64,42 @@ bool step_over_generated_code(struct walk *walk, struct module_address where, st
 	       (step_over_python_trampoline(walk, where, frame) || guess_jit_caller(walk, where, frame, end));
 }
 
+// Steps as if the stack pointer were this one, but only to a direct call of the frame's function.
+static bool step_from(struct walk *walk, uint64_t sp, struct rule rule, struct module_address where,
+		      struct register_state *frame)
+{
+	struct register_state moved = *frame;
+	moved.registers[walk->dump.arch->sp] = sp;
+	if (!step_if_linked(walk, rule, where, LINK_DIRECT, &moved))
+		return false;
+	*frame = moved;
+	return true;
+}
+
+// BPF copies a goroutine's stack from where the goroutine left it.
+static bool step_to_goroutine(struct walk *walk, struct rule rule, struct module_address where,
+			      struct register_state *frame)
+{
+	const struct dump *dump = &walk->dump;
+	for (const struct stack_range *range = dump->others; range < dump->others + dump->other_count;
+	     range++)
+		if ((range == dump->others || range->address != range[-1].address + range[-1].size) &&
+		    step_from(walk, range->address, rule, where, frame))
+			return true;
+	return false;
+}
+
 // The function may not have switched yet, or have found itself on the system stack already. In the second
-// case it may have aligned the stack pointer, and only its frame pointer, close by, still leads to its
-// caller.
+// case it may have aligned the stack pointer, and only its frame pointer still leads to its caller. So it is
+// too in those that call the vDSO, on whichever stack the caller is.
 bool step_over_stack_switch(struct walk *walk, struct rule rule, struct module_address where,
 			    struct register_state *frame)
 {
-	enum { LARGEST_ALIGNED_FRAME = 256 };
 	const struct architecture *arch = walk->dump.arch;
-	rule.kind = RULE_FROM_SP;
-	if (step_if_linked(walk, rule, where, LINK_DIRECT, frame))
-		return true;
 	const struct rule by_fp = { RULE_FROM_FP, .cfa_offset = 16, .return_offset = -8, .fp_offset = -16 };
-	return arch == &architecture_x86_64 &&
-	       frame->registers[arch->fp] - frame->registers[arch->sp] < LARGEST_ALIGNED_FRAME &&
-	       step_if_linked(walk, by_fp, where, LINK_DIRECT, frame);
+	rule.kind = RULE_FROM_SP;
+	return step_if_linked(walk, rule, where, LINK_DIRECT, frame) ||
+	       (arch == &architecture_x86_64 &&
+		step_from(walk, frame->registers[arch->fp], by_fp, where, frame)) ||
+	       step_to_goroutine(walk, rule, where, frame);
 }

@@ -8,6 +8,6 @@
 bool step_over_generated_code(struct walk *walk, struct module_address where, struct register_state *frame,
 			      enum stack_end *end);
 
-// For a RULE_STACK_SWITCH. Fails if the frame's caller is not on this stack.
+// For a RULE_STACK_SWITCH. Fails if the frame's caller is on no stack that was copied.
 bool step_over_stack_switch(struct walk *walk, struct rule rule, struct module_address where,
 			    struct register_state *frame);

@@ -30,18 +30,37 @@ static long copy_page(__u32 index, const struct stack_copy_loop *loop)
 	return loop->skips_holes && !loop->writer->is_full ? GO_ON : STOP;
 }
 
-// Go keeps the running goroutine in a register, and its first two words are the bounds of its stack, whose
-// size is a power of two. Returns 0 if the register holds anything else.
+// The start of `g` in Go's runtime, which is the same in every release since 1.18.
+struct goroutine {
+	__u64 low, high; // The bounds of its stack.
+	__u64 guard, unused[3];
+	__u64 thread;   // The `m` that runs it.
+	__u64 saved_sp; // Where it left its stack.
+};
+
+// Most of what is not an address is told apart without the cost of a fault.
+static __always_inline bool read_go_record(void *out, __u32 size, __u64 address)
+{
+	enum { LEAST_ADDRESS = 1 << 22 };
+	return address >= LEAST_ADDRESS && address % 8 == 0 && read_user(out, size, address);
+}
+
+static __always_inline bool is_goroutine_stack(__u64 low, __u64 high)
+{
+	enum { LEAST_BYTES = 2048, MOST_BYTES = 1 << 30 };
+	__u64 size = high - low;
+	return size >= LEAST_BYTES && size <= MOST_BYTES && !(size & (size - 1)) && low % LEAST_BYTES == 0;
+}
+
+// Go keeps the running goroutine in a register. Returns 0 if the register holds anything else.
 static __always_inline __u64 goroutine_end(__u64 goroutine, __u64 sp)
 {
-	enum { LEAST_BYTES = 2048, MOST_BYTES = 1 << 30, LEAST_ADDRESS = 1 << 22 };
 	__u64 bounds[2];
-	if (goroutine < LEAST_ADDRESS || goroutine % 8 || !read_user(bounds, sizeof(bounds), goroutine))
-		return 0;
-	__u64 size = bounds[1] - bounds[0];
-	bool is_stack = size >= LEAST_BYTES && size <= MOST_BYTES && !(size & (size - 1)) &&
-			bounds[0] % LEAST_BYTES == 0;
-	return is_stack && sp - bounds[0] <= size ? bounds[1] : 0;
+	return read_go_record(bounds, sizeof(bounds), goroutine) &&
+			       is_goroutine_stack(bounds[0], bounds[1]) &&
+			       sp - bounds[0] <= bounds[1] - bounds[0]
+		       ? bounds[1]
+		       : 0;
 }
 
 // Returns 0 for a stack that is no thread's or goroutine's own, such as a fiber's.
@@ -71,6 +90,33 @@ static __always_inline void copy_until(struct copy_writer *writer, __u64 sp, __u
 	// kernel reads.
 	__u64 pages = (loop.end - (sp & -(__u64)PAGE_BYTES) + PAGE_BYTES - 1) / PAGE_BYTES;
 	bpf_loop(at_most(pages, MOST_PAGES), copy_page, &loop, 0);
+}
+
+// Go runs C, the vDSO and parts of its runtime on the thread's system stack, while the callers stay on the
+// stack of the thread's current goroutine. C may have reused Go's register, but x86-64 also keeps its value
+// just below the thread pointer.
+static __always_inline void copy_waiting_goroutine(struct copy_writer *writer,
+						   const struct stack_clues *clues)
+{
+	// Go 1.25 moved `curg` in `m` down by a word. A guard just below 2^64 asks the goroutine to yield.
+	enum { CURRENT_AT = 184, MOST_GUARD_BYTES = 64 * 1024 };
+	struct goroutine g;
+	__u64 running = is_x86() && clues->thread_pointer ? user_word(clues->thread_pointer - 8) : 0,
+	      current[2];
+	if (!read_go_record(&g, sizeof(g), running) || g.low >= g.high ||
+	    (g.guard - g.low > MOST_GUARD_BYTES && -g.guard > MOST_GUARD_BYTES))
+		return;
+	const __u64 thread = g.thread;
+	if (!thread || !read_go_record(current, sizeof(current), thread + CURRENT_AT))
+		return;
+	__u64 waiting = current[1] ?: current[0];
+	if (!read_go_record(&g, sizeof(g), waiting) || g.thread != thread ||
+	    !is_goroutine_stack(g.low, g.high) || clues->sp - g.low <= g.high - g.low)
+		return;
+	// To call the vDSO, a goroutine changes stacks without saving anything here.
+	__u64 from = waiting == running ? g.low : g.saved_sp;
+	if (from - g.low < g.high - g.low)
+		copy_until(writer, from, g.high, clues->most_bytes);
 }
 
 struct signal_search {
@@ -120,5 +166,7 @@ SUBPROGRAM int copy_stack(struct copy_writer *writer, struct stack_clues *clues)
 	}
 	__u64 end = end_of_stack(clues);
 	copy_until(writer, clues->sp, end, end ? clues->most_bytes : clues->most_fiber_bytes);
+	if (!writer->is_full)
+		copy_waiting_goroutine(writer, clues);
 	return 0;
 }
