@@ -34,7 +34,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -ffunction-sections -fdata
 LIBRARIES := $(if $(filter 0,$(BPF)),,-lbpf) -ldw -lelf -ldebuginfod -lseccomp -lunwind-generic -liberty -ltraceevent -lpcre2-8 -lprotobuf-c -lzstd -llzma -ldeflate -lz -lm -ldl -pthread
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
-LEFT_OUT := %.bpf.c capture/bpf/program$(if $(filter 0,$(BPF)),,_absent).c
+LEFT_OUT := %.bpf.c $(addprefix capture/bpf/,$(if $(filter 0,$(BPF)),program.c kernel_types.c,program_absent.c))
 sources = $(filter-out $(LEFT_OUT),$(sort $(shell find $(1) -name '*.c' ! -name main.c)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 program = $(BUILD)/bin/$(if $(filter driver,$(1)),unspool,unspool-$(1))

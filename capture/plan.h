@@ -30,6 +30,7 @@ struct member {
 	uint64_t period, frequency;   // At most one is set. A leader with neither gets the default rate.
 	struct call_graph call_graph; // What is set here overrides the source's choice.
 	bool is_on_core;              // Once it is resolved: it is counted by the CPU's own PMU.
+	bool is_probe;                // Once it is resolved: its tracepoint is that of a kprobe or a uprobe.
 	bool is_denied_kernel; // Once it is resolved: it would count in the kernel too, if this user might.
 	bool is_most_precise;  // As precise as the PMU can be.
 	bool reads_counts;     // Its samples carry its count, as a group's always do.

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "capture/bpf/kernel_types.h"
 #include "common/base/array.h"
 #include "common/base/log.h"
 #include "common/system/bpf_access.h"
@@ -54,7 +55,7 @@ static void set_shape(struct copy_program *program)
 	bpf_program__set_autoload(entry_named(program, "unspool_asleep"), shape->lists_sleepers);
 	bpf_program__set_autoload(entry_named(program, "unspool_sample"), shape->has_other_events);
 	bpf_program__set_autoload(entry_named(program, "unspool_trace"), shape->has_tracepoints);
-	bpf_program__set_autoload(entry_named(program, "unspool_probe"), shape->has_tracepoints);
+	bpf_program__set_autoload(entry_named(program, "unspool_probe"), shape->has_probes);
 }
 
 static void *map_memory(const struct copy_program *program, const char *name, size_t size, int protection)
@@ -81,7 +82,12 @@ static int ignore_ring(void *context, void *data, size_t size)
 
 static bool load(struct copy_program *program)
 {
-	if (!(program->object = bpf_object__open_mem(object_bytes, sizeof(object_bytes), NULL)))
+	SCOPED_FD int types = memfd_create("kernel-types", MFD_CLOEXEC);
+	SCOPED_FREE char *types_path = xasprintf("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
+	if (types < 0 ||
+	    !(program->object = bpf_object__open_mem(object_bytes, sizeof(object_bytes), &options)) ||
+	    !kernel_types_write(bpf_object__btf(program->object), types))
 		return false;
 	set_shape(program);
 	return bpf_object__load(program->object) == 0 &&
@@ -159,7 +165,8 @@ bool program_attach_to_event(struct copy_program *program, int event_fd)
 
 // The program stays on a tracepoint as long as the event through which it was attached. That is an event of
 // its own, since the exit of any child that had inherited it would detach the program.
-bool program_attach_to_tracepoint(struct copy_program *program, uint64_t id, uint32_t first_ring)
+bool program_attach_to_tracepoint(struct copy_program *program, uint64_t id, bool is_probe,
+				  uint32_t first_ring)
 {
 	const struct perf_event_attr attr = {
 		.type = PERF_TYPE_TRACEPOINT, .size = PERF_ATTR_SIZE_VER5, .config = id, .disabled = true
@@ -168,11 +175,8 @@ bool program_attach_to_tracepoint(struct copy_program *program, uint64_t id, uin
 	if (holder < 0)
 		return false;
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = first_ring);
-	int link = bpf_link_create(bpf_program__fd(entry_named(program, "unspool_trace")), holder,
-				   BPF_PERF_EVENT, &options);
-	if (link == -EINVAL)
-		link = bpf_link_create(bpf_program__fd(entry_named(program, "unspool_probe")), holder,
-				       BPF_PERF_EVENT, &options);
+	const struct bpf_program *entry = entry_named(program, is_probe ? "unspool_probe" : "unspool_trace");
+	int link = bpf_link_create(bpf_program__fd(entry), holder, BPF_PERF_EVENT, &options);
 	if (link >= 0)
 		ARRAY_PUSH(&program->links, link);
 	return link >= 0;

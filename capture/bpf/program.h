@@ -14,7 +14,8 @@ struct system_finding;
 
 struct program_shape {
 	uint32_t ring_count, block_count;
-	bool has_tracepoints;
+	bool has_tracepoints; // Other than those of probes.
+	bool has_probes;
 	bool has_other_events;
 	bool lists_sleepers;
 };
@@ -36,7 +37,8 @@ bool program_connect(struct copy_program *program, uint32_t ring_index, int samp
 bool program_attach_to_event(struct copy_program *program, int event_fd);
 
 // A hit on CPU n goes to the ring `first_ring` + n. A tracepoint can be attached only once.
-bool program_attach_to_tracepoint(struct copy_program *program, uint64_t id, uint32_t first_ring);
+bool program_attach_to_tracepoint(struct copy_program *program, uint64_t id, bool is_probe,
+				  uint32_t first_ring);
 
 // Stores a value in the named map under the key of a process. Any thread may call it.
 bool program_describe_process(struct copy_program *program, const char *map, const struct image_key *key,

@@ -38,7 +38,8 @@ bool program_attach_to_event(struct copy_program *program, int event_fd)
 	abort();
 }
 
-bool program_attach_to_tracepoint(struct copy_program *program, uint64_t id, uint32_t first_ring)
+bool program_attach_to_tracepoint(struct copy_program *program, uint64_t id, bool is_probe,
+				  uint32_t first_ring)
 {
 	abort();
 }

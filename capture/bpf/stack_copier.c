@@ -55,10 +55,13 @@ static struct program_shape shape_for(const source_list *sources, const struct t
 		if (!(*source)->bpf.most_bytes)
 			continue;
 		shape.lists_sleepers |= (*source)->role == ROLE_OFF_CPU && target_may_be_asleep(target);
-		ARRAY_EACH (member, &(*source)->members)
-			if (wants_stacks(*source, member))
-				*(member->tracepoint ? &shape.has_tracepoints : &shape.has_other_events) =
-					true;
+		ARRAY_EACH (member, &(*source)->members) {
+			if (!wants_stacks(*source, member))
+				continue;
+			shape.has_probes |= member->is_probe;
+			shape.has_tracepoints |= member->tracepoint && !member->is_probe;
+			shape.has_other_events |= !member->tracepoint;
+		}
 	}
 	return shape;
 }
@@ -85,7 +88,7 @@ static const struct member *attach_to_tracepoints(struct stack_copier *copier,
 {
 	ARRAY_EACH (member, &source->members)
 		if (source->bpf.most_bytes && member->tracepoint && wants_stacks(source, member) &&
-		    !program_attach_to_tracepoint(copier->program, member->attr.config,
+		    !program_attach_to_tracepoint(copier->program, member->attr.config, member->is_probe,
 						  source->bpf.first_ring))
 			return member;
 	return NULL;

@@ -35,6 +35,9 @@ bool tracepoints_match(struct event_catalog *catalog, const char *pattern, owned
 		       struct error *err);
 bool tracepoint_id(struct event_catalog *catalog, const char *name, uint64_t *id, struct error *err);
 
+// Whether a tracepoint whose id has been looked up is that of a kprobe or a uprobe, whoever defined it.
+bool tracepoint_is_probe(const struct event_catalog *catalog, const char *name);
+
 // Appends the tracing data that describes these tracepoints, whose ids have been looked up.
 bool tracepoints_describe(const struct event_catalog *catalog, const owned_text_list *names,
 			  struct buffer *out, struct error *err);

@@ -86,6 +86,15 @@ bool tracepoint_id(struct event_catalog *catalog, const char *name, uint64_t *id
 	return (text && parse_count(text, id)) || fail_unknown_tracepoint(catalog, name, err);
 }
 
+// The kernel gives each probe a field for its address: __probe_ip, or on return __probe_func.
+bool tracepoint_is_probe(const struct event_catalog *catalog, const char *name)
+{
+	SCOPED_FREE char *path = tracepoint_path(name, "format");
+	SCOPED_BUFFER struct buffer format = { 0 };
+	return folder_read(catalog->tracepoint_folder, path, MIB, &format) &&
+	       strstr(buffer_text(&format), " __probe_");
+}
+
 bool tracepoints_describe(const struct event_catalog *catalog, const owned_text_list *names,
 			  struct buffer *out, struct error *err)
 {

@@ -63,6 +63,7 @@ static bool look_up(const struct data_source *source, struct member *member, str
 	if (member->tracepoint && !tracepoint_id(catalog, member->tracepoint, &id, err))
 		return false;
 	member->attr.config = id;
+	member->is_probe = member->tracepoint && tracepoint_is_probe(catalog, member->tracepoint);
 	return member->tracepoint || member->attr.type != PERF_TYPE_TRACEPOINT ||
 	       fail_misuse(err, "a tracepoint must be given by its name, not by its number");
 }
