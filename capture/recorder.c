@@ -12,8 +12,10 @@
 #include "common/ipc/run_stats.h"
 
 #define PASS_EVERY_NS (100 * NS_PER_MS)
+// Waking with cold caches is most of what a slow recording costs, so one that has lasted makes fewer passes.
+#define SETTLED_AFTER_NS (10 * NS_PER_SECOND)
+#define SETTLED_PASS_EVERY_NS (340 * NS_PER_MS)
 #define TICK_EVERY_NS NS_PER_SECOND
-#define CHECK_CPUS_EVERY_NS (100 * NS_PER_MS)
 #define CHECK_TARGET_EVERY_NS (50 * NS_PER_MS)
 // After the first record of the sideband: long enough for an exec to finish and its mappings to come in one
 // batch, and short enough to find a brief process still there.
@@ -30,8 +32,9 @@ struct recorder {
 	struct drain drain;
 	struct coverage coverage;
 	number_list recorded_cpus;
-	ARRAY(struct pollfd) polled; // The sideband's rings come last.
-	uint64_t pass_period;
+	ARRAY(struct pollfd) polled;  // The sideband's rings come last.
+	uint64_t longest_pass_period; // As the sources allow.
+	uint64_t settled_time;
 	uint64_t start_time; // 0 before the recording, and NEVER once sampling has started.
 	uint64_t end_time, tick_time, target_check_time, cpu_check_time;
 	uint64_t *poll_times; // By sampler.
@@ -46,15 +49,17 @@ static void prepare_polling(struct recorder *recorder)
 	ARRAY_PUSH(&recorder->polled, { .fd = writer_fd(recorder->drain.writer) });
 	ARRAY_PUSH(&recorder->polled, { .fd = recorder->control->fd, .events = POLLIN });
 	ARRAY_PUSH(&recorder->polled, { .fd = stack_copier_fd(recorder->session->copier), .events = POLLIN });
-	recorder->pass_period = PASS_EVERY_NS;
+	recorder->longest_pass_period = NEVER;
 	ARRAY_EACH (sampler, &recorder->session->samplers) {
 		for (size_t i = 0; i < sampler_ring_count(*sampler); i++) {
 			const struct ring *ring = &(*sampler)->rings[i];
 			ARRAY_PUSH(&recorder->polled,
 				   { .fd = ring_is_open(ring) ? ring->fd : -1, .events = POLLIN });
 		}
-		recorder->pass_period =
-			MIN(recorder->pass_period, (*sampler)->source->drain_period_ns ?: NEVER);
+		// A waker outside the target gets its name only if it is still there at the next pass.
+		const struct data_source *source = (*sampler)->source;
+		uint64_t period = source->role == ROLE_WAKING ? PASS_EVERY_NS : source->drain_period_ns ?: NEVER;
+		recorder->longest_pass_period = MIN(recorder->longest_pass_period, period);
 	}
 }
 
@@ -64,6 +69,7 @@ static void set_times(struct recorder *recorder, const struct plan *plan, uint64
 	recorder->start_time = delay_ns ? start : NEVER;
 	recorder->end_time = plan->duration_ns ? start + plan->duration_ns : NEVER;
 	recorder->tick_time = now + TICK_EVERY_NS;
+	recorder->settled_time = now + SETTLED_AFTER_NS;
 	for (size_t i = 0; i < recorder->session->samplers.count; i++) {
 		const struct data_source *source = recorder->session->samplers.items[i]->source;
 		recorder->poll_times[i] =
@@ -117,9 +123,14 @@ static void obey_control(struct recorder *recorder, uint64_t now)
 	control_acknowledge(recorder->control);
 }
 
+static uint64_t usual_pass_period(const struct recorder *recorder, uint64_t now)
+{
+	return now >= recorder->settled_time ? SETTLED_PASS_EVERY_NS : PASS_EVERY_NS;
+}
+
 static void check_cpus(struct recorder *recorder, uint64_t now)
 {
-	recorder->cpu_check_time = now + CHECK_CPUS_EVERY_NS;
+	recorder->cpu_check_time = now + usual_pass_period(recorder, now);
 	if (!hotplug_check(recorder->session, &recorder->recorded_cpus, now >= recorder->tick_time))
 		return;
 	recorder->drain.tracker.needs_rescan = true;
@@ -143,12 +154,24 @@ static void do_what_is_due(struct recorder *recorder, uint64_t now)
 	poll_counters(recorder, now);
 }
 
-static uint64_t next_deadline(const struct recorder *recorder, uint64_t last_pass_time)
+// Records are released only at the end of the round after their own. So a long round is followed by one that
+// is as short as can be, while the caches are still warm.
+static uint64_t next_pass_time(const struct recorder *recorder, uint64_t last_pass_time,
+			       uint64_t last_pause_ns)
 {
-	if (sleepers_have_work(&recorder->drain.sleepers, recorder->drain.writer))
+	const struct drain *drain = &recorder->drain;
+	if (sleepers_have_work(&drain->sleepers, drain->writer))
 		return last_pass_time;
-	bool is_behind = tracker_has_work(&recorder->drain.tracker);
-	uint64_t deadline = last_pass_time + (is_behind ? SIDEBAND_DELAY_NS : recorder->pass_period);
+	if (last_pause_ns > 2 * PASS_EVERY_NS)
+		return drain->round_end_time + LEAST_ROUND_NS;
+	if (tracker_has_work(&drain->tracker))
+		return last_pass_time + SIDEBAND_DELAY_NS;
+	return last_pass_time +
+	       MIN(recorder->longest_pass_period, usual_pass_period(recorder, last_pass_time));
+}
+
+static uint64_t next_deadline(const struct recorder *recorder, uint64_t deadline)
+{
 	deadline = MIN(MIN(deadline, recorder->tick_time), MIN(recorder->start_time, recorder->end_time));
 	for (size_t i = 0; i < recorder->session->samplers.count; i++)
 		deadline = MIN(deadline, recorder->poll_times[i]);
@@ -203,8 +226,9 @@ static enum recorder_state check_for_end(struct recorder *recorder, uint64_t now
 
 static enum recorder_state drain_until_end(struct recorder *recorder)
 {
-	for (uint64_t now = clock_ns(CLOCK_MONOTONIC);;) {
-		wait_for_work(recorder, next_deadline(recorder, now));
+	for (uint64_t now = clock_ns(CLOCK_MONOTONIC), before = now;;) {
+		wait_for_work(recorder, next_deadline(recorder, next_pass_time(recorder, now, now - before)));
+		before = now;
 		now = clock_ns(CLOCK_MONOTONIC);
 		enum recorder_state ending = check_for_end(recorder, now);
 		if (ending != STILL_RECORDING)

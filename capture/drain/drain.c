@@ -8,10 +8,6 @@
 #include "common/ipc/run_stats.h"
 #include "common/stream/warnings.h"
 
-// Readers sort by time, trusting that no record is more than one round (FINISHED_ROUND) late. The kernel
-// stamps a record a little before it publishes it, so rounds that were any shorter could break that promise.
-#define LEAST_ROUND_NS (2 * NS_PER_MS)
-
 enum { SNAPSHOT_TRIES = 8 };
 
 void drain_init(struct drain *drain, const struct session *session, const struct command *command,

@@ -5,6 +5,10 @@
 #include "capture/drain/counts.h"
 #include "capture/drain/sleepers.h"
 
+// Readers sort by time, trusting that no record is more than one round (FINISHED_ROUND) late. The kernel
+// stamps a record a little before it publishes it, so rounds that were any shorter could break that promise.
+#define LEAST_ROUND_NS (2 * NS_PER_MS)
+
 struct timed_record {
 	uint64_t time;
 	size_t offset; // In the batch.
