@@ -10,6 +10,7 @@ bench: bench-programs
 	@$(if $(BASELINE),$(WITH_PROGRAMS) scripts/bench/baseline.sh $(BASELINE))
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/completeness.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/stack_copy.sh)
+	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/python.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/symbolizers.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/large.sh)
 	@$(if $(BENCH),,$(WITH_PROGRAMS) scripts/bench/attach.sh)
