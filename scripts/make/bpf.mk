@@ -23,7 +23,7 @@ $(BUILD)/tidy/$(BPF_SOURCE).ok: LANGUAGE := $(BPF_LANGUAGE)
 # The stamp is made at once, since make would take a missing one for an intermediate file that it can skip.
 BPF_STAMP := $(BUILD)/generated/bpf-$(BPF)
 $(if $(wildcard $(BPF_STAMP)),,$(shell mkdir -p $(BUILD)/generated && rm -f $(BUILD)/generated/bpf-? && touch $(BPF_STAMP)))
-$(addprefix $(BUILD)/obj/,common/system/bpf_access.o capture/bpf/stack_copier.o tests/support/bpf.o): $(BPF_STAMP)
+$(addprefix $(BUILD)/obj/,common/system/bpf_access.o capture/bpf/stack_copier.o tests/support/bpf.o tests/bpf/kernel_types.o): $(BPF_STAMP)
 
 # This fixture reads CPython's own headers.
 $(BUILD)/tidy/tests/fixtures/python/offsets.c.ok: LANGUAGE += $(patsubst %,-isystem %,$(wildcard /usr/include/python3*))
