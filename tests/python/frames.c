@@ -4,8 +4,6 @@
 
 #define CALLS "-e syscalls:sys_enter_getppid"
 #define FIXTURE(name) SYSTEM_PYTHON " $SOURCE/tests/fixtures/python/" name
-#define EVAL "_PyEval_EvalFrameDefault;"
-#define NATIVE "([^;p][^;]*;|p[^y][^;]*;|py[^:][^;]*;)*"
 
 TestSuite(python, .init = require_python);
 
@@ -21,25 +19,39 @@ Test(python, our_offsets_are_those_of_its_headers)
 
 Test(python, a_callback_from_c_stands_in_its_true_place_in_every_form_of_the_stream)
 {
-	run_ok("unspool-capture " CALLS " -o raw -- " FIXTURE("known.py callback"));
-	const char *folded = run_ok("unspool convert -q raw -o p.data -o -");
-	cr_expect_eq(folded_count(folded,
-				  "^python3;_start;" NATIVE EVAL "py::<module>;py::callback;" NATIVE EVAL
-				  "py::key;py::mark;" NATIVE "[_A-Z]*getppid$"),
-		     1, "%s", folded);
-	expect_text(run_ok("unspool convert -q p.data -o -"), folded);
+	expect_python_callback_in_place(SYSTEM_PYTHON);
 }
 
-Test(python, timed_samples_have_the_known_chain)
+Test(python, timed_samples_have_the_known_chains_and_lines)
 {
-	const char *folded = run_ok("unspool record -q -e cpu-clock -F 2000 -o p.folded -- " FIXTURE(
-		"busy.py 40") " >out; cat p.folded");
-	double all = folded_count(folded, "py::weigh;");
-	cr_expect_gt(all, 0);
-	cr_expect_geq(folded_count(folded, "^python3;_start;" NATIVE
-					   "py::<module>;py::main;py::sort_words;" NATIVE EVAL "py::weigh;"),
-		      0.99 * all);
-	cr_expect_leq(folded_count(folded, "unreadable"), 0.01 * folded_count(folded, "."));
+	expect_timed_python_stacks(SYSTEM_PYTHON);
+}
+
+// The file is deleted too, so only what was read at the sample can give the names.
+Test(python, every_output_has_the_names_of_a_process_that_lived_50_ms)
+{
+	run_ok("printf 'import posix, time\\ndef brief():\\n  time.sleep(0.04)\\n  posix.getppid()\\nbrief()\\n' >brief.py\n"
+	       "unspool-capture " CALLS " -o raw -- " SYSTEM_PYTHON " -IS brief.py && rm brief.py &&\n"
+	       "unspool convert -q raw -o p.unspool -o p.pb.gz -o p.pftrace -o p.txt");
+	expect_text(python_stacks("p.unspool"), "py::<module>:5;py::brief:4\n");
+	expect_contains(run_ok("unspool report p.unspool --frames python --by line"), "brief.py:4");
+	expect_contains(run_ok("cat p.txt"), " py::brief");
+	expect_text(
+		run_ok("for file in p.pb.gz p.pftrace; do zcat -f $file | grep -aoE 'py::brief|/brief[.]py' | sort -u; done"),
+		"/brief.py\npy::brief\n/brief.py\npy::brief\n");
+	expect_text(run_ok("unspool convert -q p.unspool --frames python"),
+		    "python3;py::<module>;py::brief 1\n");
+	expect_lacks(run_ok("unspool convert -q p.unspool --frames native"), "py::");
+}
+
+Test(python, waits_for_a_socket_and_for_the_gil_show_under_the_lines_that_wait)
+{
+	run_ok("unspool record -q --off-cpu --event off-cpu -o all.unspool -- " FIXTURE(
+		"waits.py") " &&\n"
+			    "unspool convert -q all.unspool --focus 'sys_recv' -o socket.unspool &&\n"
+			    "unspool convert -q all.unspool --focus pthread_cond_timedwait -o gil.unspool");
+	expect_contains(python_stacks("socket.unspool"), ";py::listen:10\n");
+	expect_contains(python_stacks("gil.unspool"), ";py::take_turns:15\n");
 }
 
 #define START_SERVICE                                                                     \
@@ -110,7 +122,7 @@ Test(python, no_python_leaves_the_native_stacks_and_says_nothing)
 {
 	struct outcome outcome = run("unspool record -q --no-python " CALLS
 				     " -o p.folded -- " FIXTURE("known.py callback") " >out; cat p.folded");
-	expect_contains(outcome.out, EVAL);
+	expect_contains(outcome.out, ";_PyEval_EvalFrameDefault;");
 	expect_lacks(outcome.out, "py::");
 	expect_text(outcome.err, "");
 }

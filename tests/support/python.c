@@ -60,6 +60,42 @@ void expect_known_python_stacks(const char *python, const char *scenes)
 	expect_true_stacks(python);
 }
 
+void expect_python_callback_in_place(const char *python)
+{
+	run_ok("unspool-capture -e syscalls:sys_enter_getppid -o raw -- %s $SOURCE/tests/fixtures/python/known.py callback",
+	       python);
+	const char *folded = run_ok("unspool convert -q raw -o p.data -o -");
+	cr_expect_eq(folded_count(folded,
+				  "^python[^;]*;_start;" NATIVE EVAL "py::<module>;py::callback;" NATIVE EVAL
+				  "py::key;py::mark;" NATIVE "[_A-Z]*getppid$"),
+		     1, "%s: %s", python, folded);
+	expect_text(run_ok("unspool convert -q p.data -o -"), folded);
+}
+
+// A function that has only just been entered is at the line of its def.
+#define IN_COUNT "(;py::count:([6-9]|10))?"
+#define IN_WEIGH ";py::weigh:(13|14" IN_COUNT ")"
+#define IN_SORT "(;py::sort_words:(17|18(;py::sort_words.<locals>.<genexpr>:18|" IN_WEIGH ")?))?"
+#define IN_JOIN "(;py::join_words:(21|22(;py::join_words.<locals>.<listcomp>:22)?))?"
+#define BUSY_CHAINS "^py::<module>:33;py::main:(26|27" IN_COUNT "|28" IN_SORT "|29" IN_JOIN ")$"
+
+// The recording is timed by the program's CPU time, in ticks of 10 ms.
+void expect_timed_python_stacks(const char *python)
+{
+	run_ok("set -e; %s -IS $SOURCE/tests/fixtures/python/busy.py 100000 & pid=$!; trap 'kill $pid' EXIT\n"
+	       "echo 'ticks() { cut -d \" \" -f 14 /proc/'$pid'/stat; }; end=$(($(ticks) + $1))\n"
+	       "while (($(ticks) < end)); do sleep 0.05; done' >await_ticks; bash await_ticks 10\n"
+	       "unspool record -q -e cpu-clock -F 4000 -p $pid --stats stats -o p.unspool -- bash await_ticks 25",
+	       python);
+	const char *found = python_stacks("p.unspool");
+	scratch_write("found", found, strlen(found));
+	double all = run_number("jq .samples stats"),
+	       exact = run_number("grep -cE '" BUSY_CHAINS "' found || true");
+	cr_expect(all > 100 && exact >= 0.99 * all, "%s: %g of %g, but not:\n%.2000s", python, exact, all,
+		  run("grep -vE '" BUSY_CHAINS "' found | sort | uniq -c").out);
+	expect_contains(found, ";py::weigh:14;py::count:9\n");
+}
+
 // A thread that waits for the GIL wakes every 5 ms, so all are stuck once none has run for longer.
 void expect_hung_python_stacks(const char *python)
 {

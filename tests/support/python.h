@@ -2,6 +2,10 @@
 #pragma once
 
 // Debian's, which scripts/packages/test.txt installs.
+// Patterns for the frame that runs Python frames, and for any number of native frames.
+#define EVAL "_PyEval_EvalFrameDefault[^;]*;"
+#define NATIVE "([^;p][^;]*;|p[^y][^;]*;|py[^:][^;]*;)*"
+
 #define SYSTEM_PYTHON "/usr/bin/python3"
 
 // Skips the test unless BPF works and the system's Python is 3.11 or later.
@@ -12,6 +16,13 @@ const char *python_stacks(const char *file);
 
 // Records tests/fixtures/python/known.py, and expects exactly the stacks and lines that CPython itself gave.
 void expect_known_python_stacks(const char *python, const char *scenes);
+
+// Expects a function that C calls back to stand between the right native frames, also after saving.
+void expect_python_callback_in_place(const char *python);
+
+// Attaches to tests/fixtures/python/busy.py, and expects 99% of all samples to have one of its chains and
+// lines.
+void expect_timed_python_stacks(const char *python);
 
 // Expects our layout of its structs to be the one in its headers.
 void expect_layout_of_headers(const char *python);
