@@ -69,6 +69,18 @@ Test(bpf_stacks, a_short_stack_is_copied_to_its_end_and_no_further)
 	cr_expect_lt(run_number("stat -c %%s raw"), 100 * 5000);
 }
 
+// The kernel has one more frame, __traceiter, while anyone else records the tracepoint.
+Test(bpf_stacks, every_system_call_of_a_shell_has_the_stack_that_a_dump_gives)
+{
+	const char *record =
+		"unspool record -q -e raw_syscalls:sys_enter --call-graph dwarf,65528 -m 32M --hide traceiter -o -";
+	const char *shell =
+		"bash -c 'f() { read -r line </dev/null; echo /dev/nul* >/dev/null; }; f; eval f'";
+	const char *by_dump = run_ok("%s --stack-copy dump -- %s", record, shell);
+	cr_expect_gt(folded_count(by_dump, ";_start;.*;main;"), 20);
+	expect_text(run_ok("%s --stack-copy bpf -- %s", record, shell), by_dump);
+}
+
 Test(bpf_stacks, a_saved_raw_stream_unwinds_to_the_same_stacks_from_a_file_or_a_pipe)
 {
 	run_ok("unspool-capture " CALLS " -o raw -- ./twins 700 2");
