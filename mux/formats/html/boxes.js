@@ -1,6 +1,6 @@
 // The tree that the flame graph draws. A box joins the nodes that are the same function reached the same way,
 // inlined or not. Children are worked out when first asked for, so only what is wide enough to see is ever built.
-/* global keyOf */
+/* global keyOf, formatCount */
 /* exported Box */
 "use strict";
 
@@ -140,7 +140,7 @@ class Box {
 // Stands for neighbours that are too narrow to draw. Zooming into it shows them a row further down.
 class BoxGroup extends Box {
   constructor(parent, key, members) {
-    const name = `${members.length.toLocaleString("en-US")} smaller function${members.length > 1 ? "s" : ""}`;
+    const name = `${formatCount(members.length)} smaller function${members.length > 1 ? "s" : ""}`;
     super(parent.tree, parent, { id: 0, name, key, kind: "label", isCode: false });
     this.members = members;
     this.weight = members.reduce((sum, box) => sum + box.weight, 0);

@@ -1,7 +1,7 @@
 // What the parts of the page share in showing things: wording, colours, elements and canvases.
 // Names only ever reach the page as text nodes or canvas text.
-/* exported byId, element, baseName, formatDuration, formatShare, formatAmount, describeAmount, formatLine,
-   joinFacts, hasModifier, Palette, prepareCanvas */
+/* exported byId, element, baseName, formatDuration, formatShare, formatCount, formatAmount, describeAmount,
+   formatLine, joinFacts, hasModifier, Palette, prepareCanvas */
 "use strict";
 
 function byId(id) {
@@ -28,9 +28,14 @@ function formatShare(weight, sum) {
   return `${(sum ? 100 * weight / sum : 0).toFixed(1)}%`;
 }
 
+// toLocaleString would first load the browser's locale data, which holds up the opening of the page.
+function formatCount(count) {
+  return count.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
 // The unit is "samples", "events" or "ns".
 function formatAmount(weight, unit) {
-  return unit === "ns" ? formatDuration(weight) : weight.toLocaleString("en-US");
+  return unit === "ns" ? formatDuration(weight) : formatCount(weight);
 }
 
 function describeAmount(weight, unit) {

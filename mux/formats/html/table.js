@@ -1,6 +1,6 @@
 // A table that sorts by any column and shows its rows a page at a time. It is one stop for Tab, and the arrows
 // move among its headings and rows.
-/* global element, formatShare, hasModifier */
+/* global element, formatCount, formatShare, hasModifier */
 /* exported SortableTable */
 "use strict";
 
@@ -50,10 +50,11 @@ class SortableTable {
     const { value } = this.sortColumn, direction = this.isAscending ? 1 : -1;
     const compare = (a, b) => (a > b) - (a < b);
     this.rows.sort((a, b) => direction * compare(value(a), value(b)) || b.total - a.total || a.item.id - b.item.id);
+    if (this.body.rows.length) // Scrolling lays out the whole page at once, which it can do without as it opens.
+      this.table.parentElement.scrollTop = 0;
     this.head.replaceChildren(...this.columns.map(column => this.makeHeading(column)));
     this.body.replaceChildren();
     this.addRows();
-    this.table.parentElement.scrollTop = 0;
     const same = hadFocus && this.buttons.find(button => this.subjects.get(button) === subject);
     this.moveStop(same || this.body.querySelector("button") || this.head.querySelector("button"));
     if (hadFocus)
@@ -68,7 +69,7 @@ class SortableTable {
     }
     const left = this.rows.length - this.body.rows.length;
     this.more.hidden = !left;
-    this.more.textContent = `${left.toLocaleString("en-US")} more`;
+    this.more.textContent = `${formatCount(left)} more`;
     this.markChosen(this.chosen);
   }
 
