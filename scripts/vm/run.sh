@@ -65,17 +65,16 @@ fetch_and_run_guest() {
 # usage: for_each FUNCTION WORD...
 # Calls it for each word, as many at a time as there are CPUs, and fails if any call does.
 for_each() {
-	local function=$1 word job jobs=() status=0
+	local function=$1 word successes
 	shift
+	successes=$(mktemp)
 	for word; do
 		while (($(jobs -pr | wc -l) >= $(nproc))); do sleep 0.2; done
-		"$function" "$word" &
-		jobs+=($!)
+		# bash may forget the status of a job that ended long before it is waited for.
+		{ "$function" "$word"; echo >>"$successes"; } &
 	done
-	for job in "${jobs[@]}"; do
-		wait "$job" || status=1
-	done
-	return $status
+	wait
+	(($(wc -l <"$successes"; rm "$successes") == $#))
 }
 
 choose_checks

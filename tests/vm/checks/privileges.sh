@@ -4,8 +4,9 @@
 
 chain="${START}main;outer;middle;inner;spin$"
 
-unspool record -q -e cpu-clock -e syscalls:sys_enter_clock_nanosleep --off-cpu -o root.unspool -- \
+unspool record -q -e cpu-clock -e syscalls:sys_enter_clock_nanosleep --off-cpu -o root.unspool --stats stats -- \
 	sh -c 'truth work 0.05; truth sleep 0.2'
+jq -e '.warnings | all(.kind != "cpu_left_out")' stats
 unspool convert -q root.unspool --event cpu-clock -o root.folded
 expect_chain root.folded ';spin$' "$chain"
 unspool convert -q root.unspool --event syscalls:sys_enter_clock_nanosleep -o naps.folded
