@@ -45,6 +45,6 @@ function fitName(context, name, width) {
   if (short.length <= room)
     return short;
   if (own.length <= room)
-    return own.length + 2 < room ? ELLIPSIS + short.slice(2 - room) : own;
+    return own.length + 4 <= room ? ELLIPSIS + short.slice(2 - room) : own;
   return own.slice(0, Math.max(1, room - 2)) + ELLIPSIS;
 }

@@ -4,7 +4,7 @@
 /* exported SortableTable */
 "use strict";
 
-const PAGE_ROWS = 100;
+const PAGE_ROWS = 40;
 const NUMBER_CLASSES = ["share", "amount", "comparison"];
 
 class SortableTable {

@@ -261,7 +261,7 @@ const visits = {
     await after(["Escape"], "flame");
     await after(["Tab", "Up", "Right", "Right", "Enter"], "functions: Total");
     await user.press("End", "Enter");
-    equal(await user.focused(), `functions: ${(await user.texts("#functions td.name"))[100]}`);
+    equal(await user.focused(), `functions: ${(await user.texts("#functions td.name"))[40]}`);
     await user.focus("#strip");
     await after(["Right", "Tab"], "all-time");
     await after(["Enter"], "strip");
