@@ -3,9 +3,16 @@
 # guests: amd64-5.10 arm64-6.1
 
 # shellcheck disable=SC2016
-unspool record -q -e cpu-clock -c 2000000 -o all.folded -- bash -c 'for i in {1..8}; do truth work 0; done'
+unspool record -q -e cpu-clock -c 2000000 -o all.folded --stats stats -- bash -c 'for i in {1..8}; do truth work 0; done'
 expect_chain all.folded ';begin_new_exec;.*exit_mmap' '^[^;]+;(entry_SYSCALL|el0t_64_sync)'
 
 # While the kernel maps or copies the page at the stack pointer, nothing can read it; nor once an exit has freed it.
 grep -v ';handle_mm_fault\|;do_mem_abort\|exc_page_fault\|;do_exit' all.folded >outside_faults.folded
-expect_chain outside_faults.folded . '^[^;]+;[^[]' 100
+
+# perf's dump is also empty from when a function has made room in a new page until it first writes there.
+if [[ $(jq -r .stack_copy stats) == dump ]]; then
+	expect_chain outside_faults.folded . '^[^;]+;([^[]|.incomplete:dump_exhausted)'
+	expect_chain outside_faults.folded . '^[^;]+;[^[]' 97
+else
+	expect_chain outside_faults.folded . '^[^;]+;[^[]'
+fi
