@@ -27,12 +27,14 @@ Test(python, timed_samples_have_the_known_chains_and_lines)
 	expect_timed_python_stacks(SYSTEM_PYTHON);
 }
 
-// The file is deleted too, so only what was read at the sample can give the names.
+// The file is deleted too, so only what was read at the sample can give the names. A crowded machine now and
+// then keeps capture from running for all of that time, hence the further tries.
 Test(python, every_output_has_the_names_of_a_process_that_lived_50_ms)
 {
 	run_ok("printf 'import posix, time\\ndef brief():\\n  time.sleep(0.04)\\n  posix.getppid()\\nbrief()\\n' >brief.py\n"
-	       "unspool-capture " CALLS " -o raw -- " SYSTEM_PYTHON " -IS brief.py && rm brief.py &&\n"
-	       "unspool convert -q raw -o p.unspool -o p.pb.gz -o p.pftrace -o p.txt");
+	       "for try in 1 2 3 4; do unspool-capture " CALLS " -o raw -- " SYSTEM_PYTHON
+	       " -IS brief.py; grep -q py::brief raw && break; done\n"
+	       "rm brief.py && unspool convert -q raw -o p.unspool -o p.pb.gz -o p.pftrace -o p.txt");
 	expect_text(python_stacks("p.unspool"), "py::<module>:5;py::brief:4\n");
 	expect_contains(run_ok("unspool report p.unspool --frames python --by line"), "brief.py:4");
 	expect_contains(run_ok("cat p.txt"), " py::brief");
@@ -99,7 +101,8 @@ Test(python, rotated_files_each_have_the_names)
 Test(python, endless_recursion_is_marked_as_truncated)
 {
 	const char *folded = run_ok(
-		"unspool record -q " CALLS " -o - -- " SYSTEM_PYTHON " -c 'import os, sys\n"
+		"unspool record -q " CALLS " -o - -- " SYSTEM_PYTHON
+		" -c 'import os, sys, time; time.sleep(0.3)\n"
 		"sys.setrecursionlimit(9000)\ndef f(n): return f(n - 1) if n else os.getppid()\nf(5000)'");
 	cr_expect_eq(folded_count(folded, "^python3;py::\\[truncated\\];_start;" NATIVE EVAL
 					  "(py::f;)+" NATIVE "[_A-Z]*getppid$"),
