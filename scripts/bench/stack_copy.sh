@@ -52,11 +52,15 @@ part_rate() {
 	row 'Of those, lost or shed' "$(both missed %.0f)" none "$(median bpf-missed) == 0"
 }
 
-# Raises the rate of context switches by half at a time, until a way misses some or the workload can go no faster.
+# Raises the rate of context switches by a quarter at a time, until a way misses some or the workload can go no
+# faster. Tracing holds one pair of threads to about 50,000 a second, so there is a pair on each CPU.
 note_fastest_without_loss() {
 	local way=$1 wanted best=0 reached
-	for ((wanted = 10000; wanted < 2000000; wanted += wanted / 2)); do
-		reached=$(unspool record -q --stack-copy "$way" --off-cpu --stats stats -o p.unspool -- ./switches "$wanted")
+	for ((wanted = 20000; wanted < 20000000; wanted += wanted / 4)); do
+		# shellcheck disable=SC2016
+		reached=$(unspool record -q --stack-copy "$way" --off-cpu --stats stats -o p.unspool -- \
+			bash -c 'for cpu in $(seq 0 "$1"); do taskset -c "$cpu" ./switches "$2" & done; wait' - \
+			"$last_cpu" $((wanted / (last_cpu + 1))) | awk '{ sum += $1 } END { print sum }')
 		(($(jq "$missed" stats) == 0)) || break
 		best=$((reached > best ? reached : best))
 		((reached > wanted * 3 / 4)) || { echo "; with $way, the workload could go no faster" >>limited && break; }
