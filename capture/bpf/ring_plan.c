@@ -10,7 +10,7 @@
 #define AMPLE_TOTAL_BYTES (256 * MIB)
 #define OFFLINE_TOTAL_BYTES (16 * MIB)
 
-enum { LARGEST_STACKS_IN_A_RING = 16, RINGFULS_PER_SECOND = 20, WAKES_PER_RINGFUL = 16 };
+enum { LEAST_BURST = 4, MOST_BURST = 16, RINGFULS_PER_SECOND = 20, WAKES_PER_RINGFUL = 16 };
 
 static uint64_t round_up_to_blocks(uint64_t bytes)
 {
@@ -20,14 +20,14 @@ static uint64_t round_up_to_blocks(uint64_t bytes)
 	return size;
 }
 
-// A ring holds 50 ms of usual stacks, and a burst of the largest.
+// A ring holds 50 ms of usual stacks, and a burst of the largest, which at a low rate is shorter.
 static uint64_t ring_bytes_of(const struct data_source *source)
 {
 	if (source->ring_bytes)
 		return round_up_to_blocks(source->ring_bytes);
-	uint64_t usual = sizing_samples_per_second(source) * MIN(source->bpf.most_bytes, USUAL_STACK_BYTES);
-	uint64_t bytes =
-		MAX(usual / RINGFULS_PER_SECOND, (uint64_t)source->bpf.most_bytes * LARGEST_STACKS_IN_A_RING);
+	uint64_t samples = sizing_samples_per_second(source) / RINGFULS_PER_SECOND;
+	uint64_t bytes = MAX(samples * MIN(source->bpf.most_bytes, USUAL_STACK_BYTES),
+			     MIN(MAX(samples, LEAST_BURST), MOST_BURST) * source->bpf.most_bytes);
 	bytes = round_up_to_blocks(MIN(MAX(bytes, MIB), MOST_RING_BYTES));
 	uint64_t cpus = source_online_cpus(source),
 		 memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
