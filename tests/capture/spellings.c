@@ -41,16 +41,17 @@ Test(spellings, switch_events_adds_their_records)
 		      10);
 }
 
+// The shell must not fork while it waits for the answer: the kernel may give such a child the old state.
 Test(spellings, the_control_channel_switches_sampling_on_and_off)
 {
 	run_ok("mkfifo ctl ack");
 	const struct captured *c = capture(
 		ONLY_CALLS
-		"--filter 'comm == \"acts\"' -D -1 --control fifo:ctl,ack bash -c 'say() { echo $1 >ctl; head -c 5 ack; }; "
+		"--filter 'comm == \"acts\"' -D -1 --control fifo:ctl,ack bash -c 'say() { echo $1 >ctl; read -rd \"\" reply <ack; echo $reply; }; "
 		"./acts calls=1; say enable; ./acts calls=20; say disable; ./acts calls=300; say enable; ./acts calls=4; "
 		"echo stop >ctl; exec ./acts await=never'");
 	cr_expect_eq(c->samples.count, 24);
-	expect_text(c->outcome.out, "ack\n");
+	expect_text(c->outcome.out, "ack\nack\nack\n");
 }
 
 Test(spellings, a_stage_that_is_fed_folded_text_names_the_missing_option)
