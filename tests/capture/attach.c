@@ -1,4 +1,5 @@
 // Attaching to services: many threads, children, names and users.
+#include "common/system/perf_access.h"
 #include "tests/capture/captured.h"
 
 TestSuite(attach, .init = require_tracepoints);
@@ -58,8 +59,9 @@ Test(attach, an_ordinary_user_is_told_how_many_descriptors_it_takes)
 		attach, program, program);
 	cr_expect_eq(outcome.status, 0, "%s", outcome.err);
 	int cpus = (int)run_number("nproc --all");
+	int clocks = perf_can_sample_cycles(0) ? 128 : 0; // One for each thread, to time a PMU's counters.
 	expect_contains(outcome.err, text_of("attaching to 128 threads on %d CPUs takes %d descriptors", cpus,
-					     32 + 2 * 129 * cpus));
+					     32 + 2 * 129 * cpus + clocks));
 	expect_contains(outcome.err, "warning: code that the other 127 threads load");
 }
 
