@@ -58,10 +58,10 @@ static void read_losses(const struct sampler *sampler, uint64_t *totals)
 {
 	size_t count = sampler->source->members.count;
 	SCOPED_FREE struct reading *readings = xcalloc(count, sizeof(*readings));
-	SAMPLER_EACH_GROUP(leader, sampler)
-	if (sampler_read_group(sampler, leader, readings))
-		for (size_t i = 0; i < count; i++)
-			totals[leader->cpu_index] += readings[i].lost;
+	SAMPLER_EACH_GROUP (leader, sampler)
+		if (sampler_read_group(sampler, leader, readings))
+			for (size_t i = 0; i < count; i++)
+				totals[leader->cpu_index] += readings[i].lost;
 }
 
 static void add_unreported_losses(const struct session *session, const struct sampler *owner,

@@ -37,8 +37,8 @@ static void declare_sampler(struct sampler *sampler, uint32_t number, struct rec
 			event->attr.sample_type |= PERF_SAMPLE_READ;
 			event->attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
 		}
-		SAMPLER_EACH_GROUP(leader, sampler)
-		recording_add_id(recording, sampler->first_event + (uint32_t)i, leader[i].id);
+		SAMPLER_EACH_GROUP (leader, sampler)
+			recording_add_id(recording, sampler->first_event + (uint32_t)i, leader[i].id);
 	}
 }
 
