@@ -14,6 +14,7 @@ expect_share_running() {
 brief='taskset 1 truth work 0.1; taskset 2 sh -c "truth work 0.1; truth work 0.1; truth work 0.1; true"'
 expect_share_running 0.98 1.05 cycles:u "$brief"
 expect_share_running 0.98 1.05 cycles:u 'switches 1000000'
-expect 'warnings' "$(jq '.warnings | length' stats) == 0"
+# Whether it runs long enough for a sample depends on the emulator's pace.
+expect 'warnings' "$(jq '[.warnings[] | select(.kind != "no_samples")] | length' stats) == 0"
 # Fourteen events share seven counters.
 expect_share_running 0.45 0.55 "cycles:u$(printf ',cycles:u%.0s' {2..14})" "$brief"

@@ -6,6 +6,7 @@ chain="${START}main;outer;middle;inner;spin$"
 
 unspool record -q -e cpu-clock -e syscalls:sys_enter_clock_nanosleep --off-cpu -o root.unspool --stats stats -- \
 	sh -c 'truth work 0.05; truth sleep 0.2'
+jq -c '{ events, lost, warnings }' stats
 jq -e '.warnings | all(.kind != "cpu_left_out")' stats
 unspool convert -q root.unspool --event cpu-clock -o root.folded
 expect_chain root.folded ';spin$' "$chain"
