@@ -35,7 +35,7 @@ static inline void *array_grow(void *items, size_t *capacity, size_t wanted, siz
 // Lengthens the array with zeros, if it is shorter.
 #define ARRAY_COVER(array, wanted)                                                     \
 	do {                                                                           \
-		if ((array)->count < (wanted)) {                                       \
+		if (!(array)->items || (array)->count < (wanted)) {                    \
 			ARRAY_RESERVE(array, wanted);                                  \
 			memset((array)->items + (array)->count, 0,                     \
 			       ((wanted) - (array)->count) * sizeof(*(array)->items)); \

@@ -4,14 +4,14 @@
 
 static const struct format *const formats[] = {
 	&unspool_format,  &folded_format, &perf_format, &script_format,
-	&perfetto_format, &pprof_format,  &html_format,
+	&perfetto_format, &pprof_format,  &html_format, NULL,
 };
 
 static const struct format *format_named(const char *name, struct error *err)
 {
 	struct suggestion suggestion = { name };
 	SCOPED_BUFFER struct buffer names = { 0 };
-	for (size_t i = 0; i < COUNT_OF(formats); i++) {
+	for (size_t i = 0; formats[i]; i++) {
 		if (!strcmp(formats[i]->name, name))
 			return formats[i];
 		suggestion_offer(&suggestion, formats[i]->name);
@@ -26,7 +26,7 @@ static const struct format *format_named(const char *name, struct error *err)
 
 static const struct format *format_by_extension(const char *path)
 {
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
+	for (size_t i = 0; formats[i]; i++)
 		if (ends_with(path, formats[i]->extension))
 			return formats[i];
 	return NULL;
@@ -40,7 +40,7 @@ static bool is_nameless(const char *path)
 static bool fail_for_extension(const char *path, struct error *err)
 {
 	SCOPED_BUFFER struct buffer extensions = { 0 };
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
+	for (size_t i = 0; formats[i]; i++)
 		buffer_printf(&extensions, "%s%s", i ? ", " : "", formats[i]->extension);
 	return fail_misuse(err, "cannot tell a format from the name %s: give -f, or end it in one of %s",
 			   path, buffer_text(&extensions));
