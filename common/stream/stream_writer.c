@@ -9,7 +9,7 @@
 #include "common/perf/preamble.h"
 
 // What follows the unwind stage is small, and a short queue stays in the caches.
-#define QUEUE_BYTES_BETWEEN_HEADS (4 * MIB)
+#define QUEUE_BYTES_BETWEEN_HEADS (2 * MIB)
 
 bool stream_writer_open(struct stream_writer *writer, const struct endpoint *output, struct error *err)
 {
