@@ -7,6 +7,8 @@ baseline=$(realpath "$1")/unspool
 . "$(dirname "$0")/workloads.sh"
 
 declare -A programs=([now]=unspool [baseline]=$baseline)
+declare -A cold=([now]=--no-cache [baseline]=-q) # An older build may have no cache to turn off.
+! "$baseline" convert --help | grep -qe --no-cache || cold[baseline]=--no-cache
 
 # compare MEASURE SERIES FORMAT
 compare() {
@@ -21,7 +23,7 @@ convert() {
 	for _ in $(seq "${RUNS:-11}"); do
 		for build in now baseline; do
 			rm -f "$build.$2"
-			timed "$build-$series" "${programs[$build]}" convert -i "$1.data" -o "$build.$2" --stats stats
+			timed "$build-$series" "${programs[$build]}" convert -q "${cold[$build]}" -i "$1.data" -o "$build.$2" --stats stats
 			note_stat "$build-$series-cpu" '([.processes[].cpu_seconds] | add) * 1e6 / .samples'
 			note_peak_mb "$build-$series-memory"
 			note "$build-$series-size" "$(calculate %f "$(stat -c %s "$build.$2") / $(jq .samples stats)")"
@@ -50,8 +52,8 @@ for recording in compiler interpreter; do
 	compare 'Its bytes per sample' "$recording-unspool-size" %.1f
 done
 for _ in $(seq "${RUNS:-5}"); do
-	record_live now-live unspool record --stack-copy dump
-	record_live baseline-live "$baseline" record
+	record_live now-live unspool record --no-cache --stack-copy dump
+	record_live baseline-live "$baseline" record "${cold[baseline]}"
 done
 compare "Live CPU of all processes, compiler at 999 Hz with perf's dumps" live %.1f%%
 echo
