@@ -8,7 +8,9 @@
 #include "common/base/log.h"
 #include "common/base/units.h"
 
-enum { BEST_NICE = -20 };
+#define LONG_PASS_NS NS_PER_MS
+#define MAKE_WAY_FOR_NS (250 * NS_PER_MS)
+enum { BEST_NICE = -20, MAKING_WAY_NICE = -5 };
 
 // The first version of the kernel's struct sched_attr, which only some C libraries declare.
 struct sched_attributes {
@@ -19,19 +21,41 @@ struct sched_attributes {
 	uint64_t runtime, deadline, period;
 };
 
-void priority_raise(void)
+// Unlike a nice value, this also counts against other cgroups and sessions.
+static bool become_realtime(void)
+{
+	return sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }) == 0;
+}
+
+// Since Linux 6.12, a thread that asks for a short slice takes the CPU as soon as it wakes.
+static bool take_short_slices(int nice)
+{
+	struct sched_attributes scheduling = {
+		.size = sizeof(scheduling), .policy = SCHED_OTHER, .nice = nice, .runtime = 100 * NS_PER_US
+	};
+	return syscall(SYS_sched_setattr, 0, &scheduling, 0) == 0;
+}
+
+void priority_raise(struct priority *priority)
 {
 	if (sched_getscheduler(0) != SCHED_OTHER)
 		return; // The user has chosen a policy, as with chrt.
-	// Unlike a nice value, this also counts against other cgroups and sessions.
-	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }) == 0)
+	if ((priority->may_be_realtime = become_realtime()))
 		return;
 	if (setpriority(PRIO_PROCESS, 0, BEST_NICE) < 0)
 		log_detail("capture is not allowed to raise its priority");
-	// Since Linux 6.12, a thread that asks for a short slice takes the CPU as soon as it wakes.
-	struct sched_attributes scheduling = { .size = sizeof(scheduling),
-					       .policy = SCHED_OTHER,
-					       .nice = getpriority(PRIO_PROCESS, 0),
-					       .runtime = 100 * NS_PER_US };
-	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+	take_short_slices(getpriority(PRIO_PROCESS, 0));
+}
+
+void priority_adjust(struct priority *priority, uint64_t pass_start, bool has_queue_grown)
+{
+	if (!priority->may_be_realtime)
+		return;
+	if (has_queue_grown && clock_ns(CLOCK_MONOTONIC) - pass_start >= LONG_PASS_NS) {
+		if (priority->lowered_until || take_short_slices(MAKING_WAY_NICE))
+			priority->lowered_until = pass_start + MAKE_WAY_FOR_NS;
+	} else if (priority->lowered_until && pass_start >= priority->lowered_until) {
+		become_realtime();
+		priority->lowered_until = 0;
+	}
 }

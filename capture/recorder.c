@@ -31,6 +31,7 @@ struct recorder {
 	struct control *control;
 	struct drain drain;
 	struct coverage coverage;
+	struct priority priority;
 	number_list recorded_cpus;
 	ARRAY(struct pollfd) polled;  // The sideband's rings come last.
 	uint64_t longest_pass_period; // As the sources allow.
@@ -234,7 +235,10 @@ static enum recorder_state drain_until_end(struct recorder *recorder)
 		if (ending != STILL_RECORDING)
 			return ending;
 		do_what_is_due(recorder, now);
+		size_t queue_bytes = writer_resident_bytes(recorder->drain.writer);
 		drain_pass(&recorder->drain);
+		priority_adjust(&recorder->priority, now,
+				writer_resident_bytes(recorder->drain.writer) > queue_bytes);
 		run_stats_post(false);
 	}
 }
@@ -244,7 +248,7 @@ static bool run(struct recorder *recorder, const struct plan *plan, int *exit_st
 	struct command *command = recorder->command;
 	const struct capture_options *options = recorder->session->context.target->options;
 	uint64_t delay_ns = options->delay_ms * NS_PER_MS;
-	priority_raise();
+	priority_raise(&recorder->priority);
 	if (!delay_ns && !options->starts_disabled)
 		start_sampling(recorder);
 	if (command->pid && !command_release(command, err))

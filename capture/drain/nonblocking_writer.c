@@ -156,6 +156,11 @@ void writer_flush(struct nonblocking_writer *writer)
 	queue_flush(writer->queue);
 }
 
+size_t writer_resident_bytes(const struct nonblocking_writer *writer)
+{
+	return queue_resident_bytes(writer->queue);
+}
+
 int writer_fd(const struct nonblocking_writer *writer)
 {
 	return queue_writer_fd(writer->queue);

@@ -50,3 +50,6 @@ void writer_flush(struct nonblocking_writer *writer);
 
 // Reports POLLHUP once the reader has gone.
 int writer_fd(const struct nonblocking_writer *writer);
+
+// It rises when the later stages fall further behind than they have lately been.
+size_t writer_resident_bytes(const struct nonblocking_writer *writer);

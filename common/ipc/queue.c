@@ -162,6 +162,11 @@ bool queue_write(struct queue_writer *writer, const void *bytes, size_t size)
 	return true;
 }
 
+size_t queue_resident_bytes(const struct queue_writer *writer)
+{
+	return blocks_bytes(writer->blocks.resident);
+}
+
 size_t queue_capacity(const struct queue_writer *writer)
 {
 	return blocks_bytes(writer->blocks.count);

@@ -37,6 +37,9 @@ bool queue_write(struct queue_writer *writer, const void *bytes, size_t size);
 size_t queue_capacity(const struct queue_writer *writer);
 size_t queue_room(const struct queue_writer *writer);
 
+// The memory that it has taken, whether or not that is in use now.
+size_t queue_resident_bytes(const struct queue_writer *writer);
+
 // Poll this for no events at all: it reports POLLHUP once the reader has gone.
 int queue_writer_fd(const struct queue_writer *writer);
 
