@@ -11,7 +11,7 @@ seq -f %g.so 10000 | xargs -n 100 sh -c 'tee "$@" <library >/dev/null' -
 rate=10000
 mkfifo ready
 
-# measure LIBRARIES MAPPINGS: prints the microseconds that a sample costs once the program has started up and
+# measure LIBRARIES MAPPINGS CALLED: prints the microseconds that a sample costs once the program has started up and
 # nearly every library has been met, the seconds spent until then, and the samples lost to a ring or a queue.
 measure() {
 	local run program ours before after
@@ -30,11 +30,12 @@ measure() {
 }
 
 table_head
-read -r small _ _ < <(measure 1 0)
-for size in '1000 10000' '10000 100000'; do
-	# shellcheck disable=SC2086
-	read -r each once lost < <(measure $size)
-	row "CPU per sample with ${size/ / libraries and } more mappings" \
+read -r small _ _ < <(measure 1 0 1)
+# Where all the libraries run, no sample finds anything of its own in the processor's caches.
+for size in '1000 10000 100' '1000 10000 1000' '10000 100000 100' '10000 100000 10000'; do
+	read -r libraries mappings called <<<"$size"
+	read -r each once lost < <(measure "$libraries" "$mappings" "$called")
+	row "CPU per sample with $mappings mappings and $libraries libraries, of which $called run" \
 		"$(calculate '%.2f µs' "$each"): $(calculate %.2fx "$each / $small") that with one; $(calculate '%.1f s' "$once") at the start; $lost lost" \
 		'2x, none lost' "$each <= 2 * $small && $lost == 0"
 done

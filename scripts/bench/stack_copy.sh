@@ -85,7 +85,7 @@ part_depth() {
 		for _ in $runs; do
 			for way in "${ways[@]}"; do
 				unspool record -q --stack-copy "$way" --stats stats -o p.unspool -- "$compiler" "${compile[@]:1}"
-				note_stat "$way-$compiler" '100 * .stack_ends.root / (.samples - .stack_ends.no_user_stack)'
+				note_stat "$way-$compiler" '100 * .stack_ends.root / (.samples - (.stack_ends.no_user_stack // 0))'
 			done
 		done
 		row "User stacks of $compiler that reach the root" "$(both "$compiler" %.2f%%)" 99.9% "$(median "bpf-$compiler") >= 99.9"
