@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: formats.sh
 # Measures what each output format costs unspool-mux (from PATH), at the usual number of distinct stacks and at ten
-# times as many, and whether it keeps to a memory cap. Prints medians of RUNS runs as tables of docs/performance.md.
+# times as many, and whether it keeps to a memory cap. Prints medians of RUNS runs.
 # shellcheck source=scripts/bench/measure.sh
 . "$(dirname "$0")/measure.sh"
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: report.sh
 # Measures whether unspool report (from PATH) keeps to a memory cap, and what merging costs at ten times the number of
-# files. Prints a table of docs/performance.md.
+# files.
 # shellcheck source=scripts/bench/measure.sh
 . "$(dirname "$0")/measure.sh"
 
