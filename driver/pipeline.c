@@ -162,7 +162,6 @@ static void note_death(const struct pipeline *pipeline, const char *program, int
 	else
 		log_error("%s died: %s", program, strsignal(signal_number));
 	run_stats()->has_lost_a_stage = true;
-	signal_all_stages(pipeline, SIGCONT); // One that is stopped would notice nothing.
 	if (pipeline->reads_a_producer)
 		signal_first_stages(pipeline, SIGTERM);
 }
@@ -180,6 +179,18 @@ static size_t reap(struct pipeline *pipeline)
 		running += child->pid != 0;
 	}
 	return running;
+}
+
+// A stage that is stopped would not notice that the run must end. The others are spared the signal, which
+// would cancel a stop that a debugger or a leak checker is waiting for.
+static void continue_stopped_stages(const struct pipeline *pipeline)
+{
+	ARRAY_EACH (child, &pipeline->children) {
+		siginfo_t stop = { 0 };
+		if (child->pid && !waitid(P_PID, (id_t)child->pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) &&
+		    stop.si_pid)
+			kill(child->pid, SIGCONT);
+	}
 }
 
 static void pass_signal_on(struct pipeline *pipeline, const siginfo_t *info)
@@ -204,7 +215,7 @@ static void pass_signal_on(struct pipeline *pipeline, const siginfo_t *info)
 static void hurry_stages(struct pipeline *pipeline)
 {
 	uint64_t waited_ms = (clock_ns(CLOCK_MONOTONIC) - pipeline->hurried_since) / NS_PER_MS;
-	int number = waited_ms >= KILL_AFTER_MS ? SIGKILL : waited_ms >= ALARM_AFTER_MS ? SIGALRM : SIGCONT;
+	int number = waited_ms >= KILL_AFTER_MS ? SIGKILL : waited_ms >= ALARM_AFTER_MS ? SIGALRM : 0;
 	if (number != pipeline->last_resort)
 		signal_all_stages(pipeline, number);
 	pipeline->last_resort = number;
@@ -237,6 +248,8 @@ int pipeline_finish(struct pipeline *pipeline, const struct error *failure)
 	int own_status = failure ? error_report(failure) : EXIT_OK;
 	const sigset_t handled = handled_signals();
 	while (reap(pipeline)) {
+		if (run_stats()->has_lost_a_stage || pipeline->hurried_since)
+			continue_stopped_stages(pipeline);
 		siginfo_t info;
 		const struct timespec step = { 0, HURRY_STEP_MS * NS_PER_MS };
 		if (sigtimedwait(&handled, &info, pipeline->hurried_since ? &step : NULL) > 0)
