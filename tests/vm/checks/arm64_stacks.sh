@@ -29,8 +29,8 @@ for unwinder in fast libunwind; do
 		"${START}main;raise_it;([^;]+;){2,4}__kernel_rt_sigreturn;handler;spin$"
 	expect_chain $unwinder.folded '^truth;.*;ask_time;.*(vdso|__kernel)' \
 		"${START}main;ask_time;now;[^;]+;__kernel_clock_gettime$"
-	# Each of its calls goes through the dynamic linker's resolver.
-	expect_chain $unwinder.folded '^unbound;.*;(ask_time|now);' "${START}main;ask_time;"
+	# Each of its calls goes through the dynamic linker's resolver. One in a thousand comes from main itself.
+	expect_chain $unwinder.folded '^unbound;.*;(ask_time|now);' "${START}main;(ask_time;)?now;"
 	expect_contains $unwinder.folded '^unbound;.*;now;(ld-linux|_dl_runtime_resolve)'
 	expect_sve_chains $unwinder.folded
 done
