@@ -5,7 +5,8 @@
 #include "common/base/cursor.h"
 #include "common/base/table.h"
 
-enum { CHUNK_BYTES = 32 * 1024 };
+// Chunks double between these sizes, since a symbolizer has a set for each of perhaps thousands of modules.
+enum { LEAST_CHUNK_BYTES = 256, MOST_CHUNK_BYTES = 32 * 1024 };
 
 void intern_deinit(struct intern *set)
 {
@@ -58,7 +59,7 @@ static const char *store(struct intern *set, const void *bytes, size_t size)
 {
 	size_t needed = ALIGN_UP(size + 1, 8);
 	if (needed > set->spare_size) {
-		set->spare_size = MAX(needed, CHUNK_BYTES);
+		set->spare_size = MAX(needed, MIN(set->chunk_bytes ?: LEAST_CHUNK_BYTES, MOST_CHUNK_BYTES));
 		set->spare = xcalloc(set->spare_size, 1);
 		set->chunk_bytes += set->spare_size;
 		ARRAY_PUSH(&set->chunks, set->spare);

@@ -24,40 +24,39 @@ bool build_id_from_notes(const void *notes, uint64_t size, struct build_id *out)
 	return false;
 }
 
-static bool read_exactly(int fd, void *out, size_t size, uint64_t offset)
+// Returns how many whole items there were.
+static size_t read_items(int fd, void *out, size_t count, size_t width, uint64_t offset)
 {
-	return pread(fd, out, size, (off_t)offset) == (ssize_t)size;
+	const ssize_t got = pread(fd, out, count * width, (off_t)offset);
+	return got < 0 ? 0 : (size_t)got / width;
 }
 
 static bool read_notes(int fd, uint64_t offset, uint64_t size, struct build_id *out)
 {
 	uint8_t notes[MAX_NOTE_BYTES];
-	size = MIN(size, sizeof(notes));
-	return read_exactly(fd, notes, size, offset) && build_id_from_notes(notes, size, out);
+	return build_id_from_notes(notes, read_items(fd, notes, MIN(size, sizeof(notes)), 1, offset), out);
 }
 
 // Note segments come first, as for the kernel. Some linkers leave the id in a section that none covers.
-#define DEFINE_READ_BUILD_ID(bits)                                                           \
-	static bool read_build_id_##bits(int fd, uint64_t start, struct build_id *out)       \
-	{                                                                                    \
-		Elf##bits##_Ehdr file;                                                       \
-		Elf##bits##_Phdr segment;                                                    \
-		Elf##bits##_Shdr section;                                                    \
-		if (!read_exactly(fd, &file, sizeof(file), start))                           \
-			return false;                                                        \
-		for (size_t i = 0; i < MIN(file.e_phnum, MAX_HEADERS); i++)                  \
-			if (read_exactly(fd, &segment, sizeof(segment),                      \
-					 start + file.e_phoff + i * sizeof(segment)) &&      \
-			    segment.p_type == PT_NOTE &&                                     \
-			    read_notes(fd, start + segment.p_offset, segment.p_filesz, out)) \
-				return true;                                                 \
-		for (size_t i = 0; i < MIN(file.e_shnum, MAX_HEADERS); i++)                  \
-			if (read_exactly(fd, &section, sizeof(section),                      \
-					 start + file.e_shoff + i * sizeof(section)) &&      \
-			    section.sh_type == SHT_NOTE &&                                   \
-			    read_notes(fd, start + section.sh_offset, section.sh_size, out)) \
-				return true;                                                 \
-		return false;                                                                \
+#define DEFINE_READ_BUILD_ID(bits)                                                                          \
+	static bool read_build_id_##bits(int fd, uint64_t start, const Elf##bits##_Ehdr *file,              \
+					 struct build_id *out)                                              \
+	{                                                                                                   \
+		Elf##bits##_Phdr segments[MAX_HEADERS];                                                     \
+		size_t count = read_items(fd, segments, MIN(file->e_phnum, MAX_HEADERS), sizeof(*segments), \
+					  start + file->e_phoff);                                           \
+		for (size_t i = 0; i < count; i++)                                                          \
+			if (segments[i].p_type == PT_NOTE &&                                                \
+			    read_notes(fd, start + segments[i].p_offset, segments[i].p_filesz, out))        \
+				return true;                                                                \
+		Elf##bits##_Shdr sections[MAX_HEADERS];                                                     \
+		count = read_items(fd, sections, MIN(file->e_shnum, MAX_HEADERS), sizeof(*sections),        \
+				   start + file->e_shoff);                                                  \
+		for (size_t i = 0; i < count; i++)                                                          \
+			if (sections[i].sh_type == SHT_NOTE &&                                              \
+			    read_notes(fd, start + sections[i].sh_offset, sections[i].sh_size, out))        \
+				return true;                                                                \
+		return false;                                                                               \
 	}
 
 DEFINE_READ_BUILD_ID(32)
@@ -70,9 +69,13 @@ bool build_id_read(int fd, struct build_id *out)
 
 bool build_id_read_at(int fd, uint64_t start, struct build_id *out)
 {
-	uint8_t ident[EI_NIDENT];
-	if (!read_exactly(fd, ident, sizeof(ident), start) || memcmp(ident, ELFMAG, SELFMAG) != 0)
+	union {
+		Elf32_Ehdr small;
+		Elf64_Ehdr large;
+	} header;
+	if (!read_items(fd, &header, 1, sizeof(header), start) ||
+	    memcmp(header.small.e_ident, ELFMAG, SELFMAG) != 0)
 		return false;
-	return ident[EI_CLASS] == ELFCLASS64 ? read_build_id_64(fd, start, out)
-					     : read_build_id_32(fd, start, out);
+	return header.small.e_ident[EI_CLASS] == ELFCLASS64 ? read_build_id_64(fd, start, &header.large, out)
+							    : read_build_id_32(fd, start, &header.small, out);
 }

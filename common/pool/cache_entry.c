@@ -20,7 +20,7 @@ bool cache_is_off;
 
 static int ask(const struct cache_key *key, enum file_kind kind, size_t size)
 {
-	if (cache_is_off)
+	if (cache_is_off || !key->text[0])
 		return -1;
 	struct file_request request = { kind, key->attachment, .size = size };
 	struct file_reply reply;

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Lower-case letters, digits and dashes.
+// Lower-case letters, digits and dashes. What has an empty key is never cached.
 struct cache_key {
 	uint32_t attachment; // On whose behalf the worker asks.
 	char text[128];

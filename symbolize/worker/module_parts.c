@@ -5,6 +5,9 @@
 
 #include "symbolize/protocol.h"
 
+// Reading a smaller module afresh is quicker than asking the head whether the cache has its parts.
+#define LEAST_CACHED_FILE_BYTES (64 * KIB)
+
 // Whether the head may put questions about this module to several workers. It goes by the size of a mapping,
 // which is that of a segment rounded out to pages.
 static bool is_spread(const struct elf_file *file)
@@ -23,6 +26,8 @@ struct shared_part module_part(enum module_part part, uint32_t module, const str
 	// alone.
 	const uint64_t mapped_stamp = part >= PART_UNIT_INDEX ? mapped->stamp : 0;
 	struct shared_part out = { module, part, is_spread(mapped), .key.attachment = module };
+	if (mapped->size + source->size < LEAST_CACHED_FILE_BYTES)
+		return out;
 	snprintf(out.key.text, sizeof(out.key.text), "%s-%s-%" PRIx64 "-%" PRIx64, names[part],
 		 build_id_hex(source->elf ? &source->build_id : &mapped->build_id).text, source->stamp,
 		 mapped_stamp);
