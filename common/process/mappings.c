@@ -35,6 +35,11 @@ const struct mapping_memory *mapping_memory(void)
 	return &pool.memory;
 }
 
+uint32_t mapping_number(const struct mapping *mapping)
+{
+	return (uint32_t)((const struct mapping_node *)mapping - pool.memory.nodes);
+}
+
 // The nodes cannot move, so the address space for all of them is taken at the start. `ulimit -v` counts it.
 static size_t node_limit(void)
 {

@@ -29,3 +29,6 @@ struct mapping_memory {
 };
 
 const struct mapping_memory *mapping_memory(void);
+
+// The place in that memory of a mapping that is in some set. Another mapping may have it later.
+uint32_t mapping_number(const struct mapping *mapping);

@@ -3,9 +3,10 @@
 #include <stdio.h>
 
 #include "common/base/units.h"
+#include "common/process/mappings.h"
 #include "symbolize/jit_protocol.h"
 
-enum { RECENT_STACKS = 128, RECENT_RANGES = 512, RECENT_ADDRESS_BITS = 13 };
+enum { RECENT_STACKS = 128, MOST_RANGES = 65536, RECENT_ADDRESS_BITS = 13 };
 
 // A module is split among one more worker for each so many bytes of code. Splitting a small one would
 // cost more in loading it twice than it saves.
@@ -31,10 +32,10 @@ struct recent_stack {
 
 // A range of addresses in one module, with its rows.
 struct mapped_range {
-	struct epoch epoch;
-	enum frame_kind kind;
 	struct mapping mapping;
-	const struct module *module;
+	uint64_t file_offset; // Of its start. In the kernel, and outside any mapping, that is the address.
+	enum frame_kind kind;
+	const struct module *module;      // NULL in one that is unused.
 	uint32_t module_row, mapping_row; // Not for JIT memory, whose rows depend on the code in it.
 };
 
@@ -50,9 +51,9 @@ struct stack_interner {
 	struct catalog *catalog;
 	struct address_sources sources;
 	struct recent_stack recent_stacks[RECENT_STACKS];
-	struct mapped_range recent_ranges[RECENT_RANGES];
+	ARRAY(struct mapped_range) ranges; // See range_slot.
 	struct recent_address recent_addresses[1 << RECENT_ADDRESS_BITS];
-	uint64_t address_generation; // The catalog's, to which those belong.
+	uint64_t address_generation; // The catalog's, to which those two belong.
 	struct table first_shard;    // By attachment.
 	uint32_t shard_count;
 };
@@ -81,6 +82,7 @@ void stacks_destroy(struct stack_interner *stacks)
 {
 	for (size_t i = 0; i < RECENT_STACKS; i++)
 		ARRAY_DEINIT(&stacks->recent_stacks[i].steps);
+	ARRAY_DEINIT(&stacks->ranges);
 	table_deinit(&stacks->first_shard);
 	free(stacks);
 }
@@ -97,14 +99,14 @@ static void fill_range(struct chain_walk *walk, struct mapped_range *range, cons
 {
 	const struct address_sources *sources = &walk->stacks->sources;
 	struct catalog *catalog = walk->stacks->catalog;
-	*range = (struct mapped_range){ walk->epoch, kind, *mapping };
+	*range = (struct mapped_range){ *mapping, mapping->file_offset, kind };
 	range->module = kind == FRAME_KERNEL ? kernel_space_module(sources->kernel, mapping->module)
 					     : module_table_at(sources->modules, mapping->module);
 	if (range->module->kind == MODULE_JIT)
 		return;
 	range->module_row = catalog_module(catalog, range->module);
 	if (range->module->kind == MODULE_KERNEL || range->module->kind == MODULE_UNKNOWN) {
-		range->mapping.file_offset = mapping->start;
+		range->file_offset = mapping->start;
 		range->mapping_row = whole_range_row(catalog, range->module_row, kind);
 	} else {
 		range->mapping_row = catalog_mapping(
@@ -112,6 +114,13 @@ static void fill_range(struct chain_walk *walk, struct mapped_range *range, cons
 			(struct mapping_row){ mapping->start, mapping->end, mapping->file_offset,
 					      range->module_row, (int32_t)context_of_frame_kind(kind) });
 	}
+}
+
+// A mapping keeps its number through forks and through changes to its neighbours, so a range is seldom filled
+// twice. The first slots are for addresses in no mapping.
+static size_t range_slot(const struct mapping *mapping, enum frame_kind kind)
+{
+	return mapping ? FRAME_UNKNOWN + 1 + mapping_number(mapping) % MOST_RANGES : kind;
 }
 
 static const struct mapped_range *search_range(struct chain_walk *walk, const struct frame *frame)
@@ -122,11 +131,12 @@ static const struct mapped_range *search_range(struct chain_walk *walk, const st
 		space = walk->space;
 	else if (frame->kind == FRAME_KERNEL)
 		space = kernel_space_view(walk->stacks->sources.kernel);
-	const struct mapping *mapping = space_mapping_at(&space, frame->address) ?: &nowhere;
-	size_t slot = hash_u64(mapping->start + walk->epoch.space_version + (uint32_t)frame->kind);
-	struct mapped_range *range = &walk->stacks->recent_ranges[slot % RECENT_RANGES];
-	if (memcmp(&range->epoch, &walk->epoch, sizeof(walk->epoch)) != 0 || range->kind != frame->kind ||
-	    range->mapping.start != mapping->start || range->mapping.end != mapping->end)
+	const struct mapping *found = space_mapping_at(&space, frame->address), *mapping = found ?: &nowhere;
+	const size_t slot = range_slot(found, frame->kind);
+	ARRAY_COVER(&walk->stacks->ranges, slot + 1);
+	struct mapped_range *range = &walk->stacks->ranges.items[slot];
+	if (!range->module || range->kind != frame->kind ||
+	    memcmp(&range->mapping, mapping, sizeof(*mapping)) != 0)
 		fill_range(walk, range, mapping, frame->kind);
 	return range;
 }
@@ -230,7 +240,7 @@ static void locate_in_jit_memory(struct chain_walk *walk, const struct frame *fr
 
 static uint64_t offset_in(const struct mapped_range *range, uint64_t address)
 {
-	return address - range->mapping.start + range->mapping.file_offset;
+	return address - range->mapping.start + range->file_offset;
 }
 
 // Gives each state of each address space a number of its own. Processes count up, and the kernel down.
@@ -292,6 +302,7 @@ static void begin_steps(struct chain_walk *walk, struct path_step *steps, size_t
 {
 	struct stack_interner *stacks = walk->stacks;
 	if (stacks->address_generation != stacks->catalog->generation) {
+		stacks->ranges.count = 0;
 		memset(stacks->recent_addresses, 0, sizeof(stacks->recent_addresses));
 		stacks->address_generation = stacks->catalog->generation;
 	}

@@ -70,7 +70,7 @@ void batch_add_to_job(struct batch *batch, const struct store *store, struct bat
 			   .register_mask = entry->item.sample.event->attr.sample_regs_user,
 			   .registers = store_locate(store, user->registers.start, user->registers.size),
 			   .space_version = space->version,
-			   .space_root = space->root ? (uint32_t)(space->root - mapping_memory()->nodes) : 0,
+			   .space_root = space->root ? mapping_number(&space->root->mapping) : 0,
 			   .mapping_count = (uint32_t)space->count,
 			   .first_range = (uint32_t)batch->ranges.count,
 			   .range_count = user->range_count,
