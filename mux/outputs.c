@@ -64,18 +64,17 @@ bool outputs_open(struct outputs *outputs, const struct output_options *options,
 	return outputs_reopen(outputs, clock_ns(CLOCK_REALTIME), err);
 }
 
-static void close_writer(struct output *output, const struct ending *ending)
+static void destroy_writer(struct output *output)
 {
-	output->format->close(output->writer, ending);
+	if (output->writer)
+		output->format->destroy(output->writer);
 	output->writer = NULL;
 }
 
-// For an output that is no longer wanted. With an error set, nothing more reaches its file.
+// For an output that is no longer wanted. What its writer holds is never written.
 static void abandon(struct output *output)
 {
-	output->file.write_errno = ECANCELED;
-	if (output->writer)
-		close_writer(output, &(struct ending){ UNSPOOL__END__OUTCOME__COMPLETE });
+	destroy_writer(output);
 	output_file_deinit(&output->file);
 }
 
@@ -182,7 +181,9 @@ static void note_finished(struct outputs *outputs, struct output *output)
 static bool end_output(struct outputs *outputs, struct output *output, const struct closing *closing,
 		       struct error *err)
 {
-	close_writer(output, closing->ending);
+	if (output->format->finish && !output->file.write_errno)
+		output->format->finish(output->writer, closing->ending);
+	destroy_writer(output);
 	if (output_period_ns(outputs->options) && !outputs->has_ended_before)
 		correct_name(output, closing->start_realtime);
 	bool is_written = closing->spares_older_files ? output_file_salvage(&output->file, err)

@@ -262,7 +262,7 @@ static void write_lines(struct folded *folded)
 	ARRAY_DEINIT(&path.descent);
 }
 
-static void folded_close(void *writer, const struct ending *ending)
+static void folded_finish(void *writer, const struct ending *ending)
 {
 	(void)ending;
 	struct folded *folded = writer;
@@ -270,6 +270,12 @@ static void folded_close(void *writer, const struct ending *ending)
 	call_tree_restart(&folded->tree);
 	list_names(folded);
 	write_lines(folded);
+}
+
+static void folded_destroy(void *writer)
+{
+	struct folded *folded = writer;
+	table_deinit(&folded->line_numbers);
 	call_tree_deinit(&folded->tree);
 	intern_deinit(&folded->prefixes);
 	ARRAY_DEINIT(&folded->lines);
@@ -288,5 +294,12 @@ static size_t folded_headroom(const void *writer)
 	       folded->tree.frames.entries.count * sizeof(*folded->names);
 }
 
-const struct format folded_format = { "folded",     ".folded",    false,          folded_open,
-				      folded_write, folded_close, folded_headroom };
+const struct format folded_format = {
+	.name = "folded",
+	.extension = ".folded",
+	.open = folded_open,
+	.write = folded_write,
+	.finish = folded_finish,
+	.destroy = folded_destroy,
+	.headroom = folded_headroom,
+};

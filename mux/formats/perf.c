@@ -101,12 +101,17 @@ static void perf_write(void *writer, const struct item *item)
 		end_round_if_due(perf, item->time);
 }
 
-static void perf_close(void *writer, const struct ending *ending)
+static void perf_finish(void *writer, const struct ending *ending)
 {
 	struct perf *perf = writer;
 	note_encode_end(&perf->recording, ending->outcome, ending->reason, &perf->record);
 	write_record(perf);
 	perf_file_finish(perf->context->file, &perf->recording);
+}
+
+static void perf_destroy(void *writer)
+{
+	struct perf *perf = writer;
 	recording_deinit(&perf->recording);
 	table_deinit(&perf->noted_modules);
 	arena_deinit(&perf->frames);
@@ -114,4 +119,12 @@ static void perf_close(void *writer, const struct ending *ending)
 	free(perf);
 }
 
-const struct format perf_format = { "perf", ".data", true, perf_open, perf_write, perf_close };
+const struct format perf_format = {
+	.name = "perf",
+	.extension = ".data",
+	.is_binary = true,
+	.open = perf_open,
+	.write = perf_write,
+	.finish = perf_finish,
+	.destroy = perf_destroy,
+};

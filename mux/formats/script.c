@@ -230,9 +230,8 @@ static void script_write(void *writer, const struct item *item)
 		script->cached_lines.size = script->spans.count = 0;
 }
 
-static void script_close(void *writer, const struct ending *ending)
+static void script_destroy(void *writer)
 {
-	(void)ending;
 	struct script *script = writer;
 	tracepoints_destroy(script->tracepoints);
 	buffer_deinit(&script->text);
@@ -243,4 +242,10 @@ static void script_close(void *writer, const struct ending *ending)
 	free(script);
 }
 
-const struct format script_format = { "script", ".txt", false, script_open, script_write, script_close };
+const struct format script_format = {
+	.name = "script",
+	.extension = ".txt",
+	.open = script_open,
+	.write = script_write,
+	.destroy = script_destroy,
+};

@@ -123,15 +123,20 @@ static void unspool_write(void *writer, const struct item *item)
 	}
 }
 
-static void unspool_close(void *writer, const struct ending *ending)
+static void unspool_finish(void *writer, const struct ending *ending)
 {
 	struct unspool *unspool = writer;
-	if (unspool->compressor) {
-		end_frame(unspool);
-		note_encode_end(unspool->context->profile->recording, ending->outcome, ending->reason,
-				&unspool->records);
-		end_frame(unspool);
-	}
+	if (!unspool->compressor)
+		return;
+	end_frame(unspool);
+	note_encode_end(unspool->context->profile->recording, ending->outcome, ending->reason,
+			&unspool->records);
+	end_frame(unspool);
+}
+
+static void unspool_destroy(void *writer)
+{
+	struct unspool *unspool = writer;
 	ZSTD_freeCCtx(unspool->compressor);
 	buffer_deinit(&unspool->records);
 	buffer_deinit(&unspool->definitions);
@@ -140,5 +145,11 @@ static void unspool_close(void *writer, const struct ending *ending)
 }
 
 const struct format unspool_format = {
-	"unspool", ".unspool", true, unspool_open, unspool_write, unspool_close
+	.name = "unspool",
+	.extension = ".unspool",
+	.is_binary = true,
+	.open = unspool_open,
+	.write = unspool_write,
+	.finish = unspool_finish,
+	.destroy = unspool_destroy,
 };

@@ -1,4 +1,4 @@
-// What mux needs from an output format. A writer lives for one file: rotation closes it and opens another
+// What mux needs from an output format. A writer lives for one file: rotation ends it and opens another
 // in mid-stream, where the profile already has tables, threads and mappings. Its bytes must depend on the
 // items alone. Write errors stick to the output file, which mux flushes and commits.
 #pragma once
@@ -23,10 +23,12 @@ struct format {
 	bool is_binary;
 	void *(*open)(const struct writer_context *context);
 	void (*write)(void *writer, const struct item *item);
-	// Writes the rest and frees the writer. The ending is COMPLETE at a rotation.
-	void (*close)(void *writer, const struct ending *ending);
-	// The most memory that the next thousand items, or closing, may take all at once. Mux keeps that much
-	// free under the cap. NULL for a format that holds no stacks.
+	// Writes the rest. The ending is COMPLETE at a rotation. NULL for a format that holds nothing back.
+	void (*finish)(void *writer, const struct ending *ending);
+	// Frees the writer, finished or not, and writes nothing.
+	void (*destroy)(void *writer);
+	// The most memory that the next thousand items, or finishing, may take all at once. Mux keeps that
+	// much free under the cap. NULL for a format that holds no stacks.
 	size_t (*headroom)(const void *writer);
 	// Takes an item of the profile to compare with, after the last `write`. `old` need last only for the
 	// call. NULL for a format that cannot compare.

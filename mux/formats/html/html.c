@@ -78,13 +78,18 @@ static void html_write_old(void *writer, const struct writer_context *old, const
 		weights_take_times(&html->weights, old->profile, true);
 }
 
-static void html_close(void *writer, const struct ending *ending)
+static void html_finish(void *writer, const struct ending *ending)
 {
 	struct html *html = writer;
 	weights_take_times(&html->weights, html->context->profile, false);
 	cells_finish(&html->weights.cells);
 	page_write(&(struct page_contents){ html->context, &html->weights, html->span.last - html->span.first,
 					    ending, html->context->is_comparison ? &html->old_tally : NULL });
+}
+
+static void html_destroy(void *writer)
+{
+	struct html *html = writer;
 	weights_deinit(&html->weights);
 	free(html);
 }
@@ -94,11 +99,13 @@ static size_t html_headroom(const void *writer)
 	return cells_headroom(&((const struct html *)writer)->weights.cells);
 }
 
-const struct format html_format = { "html",
-				    ".html",
-				    false,
-				    html_open,
-				    html_write,
-				    html_close,
-				    .headroom = html_headroom,
-				    .write_old = html_write_old };
+const struct format html_format = {
+	.name = "html",
+	.extension = ".html",
+	.open = html_open,
+	.write = html_write,
+	.finish = html_finish,
+	.destroy = html_destroy,
+	.headroom = html_headroom,
+	.write_old = html_write_old,
+};

@@ -81,11 +81,16 @@ static void perfetto_write(void *writer, const struct item *item)
 	}
 }
 
-static void perfetto_close(void *writer, const struct ending *ending)
+static void perfetto_finish(void *writer, const struct ending *ending)
 {
 	struct perfetto *perfetto = writer;
 	if (ending->outcome == UNSPOOL__END__OUTCOME__MEMORY_CAP)
 		sessions_write_guardrail(perfetto->sessions);
+}
+
+static void perfetto_destroy(void *writer)
+{
+	struct perfetto *perfetto = writer;
 	scheduling_destroy(perfetto->scheduling);
 	sessions_destroy(perfetto->sessions);
 	tasks_deinit(&perfetto->tasks);
@@ -93,5 +98,12 @@ static void perfetto_close(void *writer, const struct ending *ending)
 	free(perfetto);
 }
 
-const struct format perfetto_format = { "perfetto",    ".pftrace",     true,
-					perfetto_open, perfetto_write, perfetto_close };
+const struct format perfetto_format = {
+	.name = "perfetto",
+	.extension = ".pftrace",
+	.is_binary = true,
+	.open = perfetto_open,
+	.write = perfetto_write,
+	.finish = perfetto_finish,
+	.destroy = perfetto_destroy,
+};

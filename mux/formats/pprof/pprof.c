@@ -179,7 +179,7 @@ static void write_row(const struct pprof *pprof, struct pprof_encoder *encoder, 
 	pprof_write_sample(encoder, &sample, (uint32_t)key);
 }
 
-static void pprof_close(void *writer, const struct ending *ending)
+static void pprof_finish(void *writer, const struct ending *ending)
 {
 	struct pprof *pprof = writer;
 	call_tree_restart(&pprof->tree);
@@ -187,10 +187,14 @@ static void pprof_close(void *writer, const struct ending *ending)
 	write_types(pprof, encoder);
 	write_circumstances(pprof, encoder, ending);
 	write_warnings(&pprof->context->profile->warnings, encoder);
-	for (size_t i = 0; i < pprof->values.keys.count; i++)
+	for (size_t i = 0; i < pprof->values.keys.count && !pprof->context->file->write_errno; i++)
 		write_row(pprof, encoder, i);
 	pprof_encoder_finish(encoder);
+}
 
+static void pprof_destroy(void *writer)
+{
+	struct pprof *pprof = writer;
 	call_tree_deinit(&pprof->tree);
 	thread_set_deinit(&pprof->threads);
 	ARRAY_DEINIT(&pprof->types);
@@ -206,5 +210,13 @@ static size_t pprof_headroom(const void *writer)
 	       pprof_encoder_bytes(&pprof->tree);
 }
 
-const struct format pprof_format = { "pprof",    ".pb.gz",    true,          pprof_open,
-				     pprof_take, pprof_close, pprof_headroom };
+const struct format pprof_format = {
+	.name = "pprof",
+	.extension = ".pb.gz",
+	.is_binary = true,
+	.open = pprof_open,
+	.write = pprof_take,
+	.finish = pprof_finish,
+	.destroy = pprof_destroy,
+	.headroom = pprof_headroom,
+};
