@@ -9,27 +9,32 @@ enum { MAX_EVENTS = 3, MAX_FUNCTIONS = 5, NAME_COLUMNS = 70 };
 
 void hottest_deinit(struct hottest *hottest)
 {
-	table_deinit(&hottest->weights);
+	ARRAY_EACH (weights, &hottest->weights)
+		table_deinit(weights);
+	ARRAY_DEINIT(&hottest->weights);
 	ranking_deinit(&hottest->functions);
 }
 
-static void name_locations(struct hottest *hottest)
+// Moves the weights into the ranking, which goes by text and so outlasts the tables.
+static void name_functions(struct hottest *hottest)
 {
 	const struct tables *tables = &hottest->context->profile->tables;
-	TABLE_EACH (entry, &hottest->weights) {
-		const struct location_row *location = &tables->locations.items[(uint32_t)entry->key];
-		const char *name = tables_text(tables, tables->lines.items[location->first_line].name);
-		const char *path = tables_text(tables, tables->modules.items[location->module].path);
-		ranking_add(&hottest->functions,
-			    (struct ranked){ entry->key >> 32, name, base_name(path), entry->number });
+	for (uint32_t event = 0; event < hottest->weights.count; event++) {
+		TABLE_EACH (entry, &hottest->weights.items[event]) {
+			const char *name = tables_text(tables, entry->key >> 32);
+			const char *path =
+				tables_text(tables, tables->modules.items[(uint32_t)entry->key].path);
+			ranking_add(&hottest->functions,
+				    (struct ranked){ event, name, base_name(path), entry->number });
+		}
+		table_deinit(&hottest->weights.items[event]);
 	}
-	table_deinit(&hottest->weights);
 }
 
 void hottest_add(struct hottest *hottest, const struct item *item)
 {
 	if (item->kind == ITEM_RESTART)
-		name_locations(hottest);
+		name_functions(hottest);
 	if (item->kind != ITEM_SAMPLE || !writer_shows_event(hottest->context, item->sample.event))
 		return;
 	const struct sample *sample = &item->sample;
@@ -37,8 +42,10 @@ void hottest_add(struct hottest *hottest, const struct item *item)
 	uint32_t node = sample->stack.node;
 	if (event_is_charged_to_user_code(sample->event))
 		node = innermost_user_node(tables, node);
-	uint32_t location = tables->nodes.items[node].location;
-	table_put(&hottest->weights, key_pair(sample->event->index, location))->number +=
+	const struct location_row *location = &tables->locations.items[tables->nodes.items[node].location];
+	uint64_t function = key_pair(tables->lines.items[location->first_line].name, location->module);
+	ARRAY_COVER(&hottest->weights, (size_t)sample->event->index + 1);
+	table_put(&hottest->weights.items[sample->event->index], function)->number +=
 		sample_weight(sample, hottest->context->weight);
 }
 
@@ -76,7 +83,7 @@ static bool print_event(const struct ranking *functions, const struct event *eve
 
 void hottest_print(struct hottest *hottest)
 {
-	name_locations(hottest);
+	name_functions(hottest);
 	ranking_sort(&hottest->functions);
 	size_t printed = 0;
 	ARRAY_EACH (event, &hottest->context->profile->recording->events)

@@ -7,8 +7,8 @@
 // Set `context`; the rest starts as zeros.
 struct hottest {
 	const struct writer_context *context;
-	struct table weights;     // By event and location, since the tables last restarted.
-	struct ranking functions; // By event, name and module.
+	ARRAY(struct table) weights; // For each event: by name and module, since the tables last restarted.
+	struct ranking functions;    // By event, name and module.
 };
 
 void hottest_deinit(struct hottest *hottest);

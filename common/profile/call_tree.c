@@ -1,11 +1,9 @@
 #include "common/profile/call_tree.h"
 
-#include <stdio.h>
-
 #include "common/base/text.h"
 
-// A stack of the stream has another node under each top and reason for being incomplete, but seldom meets
-// two.
+// The tree's node for one of the stream's. It differs with the top and with the reason for being incomplete,
+// but a stack seldom occurs under two of those, so only the latest is remembered.
 struct node_memo {
 	uint32_t node;
 	uint32_t base; // The node that its outermost frame hangs under.
@@ -150,12 +148,14 @@ static uint32_t base_for(struct call_tree *tree, uint32_t top, enum stack_end en
 {
 	if (!stack_end_is_incomplete(end))
 		return top;
-	char name[64];
-	snprintf(name, sizeof(name), "[incomplete:%s]", stack_end_name(end));
-	struct tree_frame frame = { .name = intern_text(&tree->strings, name) };
-	if (tree->detail != DETAIL_NAME)
-		frame.role = FRAME_INCOMPLETE;
-	return call_tree_child(tree, top, add_frame(tree, &frame));
+	if (!tree->frame_of_end[end]) {
+		SCOPED_FREE char *name = xasprintf("[incomplete:%s]", stack_end_name(end));
+		const struct tree_frame frame = { .name = intern_text(&tree->strings, name),
+						  .role = tree->detail == DETAIL_NAME ? FRAME_CALLED
+										      : FRAME_INCOMPLETE };
+		tree->frame_of_end[end] = add_frame(tree, &frame);
+	}
+	return call_tree_child(tree, top, tree->frame_of_end[end]);
 }
 
 // Hangs the inline chain of one of the stream's nodes under `parent`, and returns its innermost.
@@ -172,6 +172,21 @@ static uint32_t add_chain(struct call_tree *tree, const struct tables *tables, c
 	return parent;
 }
 
+// A stream numbers its nodes in order of first use, so those after a new one are the next to be added. What
+// they refer to is seldom in a cache, and is fetched in two steps: first the numbers, and then what those
+// lead to.
+static void prefetch_later_stacks(const struct call_tree *tree, const struct tables *tables, uint32_t stack)
+{
+	enum { STEP = 24 };
+	if (stack + 2 * STEP >= tables->nodes.count)
+		return;
+	const struct node_row *near = &tables->nodes.items[stack + STEP], *far = near + STEP;
+	prefetch(&tree->node_of_stack.items[far->caller]);
+	prefetch(&tables->locations.items[far->location].first_line);
+	prefetch(&tree->nodes.items[tree->node_of_stack.items[near->caller].node]);
+	prefetch(&tree->frame_of_line.items[tables->locations.items[near->location].first_line]);
+}
+
 uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables *tables,
 		       const struct stack *added)
 {
@@ -185,6 +200,7 @@ uint32_t call_tree_add(struct call_tree *tree, uint32_t top, const struct tables
 	uint32_t node = stack ? memos[stack].node : base;
 	while (tree->pending.count) {
 		stack = tree->pending.items[--tree->pending.count];
+		prefetch_later_stacks(tree, tables, stack);
 		node = add_chain(tree, tables, &tables->nodes.items[stack], node);
 		memos[stack] = (struct node_memo){ node, base };
 	}

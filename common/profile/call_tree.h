@@ -53,10 +53,11 @@ struct call_tree {
 
 	// Private.
 	struct intern module_keys;
-	struct table later_children;           // From parent and frame, for all but a node's first child.
-	ARRAY(uint32_t) frame_of_line;         // By the stream's numbers; 0 until it is needed.
-	ARRAY(uint32_t) frame_of_name;         // Likewise, for DETAIL_NAME.
-	ARRAY(struct node_memo) node_of_stack; // Likewise.
+	struct table later_children;            // From parent and frame, for all but a node's first child.
+	uint32_t frame_of_end[STACK_END_COUNT]; // 0 until it is needed.
+	ARRAY(uint32_t) frame_of_line;          // By the stream's numbers; 0 until it is needed.
+	ARRAY(uint32_t) frame_of_name;          // Likewise, for DETAIL_NAME.
+	ARRAY(struct node_memo) node_of_stack;  // Likewise.
 	ARRAY(uint32_t) pending;
 };
 

@@ -88,22 +88,22 @@ static void count_own_samples(const struct findings *findings, struct table *own
 	}
 }
 
-// Counts, by module and by problem with its kind, the samples that pass through. One that enters a module
-// twice counts twice.
+// Counts, by problem_key, the samples that pass through. One that enters a module twice counts twice.
 static void count_passes(const struct findings *findings, struct table *passes)
 {
 	const struct tables *tables = &findings->profile->tables;
+	const struct node_row *nodes = tables->nodes.items;
+	// Unlike the locations themselves, these fit the caches.
+	SCOPED_FREE uint64_t *keys = xcalloc_resident(tables->locations.count, sizeof(*keys));
+	for (size_t i = 0; i < tables->locations.count; i++)
+		keys[i] = problem_key(&tables->locations.items[i]);
 	SCOPED_FREE uint64_t *hits = xcalloc_resident(findings->hits.count, sizeof(*hits));
 	for (size_t node = findings->hits.count; node-- > 1;) {
 		hits[node] += findings->hits.items[node];
-		if (!hits[node])
-			continue;
-		uint32_t caller = tables->nodes.items[node].caller;
+		uint32_t caller = nodes[node].caller;
 		hits[caller] += hits[node];
-		const struct location_row *own = location_of(tables, node),
-					  *outer = location_of(tables, caller);
-		if (own->module != outer->module || own->problem != outer->problem)
-			table_put(passes, problem_key(own))->number += hits[node];
+		if (hits[node] && keys[nodes[node].location] != keys[nodes[caller].location])
+			table_put(passes, keys[nodes[node].location])->number += hits[node];
 	}
 }
 

@@ -1,8 +1,6 @@
 // Folded stacks: one line of "[event;]comm;outermost;...;leaf COUNT" for each distinct stack, in the
 // bytewise order of the stacks. The text is far larger than the tree, so it is never held: the order comes
 // from a walk of the tree, and each line is put together as it is written.
-#include <inttypes.h>
-
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/profile/call_tree.h"
@@ -13,7 +11,7 @@ struct line {
 	uint64_t weight;
 	uint32_t prefix; // What precedes the frames, with its semicolon if there are any.
 	uint32_t node;
-	uint32_t next;       // At closing: first among the lines of its node, then among those of its prefix.
+	uint32_t next;       // Among the lines of its node.
 	uint32_t event : 31; // Its index.
 	bool is_span_ns : 1; // The weight is written in microseconds.
 };
@@ -23,9 +21,10 @@ struct folded {
 	bool names_events;
 	struct call_tree tree;
 	struct intern prefixes;
-	struct table line_numbers; // By prefix and node.
 	ARRAY(struct line) lines;
-	struct interned *names; // At closing, by frame.
+	ARRAY(uint32_t) first_lines; // By node.
+	struct table later_lines;    // By prefix and node, for all but a node's first.
+	struct interned *names;      // By frame, once all samples are in.
 	struct buffer text;
 	struct {
 		const struct event *event; // NULL before the first sample.
@@ -74,6 +73,28 @@ static uint32_t prefix_of(struct folded *folded, const struct sample *sample, bo
 	return folded->last.prefix = make_prefix(folded, sample, has_frames);
 }
 
+// Finds the line with this prefix and node, or adds it. Most stacks occur under one prefix, so only the
+// others cost a place in the hash table.
+static struct line *line_like(struct folded *folded, struct line wanted)
+{
+	ARRAY_COVER(&folded->first_lines, folded->tree.nodes.count);
+	uint32_t first = folded->first_lines.items[wanted.node], added = (uint32_t)folded->lines.count;
+	if (!first) {
+		folded->first_lines.items[wanted.node] = added;
+		ARRAY_PUSH(&folded->lines, wanted);
+		return &folded->lines.items[added];
+	}
+	if (folded->lines.items[first].prefix == wanted.prefix)
+		return &folded->lines.items[first];
+	struct table_entry *entry = table_put(&folded->later_lines, key_pair(wanted.prefix, wanted.node));
+	if (!entry->number) {
+		wanted.next = folded->lines.items[first].next;
+		entry->number = folded->lines.items[first].next = added;
+		ARRAY_PUSH(&folded->lines, wanted);
+	}
+	return &folded->lines.items[entry->number];
+}
+
 static void add_sample(struct folded *folded, const struct sample *sample)
 {
 	enum weight weight = folded->context->weight;
@@ -84,16 +105,11 @@ static void add_sample(struct folded *folded, const struct sample *sample)
 	bool is_span_ns = event_measures_waits(sample->event) && weight != WEIGHT_SAMPLES;
 	uint32_t node =
 		call_tree_add(&folded->tree, TREE_ROOT, &folded->context->profile->tables, &sample->stack);
-	uint32_t prefix = prefix_of(folded, sample, node != TREE_ROOT);
-	struct table_entry *entry = table_put(&folded->line_numbers, key_pair(prefix, node));
-	if (!entry->number) {
-		entry->number = folded->lines.count;
-		ARRAY_PUSH(&folded->lines, { .prefix = prefix,
-					     .node = node,
-					     .event = sample->event->index,
-					     .is_span_ns = is_span_ns });
-	}
-	folded->lines.items[entry->number].weight += counts_samples ? 1 : sample_weight(sample, weight);
+	const struct line line = { .prefix = prefix_of(folded, sample, node != TREE_ROOT),
+				   .node = node,
+				   .event = sample->event->index,
+				   .is_span_ns = is_span_ns };
+	line_like(folded, line)->weight += counts_samples ? 1 : sample_weight(sample, weight);
 }
 
 static void folded_write(void *writer, const struct item *item)
@@ -138,54 +154,46 @@ static int compare_visits_descending(const void *left, const void *right)
 	return COMPARE(after_b, after_a);
 }
 
-// The lines that have one prefix, in order.
-struct paragraph {
-	const char *prefix;
-	uint32_t first, last;
-};
+typedef ARRAY(uint32_t) line_numbers;
 
-static void append_lines(struct line *lines, uint32_t first, struct paragraph *paragraphs)
-{
-	for (uint32_t number = first, next; number; number = next) {
-		next = lines[number].next;
-		lines[number].next = 0;
-		struct paragraph *paragraph = &paragraphs[lines[number].prefix];
-		*(paragraph->last ? &lines[paragraph->last].next : &paragraph->first) = number;
-		paragraph->last = number;
-	}
-}
-
-static void order_lines(struct folded *folded, struct paragraph *paragraphs)
+// Returns the first line of each node that has any, in the order of the stacks' text.
+static line_numbers order_stacks(const struct folded *folded)
 {
 	const struct tree_node *nodes = folded->tree.nodes.items;
-	struct line *lines = folded->lines.items;
-	SCOPED_FREE uint32_t *line_of_node = xcalloc_resident(folded->tree.nodes.count, sizeof(uint32_t));
-	for (uint32_t number = 1; number < folded->lines.count; number++) {
-		lines[number].next = line_of_node[lines[number].node];
-		line_of_node[lines[number].node] = number;
-	}
-
-	append_lines(lines, line_of_node[TREE_ROOT], paragraphs);
+	const uint32_t *first_lines = folded->first_lines.items;
+	line_numbers order = { 0 };
 	SCOPED_ARRAY ARRAY(struct folded_visit) due = { 0 };
 	ARRAY_PUSH(&due, { .node = TREE_ROOT, .terminator = ';' });
+	ARRAY_PUSH(&due, { .node = TREE_ROOT });
 	while (due.count) {
 		struct folded_visit visit = due.items[--due.count];
 		if (!visit.terminator) {
-			append_lines(lines, line_of_node[visit.node], paragraphs);
+			ARRAY_PUSH(&order, first_lines[visit.node]);
 			continue;
 		}
+		uint32_t child = nodes[visit.node].first_child;
+		for (; child && !nodes[child].next_sibling;
+		     child = nodes[child].first_child) // Nothing to sort.
+			if (first_lines[child])
+				ARRAY_PUSH(&order, first_lines[child]);
 		size_t first = due.count;
-		uint32_t eldest = nodes[visit.node].first_child;
-		for (uint32_t child = eldest; child; child = nodes[child].next_sibling) {
+		for (; child; child = nodes[child].next_sibling) {
+			prefetch(&nodes[nodes[child].first_child]);
 			if (nodes[child].first_child)
 				ARRAY_PUSH(&due, { name_of(folded, child), child, ';' });
-			if (line_of_node[child])
+			if (first_lines[child])
 				ARRAY_PUSH(&due, { name_of(folded, child), child, '\0' });
 		}
-		if (nodes[eldest].next_sibling)
-			qsort(due.items + first, due.count - first, sizeof(visit), compare_visits_descending);
+		qsort(due.items + first, due.count - first, sizeof(visit), compare_visits_descending);
 	}
+	return order;
 }
+
+// The lines that have one prefix, in order.
+struct paragraph {
+	const char *prefix;
+	line_numbers lines;
+};
 
 static int compare_paragraphs(const void *left, const void *right)
 {
@@ -206,7 +214,6 @@ static void path_move(struct folded_path *path, const struct folded *folded, uin
 	// Of two nodes, the one with the higher number cannot be an ancestor of the other.
 	for (uint32_t node = target; node != path->node;) {
 		if (node > path->node) {
-			prefetch(name_of(folded, node));
 			ARRAY_PUSH(&path->descent, node);
 			node = tree->nodes.items[node].parent;
 		} else {
@@ -222,6 +229,18 @@ static void path_move(struct folded_path *path, const struct folded *folded, uin
 	path->node = target;
 }
 
+// Ends a line. It takes a fraction of the time that printf would.
+static void write_count(struct output_file *file, uint64_t count)
+{
+	char text[sizeof(" 18446744073709551615")], *start = text + sizeof(text);
+	*--start = '\n';
+	do
+		*--start = (char)('0' + count % 10);
+	while (count /= 10);
+	*--start = ' ';
+	output_file_write(file, start, (size_t)(text + sizeof(text) - start));
+}
+
 static void write_line(struct folded *folded, struct folded_path *path, const struct line *line)
 {
 	struct output_file *file = folded->context->file;
@@ -233,49 +252,57 @@ static void write_line(struct folded *folded, struct folded_path *path, const st
 	uint64_t count = line->is_span_ns ? (line->weight + NS_PER_US / 2) / NS_PER_US : line->weight;
 	if (folded->context->weight == WEIGHT_PERIOD)
 		count = profile_scale(folded->context->profile, line->event, count);
-	folded->text.size = 0;
-	buffer_printf(&folded->text, " %" PRIu64 "\n", count);
-	output_file_write(file, folded->text.bytes, folded->text.size);
+	write_count(file, count);
 }
 
-static void write_lines(struct folded *folded)
+// Neighbours in the text lie far apart in memory, so a line is fetched well ahead, and then its nodes. Those
+// that a stack was the first to need come just before its leaf.
+static void write_paragraph(struct folded *folded, struct folded_path *path, const line_numbers *numbers)
 {
-	SCOPED_ARRAY ARRAY(struct paragraph) paragraphs = { 0 };
-	ARRAY_EACH (prefix, &folded->prefixes.entries)
-		ARRAY_PUSH(&paragraphs, { prefix->bytes });
-	if (!paragraphs.count)
-		return;
-	order_lines(folded, paragraphs.items);
-	ARRAY_SORT(&paragraphs, compare_paragraphs);
-
+	enum { LINES_AHEAD = 16, NODES_PER_CACHE_LINE = 4, NODES_FETCHED = 16 };
 	const struct line *lines = folded->lines.items;
-	struct folded_path path = { 0 };
-	ARRAY_EACH (paragraph, &paragraphs) {
-		for (uint32_t number = paragraph->first; number; number = lines[number].next) {
-			const struct line *next = &lines[lines[number].next];
-			prefetch(&lines[next->next]);
-			prefetch(&folded->tree.nodes.items[next->node]);
-			write_line(folded, &path, &lines[number]);
-		}
+	for (size_t i = 0; i < numbers->count && !folded->context->file->write_errno; i++) {
+		prefetch(&lines[numbers->items[MIN(i + LINES_AHEAD, numbers->count - 1)]]);
+		uint32_t leaf = lines[numbers->items[MIN(i + LINES_AHEAD / 2, numbers->count - 1)]].node;
+		for (uint32_t back = 0; back < NODES_FETCHED; back += NODES_PER_CACHE_LINE)
+			prefetch(&folded->tree.nodes.items[leaf - MIN(leaf, back)]);
+		write_line(folded, path, &lines[numbers->items[i]]);
 	}
-	buffer_deinit(&path.text);
-	ARRAY_DEINIT(&path.descent);
 }
 
 static void folded_finish(void *writer, const struct ending *ending)
 {
 	(void)ending;
 	struct folded *folded = writer;
-	table_deinit(&folded->line_numbers);
+	SCOPED_ARRAY ARRAY(struct paragraph) paragraphs = { 0 };
+	ARRAY_EACH (prefix, &folded->prefixes.entries)
+		ARRAY_PUSH(&paragraphs, { prefix->bytes });
+	if (!paragraphs.count)
+		return;
+	table_deinit(&folded->later_lines);
 	call_tree_restart(&folded->tree);
 	list_names(folded);
-	write_lines(folded);
+	SCOPED_ARRAY line_numbers order = order_stacks(folded);
+	const struct line *lines = folded->lines.items;
+	ARRAY_EACH (first, &order)
+		for (uint32_t number = *first; number; number = lines[number].next)
+			ARRAY_PUSH(&paragraphs.items[lines[number].prefix].lines, number);
+	ARRAY_SORT(&paragraphs, compare_paragraphs);
+
+	struct folded_path path = { 0 };
+	ARRAY_EACH (paragraph, &paragraphs) {
+		write_paragraph(folded, &path, &paragraph->lines);
+		ARRAY_DEINIT(&paragraph->lines);
+	}
+	buffer_deinit(&path.text);
+	ARRAY_DEINIT(&path.descent);
 }
 
 static void folded_destroy(void *writer)
 {
 	struct folded *folded = writer;
-	table_deinit(&folded->line_numbers);
+	table_deinit(&folded->later_lines);
+	ARRAY_DEINIT(&folded->first_lines);
 	call_tree_deinit(&folded->tree);
 	intern_deinit(&folded->prefixes);
 	ARRAY_DEINIT(&folded->lines);
@@ -285,12 +312,12 @@ static void folded_destroy(void *writer)
 	free(folded);
 }
 
-// Closing takes a number for each node and a name for each frame.
+// Finishing takes two numbers for each line and a name for each frame.
 static size_t folded_headroom(const void *writer)
 {
 	const struct folded *folded = writer;
-	return call_tree_growth_bytes(&folded->tree) + table_growth_bytes(&folded->line_numbers) +
-	       folded->tree.nodes.count * sizeof(uint32_t) +
+	return call_tree_growth_bytes(&folded->tree) + table_growth_bytes(&folded->later_lines) +
+	       folded->lines.count * 2 * sizeof(uint32_t) +
 	       folded->tree.frames.entries.count * sizeof(*folded->names);
 }
 
