@@ -1,6 +1,6 @@
 // The tables that need no call tree: samples over time, the counters of a group, and who woke whom.
 #include "common/base/units.h"
-#include "report/hardware_events.h"
+#include "common/profile/ipc_role.h"
 #include "report/views.h"
 
 // Lists the rows in the order of their keys.
@@ -60,11 +60,10 @@ struct group {
 };
 
 // Returns the member's place, or SIZE_MAX.
-static size_t find_member(const struct group *group,
-			  bool (*is_wanted)(const struct recording *, const struct event *))
+static size_t find_member(const struct group *group, enum ipc_role role)
 {
 	for (size_t i = 0; i < group->leader->members.count; i++)
-		if (is_wanted(group->profile->recording, group->leader->members.items[i]))
+		if (event_ipc_role(group->profile->recording, group->leader->members.items[i]) == role)
 			return i;
 	return SIZE_MAX;
 }
@@ -81,8 +80,8 @@ static bool is_known(const struct group *group, size_t place)
 static void print_counter_columns(struct printer *printer, struct group *group)
 {
 	const struct event *const *members = group->leader->members.items;
-	size_t instructions = find_member(group, event_counts_instructions);
-	size_t cycles = find_member(group, event_counts_cycles);
+	size_t instructions = find_member(group, IPC_INSTRUCTIONS);
+	size_t cycles = find_member(group, IPC_CYCLES);
 	bool has_ipc = instructions != SIZE_MAX && cycles != SIZE_MAX;
 	for (size_t i = 0; i < group->leader->members.count; i++)
 		print_number_column(printer, members[i]->name);

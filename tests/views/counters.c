@@ -92,7 +92,11 @@ static bool has_ipc(const char *arch, const char *pmu_8, uint32_t type, uint64_t
 	buffer_append_u32(pmus, 8);
 	feature_append_string(pmus, pmu_8);
 	stacks_save(stacks, "in");
-	return strstr(report(""), "c i IPC\n2,000 3,000 1.50\n") != NULL;
+	bool is_in_report = strstr(report(""), "c i IPC\n2,000 3,000 1.50\n");
+	const char *page = run_ok("unspool-mux -i in -f html");
+	cr_expect_eq(strstr(page, "\"counter\":\"cycles\"") && strstr(page, "\"counter\":\"instructions\""),
+		     is_in_report, "the page must agree with the report");
+	return is_in_report;
 }
 
 Test(counters, ipc_is_known_by_the_raw_codes_of_the_architecture)

@@ -105,6 +105,7 @@ static uint64_t noise_weight(const struct weight_series *series)
 static void put_series(struct page *page, const struct weights *weights)
 {
 	static const char *const parts[SERIES_PART_COUNT] = { "sampled", "blocked", "runnable", "counted" };
+	static const char *const ipc_roles[] = { "", "cycles", "instructions" };
 	put(page, ",\n\"series\":[");
 	ARRAY_EACH (series, &weights->series) {
 		const struct event *event = &series->event;
@@ -113,7 +114,7 @@ static void put_series(struct page *page, const struct weights *weights)
 			   series == weights->series.items ? "{\"name\":" : ",\n{\"name\":", event->name);
 		put_string(page, ",\"part\":", parts[series->part]);
 		put_string(page, ",\"unit\":", series->is_by_period ? period_unit : "samples");
-		put_string(page, ",\"counter\":", ipc_role_of(event));
+		put_string(page, ",\"counter\":", ipc_roles[series->ipc_role]);
 		buffer_printf(&page->json,
 			      ",\"event\":%" PRIu32 ",\"leader\":%" PRIu32
 			      ",\"isOld\":%d,\"isChargedToUserCode\":%d,\"sampleWeight\":%" PRIu64 "}",

@@ -22,16 +22,6 @@ void weights_deinit(struct weights *weights)
 	cells_deinit(&weights->cells);
 }
 
-const char *ipc_role_of(const struct event *event)
-{
-	uint32_t counter = (uint32_t)event->attr.config; // The rest is the PMU.
-	if (event->attr.type != PERF_TYPE_HARDWARE)
-		return "";
-	return counter == PERF_COUNT_HW_CPU_CYCLES     ? "cycles"
-	       : counter == PERF_COUNT_HW_INSTRUCTIONS ? "instructions"
-						       : "";
-}
-
 // One weight of a sample.
 struct contribution {
 	const struct event *event;
@@ -42,7 +32,8 @@ struct contribution {
 	uint64_t earlier_ns; // How long before the sample its span ended.
 };
 
-static uint32_t series_of(struct weights *weights, const struct contribution *contribution, bool is_old)
+static uint32_t series_of(struct weights *weights, const struct recording *recording,
+			  const struct contribution *contribution, bool is_old)
 {
 	const struct event *event = contribution->event;
 	uint64_t key = key_pair(event->index, is_old * SERIES_PART_COUNT + contribution->part);
@@ -50,17 +41,18 @@ static uint32_t series_of(struct weights *weights, const struct contribution *co
 	if (!entry->number) {
 		const struct event copy = { event->attr, xstrdup(event->name), .role = event->role,
 					    .index = event->index, .leader = event->leader };
-		ARRAY_PUSH(&weights->series,
-			   { copy, contribution->part, is_old, contribution->is_by_period });
+		ARRAY_PUSH(&weights->series, { copy, event_ipc_role(recording, event), contribution->part,
+					       is_old, contribution->is_by_period });
 		entry->number = weights->series.count;
 	}
 	return (uint32_t)entry->number - 1;
 }
 
-static void contribute(struct weights *weights, const struct sample_place *place,
-		       struct contribution contribution)
+// Returns the series.
+static uint32_t contribute(struct weights *weights, const struct recording *recording,
+			   const struct sample_place *place, struct contribution contribution)
 {
-	uint32_t series = series_of(weights, &contribution, place->is_old);
+	uint32_t series = series_of(weights, recording, &contribution, place->is_old);
 	weights->series.items[series].samples++;
 	weights->series.items[series].weight += contribution.weight;
 	const struct cell cell = { place->node, place->thread, series, contribution.waker,
@@ -69,6 +61,7 @@ static void contribute(struct weights *weights, const struct sample_place *place
 		cells_add(&weights->cells, cell,
 			  place->time_ns - MIN(contribution.earlier_ns, place->time_ns),
 			  contribution.is_by_period && event_spans_time(contribution.event));
+	return series;
 }
 
 // A thread that was only preempted has no waker.
@@ -86,39 +79,39 @@ static uint32_t waker_number(struct weights *weights, const struct tables *table
 	return intern_bytes(&weights->wakers, &waker, sizeof(waker));
 }
 
-// The counter of the event that took the sample says no more than its samples do, except that IPC needs it
-// exact.
-static void add_counts(struct weights *weights, const struct sample *sample, const struct sample_place *place)
-{
-	for (size_t i = 0; i < sample->counter_count; i++) {
-		const struct counter *counter = &sample->counters[i];
-		if (counter->event && (counter->event != sample->event || *ipc_role_of(counter->event)))
-			contribute(
-				weights, place,
-				(struct contribution){ counter->event, PART_COUNTED, counter->delta, true });
-	}
-}
-
 void weights_add(struct weights *weights, const struct writer_context *context, const struct sample *sample,
 		 const struct sample_place *place)
 {
+	const struct recording *recording = context->profile->recording;
 	const struct event *event = sample->event;
 	bool is_by_period = event_is_weighted_by_period(event, context->weight);
 	uint64_t weight = sample_weight(sample, context->weight);
 	uint32_t waker = waker_number(weights, &context->profile->tables, sample->wait);
 	if (sample->wait && is_by_period) {
 		uint64_t runnable = MIN(sample->wait->runnable_ns, weight);
-		contribute(weights, place,
+		contribute(weights, recording, place,
 			   (struct contribution){ event, PART_BLOCKED, weight - runnable, true, waker,
 						  runnable });
-		contribute(weights, place, (struct contribution){ event, PART_RUNNABLE, runnable, true });
-	} else {
-		contribute(weights, place,
-			   (struct contribution){ event, PART_SAMPLED, weight, is_by_period, waker });
+		contribute(weights, recording, place,
+			   (struct contribution){ event, PART_RUNNABLE, runnable, true });
+		return;
 	}
+	uint32_t series =
+		contribute(weights, recording, place,
+			   (struct contribution){ event, PART_SAMPLED, weight, is_by_period, waker });
 	// With --event, the counts that came with the other members' samples are missing.
-	if (sample->counter_count > 1 && !sample->wait && !context->only_event)
-		add_counts(weights, sample, place);
+	if (sample->counter_count < 2 || sample->wait || context->only_event)
+		return;
+	// The counter of the event that took the sample says no more than its samples do, except that IPC
+	// needs it exact.
+	bool needs_own_count = weights->series.items[series].ipc_role != IPC_NONE;
+	for (size_t i = 0; i < sample->counter_count; i++) {
+		const struct counter *counter = &sample->counters[i];
+		if (counter->event && (counter->event != event || needs_own_count))
+			contribute(
+				weights, recording, place,
+				(struct contribution){ counter->event, PART_COUNTED, counter->delta, true });
+	}
 }
 
 void weights_take_times(struct weights *weights, const struct profile *profile, bool is_old)

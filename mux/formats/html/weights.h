@@ -1,6 +1,7 @@
 // Works out what a sample adds to the page: a weight in each of one or more series, and perhaps a waker.
 #pragma once
 
+#include "common/profile/ipc_role.h"
 #include "mux/formats/html/cells.h"
 #include "mux/formats/writer.h"
 
@@ -14,6 +15,7 @@ enum series_part {
 
 struct weight_series {
 	struct event event; // A copy that has its own name, and no ids.
+	enum ipc_role ipc_role;
 	enum series_part part;
 	bool is_old; // From the profile that is compared with.
 	bool is_by_period;
@@ -47,6 +49,3 @@ void weights_add(struct weights *weights, const struct writer_context *context, 
 
 // Call it after one profile's samples, since the times of its counters come last.
 void weights_take_times(struct weights *weights, const struct profile *profile, bool is_old);
-
-// Returns "cycles" or "instructions" for the two events that make up IPC, and "" for any other.
-const char *ipc_role_of(const struct event *event);
