@@ -89,14 +89,6 @@ void make_printable(char *text)
 	*end = '\0';
 }
 
-void append_utf8(struct buffer *out, const char *text)
-{
-	while (*text) {
-		struct character next = take_character(&text);
-		buffer_append(out, next.bytes, next.size);
-	}
-}
-
 void append_json_string(struct buffer *out, const char *text)
 {
 	buffer_append_u8(out, '"');

@@ -20,9 +20,6 @@ void append_printable(struct buffer *out, const char *text, const char *reserved
 // Does the same in place, for callers that cannot allocate. Both kinds of fault become '?'.
 void make_printable(char *text);
 
-// Appends valid UTF-8, changing nothing else.
-void append_utf8(struct buffer *out, const char *text);
-
 // Appends a quoted JSON string that is also safe inside an HTML script element.
 void append_json_string(struct buffer *out, const char *text);
 

@@ -182,3 +182,18 @@ Test(outputs, the_samples_of_other_events_count_as_filtered_also_when_read_back)
 	run_ok("unspool-mux -i in --event off-cpu -o a.unspool --stats 1.json; unspool-mux -i a.unspool --stats 2.json");
 	cr_expect_str_eq(run_ok("jq -c '[.samples, .filtered]' 1.json 2.json"), "[1,3]\n[1,3]\n");
 }
+
+Test(outputs, every_format_that_is_shown_replaces_control_characters_in_names)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_thread(stacks, 1, 1, "th\x1b[2Jread");
+	stacks_add(stacks, (struct stack_sample){ FRAMES("a\n\x7f\xc2\x9b\xe2\x80\xa8z"), .tid = 1 });
+	stacks_save(stacks, "in");
+	static const char *const formats[] = { "folded", "script", "perfetto", "pprof", "html" };
+	for (size_t i = 0; i < COUNT_OF(formats); i++) {
+		const char *names = run_ok(
+			"unspool-mux -i in -f %s | gzip -dcf | grep -aoE 'th_.2Jread|a____z' | sort -u",
+			formats[i]);
+		cr_expect_str_eq(names, "a____z\nth_[2Jread\n", "%s has %s", formats[i], names);
+	}
+}

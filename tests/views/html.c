@@ -38,7 +38,7 @@ Test(html, a_name_cannot_end_the_data)
 	stacks_add(stacks, (struct stack_sample){ FRAMES("</script><b>\"\\\n@PROFILE@"), .tid = 1 });
 	stacks_save(stacks, "in");
 	run_ok("unspool-mux -i in -o out.html");
-	expect_text(query_page(".strings[1:3]"), "[\"<!--<script>\",\"</script><b>\\\"\\\\\\n@PROFILE@\"]\n");
+	expect_text(query_page(".strings[1:3]"), "[\"<!--<script>\",\"</script><b>\\\"\\\\_@PROFILE@\"]\n");
 	expect_lacks(scratch_read("out.html", NULL), "<b>");
 	expect_lacks(scratch_read("out.html", NULL), "<!--");
 }

@@ -16,6 +16,7 @@ struct page {
 	const struct writer_context *context;
 	const struct cells *cells;
 	struct buffer json; // Not yet written.
+	struct buffer printable;
 };
 
 static void flush(struct page *page)
@@ -40,7 +41,9 @@ static void put(struct page *page, const char *text)
 static void put_string(struct page *page, const char *before, const char *text)
 {
 	put(page, before);
-	append_json_string(&page->json, text);
+	page->printable.size = 0;
+	append_printable(&page->printable, text, "");
+	append_json_string(&page->json, buffer_text(&page->printable));
 }
 
 // The large tables are strings of numbers in base 26, the lowest digit first. The last digit of each is a
@@ -213,4 +216,5 @@ void page_write(const struct page_contents *contents)
 	put(&page, mark + strlen(PROFILE_MARK));
 	flush(&page);
 	buffer_deinit(&page.json);
+	buffer_deinit(&page.printable);
 }

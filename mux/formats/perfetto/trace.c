@@ -6,7 +6,7 @@
 char *trace_text(const char *text)
 {
 	struct buffer copy = { 0 };
-	append_utf8(&copy, text);
+	append_printable(&copy, text, "");
 	return buffer_text(&copy);
 }
 

@@ -29,5 +29,6 @@ void trace_advance(struct trace *trace, const struct item *item);
 // Stamps the packet with the sequence and `now`, and writes it.
 void trace_write(struct trace *trace, uint32_t sequence, Perfetto__TracePacket *packet);
 
-// Copies outside text as valid UTF-8, which string fields require. The caller frees it.
+// Copies outside text as valid UTF-8, which string fields require, without control characters. The caller
+// frees it.
 char *trace_text(const char *text);

@@ -85,7 +85,7 @@ void pprof_write(struct pprof_encoder *encoder, const Pprof__Profile *piece)
 int64_t pprof_string(struct pprof_encoder *encoder, const char *text)
 {
 	encoder->text.size = 0;
-	append_utf8(&encoder->text, text);
+	append_printable(&encoder->text, text, "");
 	return intern_text(&encoder->strings, buffer_text(&encoder->text));
 }
 

@@ -17,7 +17,7 @@ size_t pprof_encoder_bytes(const struct call_tree *tree);
 // Writes the mappings and strings, ends the gzip stream, and frees the encoder.
 void pprof_encoder_finish(struct pprof_encoder *encoder);
 
-// Returns the text's index in the string table.
+// Makes the text printable, and returns its index in the string table.
 int64_t pprof_string(struct pprof_encoder *encoder, const char *text);
 
 void pprof_write(struct pprof_encoder *encoder, const Pprof__Profile *piece);
