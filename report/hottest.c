@@ -49,19 +49,25 @@ void print_weight_cells(struct printer *printer, const struct event_digest *even
 	print_amount_cell(printer, weight, digest_weighs_time(event));
 }
 
+standings view_rank_rows(const struct view *view, const struct rows *rows, const struct row_weights *self,
+			 const struct row_weights *total, uint32_t function)
+{
+	bool is_by_total = function || view->options->sort == SORT_TOTAL;
+	standings list = { 0 };
+	for (uint32_t row = 0; row < rows_count(rows); row++)
+		if (total->weights[row] && (!function || rows_key(rows, row)->name == function))
+			ARRAY_PUSH(&list, { row, (is_by_total ? total : self)->weights[row],
+					    (is_by_total ? self : total)->weights[row] });
+	standings_sort(&list);
+	return list;
+}
+
 void view_hottest(struct view *view, const struct rows *rows, const struct event_digest *event,
 		  uint32_t function)
 {
 	SCOPED_WEIGHTS struct row_weights self = rows_self(rows, event);
 	SCOPED_WEIGHTS struct row_weights total = rows_total(rows, event);
-	bool is_by_total = function || view->options->sort == SORT_TOTAL;
-	SCOPED_ARRAY standings list = { 0 };
-	for (uint32_t row = 0; row < rows_count(rows); row++)
-		if (total.weights[row] && (!function || rows_key(rows, row)->name == function))
-			ARRAY_PUSH(&list, { row, (is_by_total ? total : self).weights[row],
-					    (is_by_total ? self : total).weights[row] });
-	standings_sort(&list);
-
+	SCOPED_ARRAY standings list = view_rank_rows(view, rows, &self, &total, function);
 	struct printer *printer = &view->printer;
 	bool has_callers = rows_are_frames(rows->by);
 	if (has_callers) {

@@ -23,7 +23,8 @@ struct top {
 
 	// What the keys have chosen.
 	size_t event;
-	char *function; // Its name, since numbers last for one interval. NULL follows the first row.
+	// The row, by its names, since numbers last for one interval. NULL follows the first row.
+	char *function, *module;
 	bool shows_callers, is_paused, must_quit;
 };
 
@@ -50,41 +51,31 @@ static void print_plain_tables(struct top *top)
 	print_gap(&top->view.printer);
 }
 
-static const char *name_at(const struct top *top, const standings *list, size_t place)
+static bool is_chosen(const struct top *top, uint32_t row)
 {
-	return call_tree_text(&top->tree, rows_key(&top->view.rows, list->items[place].number)->name);
+	const struct row_key *key = rows_key(&top->view.rows, row);
+	return !strcmp(call_tree_text(&top->tree, key->name), top->function) &&
+	       !strcmp(call_tree_text(&top->tree, key->module), top->module);
 }
 
-// In the order of the table.
-static standings shown_rows(const struct top *top)
-{
-	const struct event_digest *event = &top->events.items[top->event];
-	bool is_by_total = top->options.sort == SORT_TOTAL;
-	SCOPED_WEIGHTS struct row_weights first =
-		(is_by_total ? rows_total : rows_self)(&top->view.rows, event);
-	SCOPED_WEIGHTS struct row_weights second =
-		(is_by_total ? rows_self : rows_total)(&top->view.rows, event);
-	standings list = { 0 };
-	for (uint32_t row = 0; row < rows_count(&top->view.rows); row++)
-		if (first.weights[row] || second.weights[row])
-			ARRAY_PUSH(&list, { row, first.weights[row], second.weights[row] });
-	standings_sort(&list);
-	return list;
-}
-
-// Moves the choice by so many of the rows on the screen, and returns its place among them.
+// Moves the choice up (-1) or down (1) or leaves it (0), and returns its place among the rows on the screen.
 static size_t choose_row(struct top *top, int step)
 {
-	standings list = shown_rows(top);
+	const struct rows *rows = &top->view.rows;
+	SCOPED_WEIGHTS struct row_weights self = rows_self(rows, &top->events.items[top->event]);
+	SCOPED_WEIGHTS struct row_weights total = rows_total(rows, &top->events.items[top->event]);
+	SCOPED_ARRAY standings list = view_rank_rows(&top->view, rows, &self, &total, 0);
 	size_t count = printer_rows_to_fill(&top->view.printer, list.count), place = 0;
-	while (top->function && place < count && strcmp(name_at(top, &list, place), top->function) != 0)
+	while (top->function && place < count && !is_chosen(top, list.items[place].number))
 		place++;
 	place = place == count ? 0 : MIN(place + (step > 0) - (step < 0 && place), count - 1);
 	if (count && (step || top->shows_callers || top->function)) {
+		const struct row_key *key = rows_key(rows, list.items[place].number);
 		free(top->function);
-		top->function = xstrdup(name_at(top, &list, place));
+		free(top->module);
+		top->function = xstrdup(call_tree_text(&top->tree, key->name));
+		top->module = xstrdup(call_tree_text(&top->tree, key->module));
 	}
-	ARRAY_DEINIT(&list);
 	return place;
 }
 
@@ -241,6 +232,7 @@ bool top_run(const struct report_options *options, const struct stage_options *s
 	}
 	drop_shown_interval(&top);
 	free(top.function);
+	free(top.module);
 	printer_deinit(&top.view.printer);
 	digest_deinit(&top.digest);
 	findings_deinit(&top.context.findings);

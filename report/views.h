@@ -17,6 +17,9 @@ struct view {
 void view_event_heading(struct view *view, const struct event_digest *event);
 void view_hottest(struct view *view, const struct rows *rows, const struct event_digest *event,
 		  uint32_t function);
+// The rows of that table, in its order.
+standings view_rank_rows(const struct view *view, const struct rows *rows, const struct row_weights *self,
+			 const struct row_weights *total, uint32_t function);
 void print_weight_cells(struct printer *printer, const struct event_digest *event, uint64_t weight);
 
 // function.c: the function that a typed name means; a line with its self and total, which returns whether it

@@ -3,6 +3,7 @@
 #include "common/base/memory.h"
 #include "tests/support/shell.h"
 #include "tests/support/shop.h"
+#include "tests/support/stacks.h"
 
 Test(top, a_pipe_gets_a_plain_table_for_each_interval)
 {
@@ -44,6 +45,22 @@ Test(top, keys_choose_a_row_and_show_its_callers)
 	expect_contains(screen, "sys_read: 33.3% self, 33.3% total");
 	expect_contains(screen, "33.3%     20  libdemo.so      read\033[K");
 	expect_text(scratch_read("status", NULL), "status 0\n");
+}
+
+Test(top, the_choice_moves_past_a_function_that_two_modules_have)
+{
+	struct stacks *stacks = stacks_create();
+	for (int i = 0; i < 100; i++) {
+		const char *leaf = i % 10 < 5 ? "twin" : i % 10 < 8 ? "lib:twin" : "third";
+		stacks_add(stacks, (struct stack_sample){ FRAMES(leaf), .tid = 1 });
+	}
+	stacks_save(stacks, "in");
+	run_ok("mkfifo stream");
+	const char *screen = on_a_terminal("unspool-report -i stream --refresh 60ms",
+					   "exec 3>stream; head -c -100 in >&3; await '7m.*twin';"
+					   "printf jj; await '7m.*third'; printf q");
+	expect_contains(screen, "libdemo.so  twin\033[m");
+	expect_contains(screen, "third\033[m");
 }
 
 Test(top, the_terminal_is_put_back_however_a_live_run_ends)
