@@ -19,8 +19,8 @@ static bool check_paths(const struct output_options *options, const text_list *p
 	ARRAY_EACH (path, paths) {
 		bool is_standard = !strcmp(*path, "-");
 		struct stat status;
-		if (output_period_ns(options) &&
-		    (is_standard || (!stat(*path, &status) && !S_ISREG(status.st_mode))))
+		if (output_period_ns(options) && (is_standard || path_names_a_descriptor(*path) ||
+						  (!stat(*path, &status) && !S_ISREG(status.st_mode))))
 			return fail_misuse(
 				err,
 				"cannot rotate %s: give a file name, such as -o cpu-%%F-%%H%%M%%S.unspool",

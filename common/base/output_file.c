@@ -54,7 +54,7 @@ bool path_is_standard_output(const char *path)
 	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/fd/1");
 }
 
-static bool names_a_descriptor(const char *path)
+bool path_names_a_descriptor(const char *path)
 {
 	return !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr") || !strncmp(path, "/dev/fd/", 8);
 }
@@ -68,7 +68,7 @@ bool output_file_open(struct output_file *file, const char *path, bool is_binary
 	bool exists = stat(path, &status) == 0;
 	if (is_standard)
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-	else if (exists && (!S_ISREG(status.st_mode) || names_a_descriptor(path)))
+	else if (exists && (!S_ISREG(status.st_mode) || path_names_a_descriptor(path)))
 		file->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 	else if (*path)
 		file->fd = create_partial(file, exists, exists ? mode & (status.st_mode | S_IRWXU) : mode);

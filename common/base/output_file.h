@@ -27,6 +27,9 @@ struct output_file {
 
 bool path_is_standard_output(const char *path);
 
+// As /dev/stdout and /dev/fd/3 do. Such a path is written in place, even where it leads to a regular file.
+bool path_names_a_descriptor(const char *path);
+
 // Refuses a terminal if `is_binary`. `mode` is for a new file, before the umask.
 bool output_file_open(struct output_file *file, const char *path, bool is_binary, mode_t mode,
 		      struct error *err);

@@ -34,7 +34,7 @@ static const struct format *format_by_extension(const char *path)
 
 static bool is_nameless(const char *path)
 {
-	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/null");
+	return path_is_standard_output(path) || !strcmp(path, "/dev/null");
 }
 
 static bool fail_for_extension(const char *path, struct error *err)

@@ -41,6 +41,7 @@ Test(outputs, a_mistake_gets_one_line_and_leaves_no_file)
 		{ "--event cycles", 2, "no event is named 'cycles'; the recording has cpu-clock" },
 		{ "--keep 2", 2, "--keep needs --rotate" },
 		{ "--rotate 1s -o -", 2, "cannot rotate standard output" },
+		{ "--rotate 1s -f script -o /dev/fd/3 3>>old.folded", 2, "cannot rotate /dev/fd/3" },
 		{ "--stats s.json -i absent", 1, "absent: No such file" },
 		{ "--stats ./in", 2, "./in is the input" },
 	};
