@@ -5,8 +5,9 @@
 #include "common/base/units.h"
 #include "common/ipc/run_stats.h"
 
-// Left to itself, glibc raises its threshold to the size of the tables when they first restart. They then
-// grow again in the heap, by copying, and leave as much again behind them.
+// When a mapped block is freed, as the tables are at a restart, glibc raises its mmap threshold to that
+// block's size. The tables would then grow again in the heap, by copying, and take twice their size. Setting
+// the threshold turns that off.
 void map_large_blocks(void)
 {
 	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
@@ -19,7 +20,7 @@ bool is_at_memory_cap(const struct outputs *outputs, uint64_t max_bytes)
 	ARRAY_EACH (output, &outputs->list)
 		if (output->writer && output->format->headroom)
 			headroom += output->format->headroom(output->writer);
-	// Writers that hold stacks grow too fast for the measurements that are made by the clock.
+	// Memory is normally measured at intervals, but a writer that holds stacks grows too fast for that.
 	run_stats_post(headroom > 0);
 	uint64_t for_next_items = max_bytes / 32;
 	return run_stats_own_stage()->head.private_bytes + headroom > max_bytes - for_next_items;

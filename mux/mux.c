@@ -127,7 +127,8 @@ static bool pass_some_items(struct mux *mux, enum read_result *result, struct er
 // Takes a bounded number of items, then flushes. *result says why the turn ended.
 static bool take_turn(struct mux *mux, enum read_result *result, struct error *err)
 {
-	if (mux->profile.recording->is_live) // The cuts of a saved one may have been counted already.
+	// SIGUSR2 cannot cut a saved profile, for which long_waits may have worked out the cuts already.
+	if (mux->profile.recording->is_live)
 		rotation_heed_signal(&mux->rotation);
 	if (mux->has_no_files)
 		*result = last_take_turn(mux, ITEMS_PER_TURN);
@@ -208,7 +209,8 @@ static bool report_ending(const struct ending *ending, struct error *err)
 	return false;
 }
 
-// The stages that held samples, or news of their loss, may be dead; but capture has posted its count.
+// After a failure, samples and the records of their loss may have died with a stage. Capture has posted how
+// many it took, so the rest are counted as lost here.
 static void count_abandoned(struct mux *mux)
 {
 	uint64_t taken = run_stats()->samples_taken;

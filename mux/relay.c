@@ -72,7 +72,8 @@ void mux_pass_item(void *context, const struct item *item)
 		return;
 	}
 	tally_add(&mux->tally, item);
-	// Totals of the whole run suit no single file. The last one gets what they add to the LOST records.
+	// perf's closing totals of losses cover the whole run, so no rotated file gets them. mux_finish gives
+	// the last file what they add to the LOST records.
 	if (mux->carry_over && item->kind == ITEM_SIDEBAND && sideband_is_closing_total(&item->sideband))
 		return;
 	tally_add(&mux->file_tally, item);

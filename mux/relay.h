@@ -29,12 +29,12 @@ struct mux {
 
 	// For --last.
 	struct recent recent;
-	bool has_no_files; // So samples count as filtered.
-	bool is_writer_due;
-	pid_t writer_pid; // 0 unless a copy of this process is writing files.
+	bool has_no_files; // None is open until SIGUSR2 or the end, so samples that expire count as filtered.
+	bool is_writer_due; // SIGUSR2 has come, and its files are not yet being written.
+	pid_t writer_pid;   // 0 unless a copy of this process is writing files.
 
 	struct tally tally, file_tally; // Samples that are not selected count as filtered.
-	uint64_t held_back;             // In the current file.
+	uint64_t held_back;             // The samples that mux has filtered from the current file.
 	uint64_t samples_received;      // To compare with run_stats.samples_taken.
 	uint64_t *samples_by_event;
 	struct hottest hottest;

@@ -92,8 +92,8 @@ static void print_counter_columns(struct printer *printer, struct group *group)
 	for (size_t i = 1; i < group->leader->members.count; i++) {
 		if (has_ipc && MIN(instructions, cycles) == 0 && MAX(instructions, cycles) == i)
 			continue;
-		bool is_rate = (event_unit(members[0]) == UNIT_NANOSECONDS) &&
-			       (event_unit(members[i]) != UNIT_NANOSECONDS);
+		bool is_rate = event_unit(members[0]) == UNIT_NANOSECONDS &&
+			       event_unit(members[i]) != UNIT_NANOSECONDS;
 		SCOPED_FREE char *heading =
 			xasprintf("%s/%s", members[i]->name, is_rate ? "s" : members[0]->name);
 		print_number_column(printer, heading);

@@ -101,5 +101,5 @@ static inline bool digest_has_counters(const struct digest *digest, const struct
 
 static inline bool digest_weighs_time(const struct event_digest *digest)
 {
-	return digest->is_by_period && (event_unit(digest->event) == UNIT_NANOSECONDS);
+	return digest->is_by_period && event_unit(digest->event) == UNIT_NANOSECONDS;
 }

@@ -30,7 +30,7 @@ void view_event_heading(struct view *view, const struct event_digest *event)
 	else if (event->is_by_field)
 		buffer_printf(&text, ", in which %s adds up to %s", view->options->criteria.weight_field,
 			      format_count(event->weight).text);
-	else if (event->samples && (event_unit(event->event) == UNIT_NANOSECONDS))
+	else if (event->samples && event_unit(event->event) == UNIT_NANOSECONDS)
 		buffer_printf(&text, ", %s", format_duration(event->period_sum).text);
 	else if (event->period_sum != event->samples || (event->samples && event->is_by_period))
 		buffer_printf(&text, ", %s events", format_count(event->period_sum).text);

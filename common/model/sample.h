@@ -92,6 +92,12 @@ static inline uint64_t sample_start(const struct sample *sample)
 	return sample->time - (event_spans_time(sample->event) ? MIN(sample->period, sample->time) : 0);
 }
 
+// When the thread of a wait became runnable.
+static inline uint64_t sample_woken(const struct sample *sample)
+{
+	return sample->time - MIN(sample->time, sample->wait->runnable_ns);
+}
+
 // Makes a wait stand for the time between `from` and `until`, of a thread that became runnable at `woken`.
 static inline void sample_set_wait(struct sample *sample, uint64_t from, uint64_t woken, uint64_t until)
 {

@@ -13,11 +13,10 @@ struct findings {
 	ARRAY(uint16_t) hits; // Samples by leaf node. They are added to the rankings before one overflows.
 	struct table early_stacks; // Samples by end and leaf node.
 	// By module path.
-	struct ranking early_ends; // The kind is the end.
-	struct ranking problems;   // The kind and the detail are the problem's.
-	struct ranking
-		debug_files;  // Likewise, for those that lack one. The weight is of the module's own samples.
-	struct ranking files; // Those that are not verified. The kind is the state.
+	struct ranking early_ends;  // The kind is the end.
+	struct ranking problems;    // The kind and the detail are the problem's.
+	struct ranking debug_files; // Problems that are the lack of one, weighed by own samples.
+	struct ranking files;       // Those that are not verified. The kind is the state.
 };
 
 void findings_deinit(struct findings *findings);

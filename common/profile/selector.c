@@ -108,7 +108,7 @@ static bool clip_to_window(struct selector *selector, struct item *item)
 	struct sample *sample = item_change_sample(item);
 	sample->period = until - from;
 	if (sample->wait)
-		sample_set_wait(sample, from, end - MIN(end, sample->wait->runnable_ns), until);
+		sample_set_wait(sample, from, sample_woken(sample), until);
 	item->time = sample->time = MIN(end, range.until - 1);
 	return true;
 }

@@ -60,7 +60,7 @@ static uint32_t copy_stack(struct tables *to, const struct tables *from, uint32_
 	return copy;
 }
 
-// A part that was cut off before is stamped one nanosecond early, so that it falls within its own period.
+// The part of a wait that ends at a cut is dated a nanosecond early, to stay in its file; hence the 1.
 static bool began_before(const struct item *item, uint64_t cut)
 {
 	return item->kind == ITEM_SAMPLE && item->sample.wait && sample_start(&item->sample) + 1 < cut &&
@@ -87,7 +87,9 @@ static void keep_if_long(struct long_waits *waits, const struct profile *profile
 static int compare_waits(const void *left, const void *right)
 {
 	const struct long_wait *a = left, *b = right;
-	return COMPARE(a->first_cut, b->first_cut) ?: COMPARE(a->item.time, b->item.time) ?: COMPARE(a->item.sample.tid, b->item.sample.tid);
+	if (a->first_cut != b->first_cut)
+		return COMPARE(a->first_cut, b->first_cut);
+	return COMPARE(a->item.time, b->item.time) ?: COMPARE(a->item.sample.tid, b->item.sample.tid);
 }
 
 static void read_ahead(struct long_waits *waits, struct profile *profile, struct rotation *rotation,
@@ -166,7 +168,7 @@ void long_waits_cut(struct long_waits *waits, struct profile *profile,
 		struct item part = (*open)->item;
 		part.sample.event = &profile->recording->events.items[(*open)->event];
 		struct wait wait = *part.sample.wait;
-		uint64_t until = waits->cuts.items[cut], woken = part.time - MIN(part.time, wait.runnable_ns);
+		uint64_t until = waits->cuts.items[cut], woken = sample_woken(&part.sample);
 		uint64_t from =
 			cut > (*open)->first_cut ? waits->cuts.items[cut - 1] : sample_start(&part.sample);
 		if (woken >= until)
@@ -187,6 +189,5 @@ void long_waits_shorten(const struct long_waits *waits, struct item *item)
 	uint64_t cut =
 		waits->cuts.count && waits->cuts_passed ? waits->cuts.items[waits->cuts_passed - 1] : 0;
 	if (began_before(item, cut))
-		sample_set_wait(item_change_sample(item), cut,
-				item->time - MIN(item->time, item->sample.wait->runnable_ns), item->time);
+		sample_set_wait(item_change_sample(item), cut, sample_woken(&item->sample), item->time);
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/base/log.h"
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "mux/rotation/hooks.h"
@@ -70,7 +71,7 @@ static char *numbered_name(const struct series *series, unsigned number)
 
 static bool is_taken(const char *name)
 {
-	SCOPED_FREE char *partial = xasprintf("%s.partial", name);
+	SCOPED_FREE char *partial = xasprintf("%s" PARTIAL_SUFFIX, name);
 	struct stat status;
 	return lstat(name, &status) == 0 || lstat(partial, &status) == 0;
 }

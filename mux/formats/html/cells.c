@@ -143,6 +143,7 @@ static float *cell_shares(const struct cells *cells)
 	return shares;
 }
 
+// common_ancestors first sums the shares, and then overwrites each with the ancestor, to save memory.
 union node_note {
 	float share; // The sum, over the series, of the share that passes through the node.
 	uint32_t ancestor;

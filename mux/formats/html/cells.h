@@ -9,7 +9,7 @@
 #include "mux/formats/thread_set.h"
 
 struct cell {
-	uint32_t node, thread, series, waker, slice;
+	uint32_t node, thread, series, waker, slice; // Series and wakers are numbered in weights.h.
 	uint64_t weight;
 };
 

@@ -3,7 +3,7 @@
 /* exported readProfile, keyOf */
 "use strict";
 
-const FRAME_KINDS = ["called", "inlined", "incomplete", "label"]; // enum frame_kind
+const FRAME_ROLES = ["called", "inlined", "incomplete", "label"]; // enum frame_role
 
 // Returns a column for each name, from rows of numbers in base 26 that each end in a capital letter.
 function unpackColumns(text, names) {
@@ -46,10 +46,10 @@ function keyOf(func) {
 // A function and a line are the same whether or not they were inlined; a frame tells which.
 // Two profiles may come from builds with different paths, so there a function is known by its name alone.
 function readFrames(json) {
-  const rows = unpackColumns(json.frames, ["name", "module", "file", "line", "kind"]);
+  const rows = unpackColumns(json.frames, ["name", "module", "file", "line", "role"]);
   const functions = new Map(), lines = new Map(), frames = [];
   for (let i = 0; i < rows.length; i++) {
-    const kind = i ? FRAME_KINDS[rows.kind[i]] : "label";
+    const kind = i ? FRAME_ROLES[rows.role[i]] : "label";
     const isCode = kind === "called" || kind === "inlined";
     const [path, moduleKind] = json.modules[rows.module[i]], name = i ? json.strings[rows.name[i]] : "all";
     const func = numbered(functions, `${rows.name[i]} ${json.old ? 0 : path} ${isCode}`, () => ({

@@ -13,6 +13,7 @@ enum series_part {
 	SERIES_PART_COUNT
 };
 
+// One way to weigh the stacks: a part of what one event measured.
 struct weight_series {
 	struct event event; // A copy that has its own name, and no ids.
 	enum ipc_role ipc_role;

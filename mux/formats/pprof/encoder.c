@@ -3,7 +3,6 @@
 #include <zlib.h>
 
 #include "common/base/log.h"
-#include "common/base/protobuf.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -78,10 +77,6 @@ void pprof_write(struct pprof_encoder *encoder, const Pprof__Profile *piece)
 		compress_pieces(encoder, Z_NO_FLUSH);
 }
 
-// Writes a Profile with one item in one of its repeated fields.
-#define WRITE_ONE(encoder, field, item) \
-	pprof_write(encoder, &MESSAGE(pprof__profile, .n_##field = 1, .field = &(__typeof__(item)){ item }))
-
 int64_t pprof_string(struct pprof_encoder *encoder, const char *text)
 {
 	encoder->text.size = 0;
@@ -104,7 +99,7 @@ static uint64_t function_id(struct pprof_encoder *encoder, const struct tree_fra
 		function.name = tree_string(encoder, frame->name);
 		function.system_name = tree_string(encoder, frame->linkage_name);
 		function.filename = tree_string(encoder, frame->file);
-		WRITE_ONE(encoder, function, &function);
+		PPROF_WRITE_ONE(encoder, function, &function);
 	}
 	return id;
 }
@@ -135,7 +130,7 @@ static void write_location(struct pprof_encoder *encoder, uint32_t id)
 	Pprof__Location location = MESSAGE(pprof__location, .id = id, .mapping_id = place->module,
 					   .n_line = depth, .line = line_pointers);
 	location.address = address_in(&tree->modules.items[place->module], place->file_offset);
-	WRITE_ONE(encoder, location, &location);
+	PPROF_WRITE_ONE(encoder, location, &location);
 }
 
 // Returns the location whose innermost frame is at *node, and moves on to that of its caller.
@@ -165,7 +160,7 @@ void pprof_write_sample(struct pprof_encoder *encoder, Pprof__Sample *sample, ui
 		ARRAY_PUSH(&encoder->stack, take_location(encoder, &node));
 	sample->n_location_id = encoder->stack.count;
 	sample->location_id = encoder->stack.items;
-	WRITE_ONE(encoder, sample, sample);
+	PPROF_WRITE_ONE(encoder, sample, sample);
 }
 
 static void write_mapping(struct pprof_encoder *encoder, uint32_t id)
@@ -181,7 +176,7 @@ static void write_mapping(struct pprof_encoder *encoder, uint32_t id)
 	// Or pprof would name the addresses again, from whatever file now has that path.
 	mapping.has_functions = mapping.has_filenames = true;
 	mapping.has_line_numbers = mapping.has_inline_frames = true;
-	WRITE_ONE(encoder, mapping, &mapping);
+	PPROF_WRITE_ONE(encoder, mapping, &mapping);
 }
 
 // Returns the first module that is not a library, or 0.
@@ -205,7 +200,7 @@ void pprof_encoder_finish(struct pprof_encoder *encoder)
 		if (id != program)
 			write_mapping(encoder, id);
 	ARRAY_EACH (string, &encoder->strings.entries)
-		WRITE_ONE(encoder, string_table, (char *)string->bytes);
+		PPROF_WRITE_ONE(encoder, string_table, (char *)string->bytes);
 	compress_pieces(encoder, Z_FINISH);
 
 	deflateEnd(&encoder->gzip);

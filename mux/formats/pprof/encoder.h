@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/output_file.h"
+#include "common/base/protobuf.h"
 #include "common/profile/call_tree.h"
 #include "protos/pprof.pb-c.h"
 
@@ -21,6 +22,10 @@ void pprof_encoder_finish(struct pprof_encoder *encoder);
 int64_t pprof_string(struct pprof_encoder *encoder, const char *text);
 
 void pprof_write(struct pprof_encoder *encoder, const Pprof__Profile *piece);
+
+// Writes a Profile with one item in one of its repeated fields.
+#define PPROF_WRITE_ONE(encoder, field, item) \
+	pprof_write(encoder, &MESSAGE(pprof__profile, .n_##field = 1, .field = &(__typeof__(item)){ item }))
 
 // Gives the sample the stack of a node, and writes it with the locations and functions that are new.
 void pprof_write_sample(struct pprof_encoder *encoder, Pprof__Sample *sample, uint32_t node);

@@ -78,9 +78,9 @@ static void pprof_take(void *writer, const struct item *item)
 static Pprof__ValueType value_type(struct pprof_encoder *encoder, const struct event *event, bool is_period)
 {
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+	bool is_time = is_period && event_unit(event) == UNIT_NANOSECONDS;
 	type.type = pprof_string(encoder, event->name);
-	type.unit = pprof_string(encoder, is_period && (event_unit(event) == UNIT_NANOSECONDS) ? "nanoseconds"
-											       : "count");
+	type.unit = pprof_string(encoder, is_time ? "nanoseconds" : "count");
 	return type;
 }
 
@@ -88,12 +88,8 @@ static void write_types(const struct pprof *pprof, struct pprof_encoder *encoder
 {
 	const struct sample_type *first_sampled = NULL;
 	ARRAY_EACH (type, &pprof->types) {
-		Pprof__ValueType value = value_type(encoder, type->event, type->is_by_period),
-				 *pointer = &value;
-		Pprof__Profile piece = PPROF__PROFILE__INIT;
-		piece.n_sample_type = 1;
-		piece.sample_type = &pointer;
-		pprof_write(encoder, &piece);
+		Pprof__ValueType value = value_type(encoder, type->event, type->is_by_period);
+		PPROF_WRITE_ONE(encoder, sample_type, &value);
 		if (!first_sampled && type->samples)
 			first_sampled = type;
 	}
@@ -121,7 +117,7 @@ static void write_circumstances(const struct pprof *pprof, struct pprof_encoder 
 	if (ending->outcome != UNSPOOL__END__OUTCOME__COMPLETE && ending->reason[0])
 		comments[piece.n_comment++] = pprof_string(encoder, ending->reason);
 	piece.has_time_nanos = profile->clocks.realtime && pprof->span.first;
-	piece.time_nanos = (int64_t)(profile->clocks.realtime + (pprof->span.first - profile->clocks.time));
+	piece.time_nanos = (int64_t)clocks_realtime_at(&profile->clocks, pprof->span.first);
 	piece.has_duration_nanos = true;
 	piece.duration_nanos = (int64_t)(pprof->span.last - pprof->span.first);
 	pprof_write(encoder, &piece);
@@ -129,13 +125,8 @@ static void write_circumstances(const struct pprof *pprof, struct pprof_encoder 
 
 static void write_warnings(const struct warnings *warnings, struct pprof_encoder *encoder)
 {
-	for (size_t i = 0; i < warnings_count(warnings); i++) {
-		int64_t comment = pprof_string(encoder, warnings_at(warnings, i).message);
-		Pprof__Profile piece = PPROF__PROFILE__INIT;
-		piece.comment = &comment;
-		piece.n_comment = 1;
-		pprof_write(encoder, &piece);
-	}
+	for (size_t i = 0; i < warnings_count(warnings); i++)
+		PPROF_WRITE_ONE(encoder, comment, pprof_string(encoder, warnings_at(warnings, i).message));
 }
 
 static Pprof__Label text_label(struct pprof_encoder *encoder, const char *key, const char *text)
