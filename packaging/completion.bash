@@ -22,7 +22,7 @@ _unspool() {
 	--*) words=$("${command[@]}" --help 2>/dev/null | sed -n "s/^ .* $previous \([a-z]*|[a-z|]*\).*/\1/p" | tr '|' ' ') ;;
 	esac
 	if [[ ${command[0]##*/} == unspool && $COMP_CWORD == 1 ]]; then
-		words='record convert report list doctor --help --version'
+		words="$("${command[@]}" --help 2>/dev/null | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p') --help --version"
 	elif [[ $current == -* ]]; then
 		words=$("${command[@]}" --help 2>/dev/null | sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')
 	fi

@@ -5,7 +5,9 @@ set -euo pipefail
 
 page=$2
 case $page in
-unspool-record | unspool-convert | unspool-report | unspool-list | unspool-doctor) command=("$1/unspool" "${page#unspool-}") ;;
+unspool-record | unspool-convert | unspool-report | unspool-top | unspool-list | unspool-doctor)
+	command=("$1/unspool" "${page#unspool-}")
+	;;
 *) command=("$1/$page") ;;
 esac
 

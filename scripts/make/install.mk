@@ -2,7 +2,7 @@
 
 PREFIX ?= /usr/local
 MANUAL_PAGES := $(addprefix $(BUILD)/man/,$(addsuffix .1,unspool unspool-record unspool-convert unspool-report \
-	unspool-list unspool-doctor $(STAGES:%=unspool-%)))
+	unspool-top unspool-list unspool-doctor $(STAGES:%=unspool-%)))
 
 # Each entry is SOURCE:DESTINATION, the latter under PREFIX.
 into = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))

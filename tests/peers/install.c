@@ -17,16 +17,17 @@ static void expect_manual_and_completion(void)
 		"for page in 'my prefix'/share/man/man1/*; do groff -man -ww -Tascii -P-cbou \"$page\"; done");
 	cr_expect_str_eq(pages.err, "");
 	expect_contains(pages.out, "unspool-record - profile a command");
+	expect_contains(pages.out, "unspool-top - watch");
 	expect_contains(pages.out, "--clear-state-every TIME");
 
 	const char *complete =
 		". 'my prefix'/share/bash-completion/completions/unspool; try() { COMP_WORDS=(\"$@\"); "
 		"COMP_CWORD=$(($# - 1)); _unspool; echo ${COMPREPLY[*]}; }; ";
 	cr_expect_str_eq(
-		run_ok("%s try unspool re; try unspool record --max-; try unspool-unwind --unwinder ''; "
+		run_ok("%s try unspool re; try unspool t; try unspool record --max-; try unspool-unwind --unwinder ''; "
 		       "try unspool report --by = l",
 		       complete),
-		"record report\n--max-stack --max-memory --max-queued\nfast libunwind\nline\n");
+		"record report\ntop\n--max-stack --max-memory --max-queued\nfast libunwind\nline\n");
 	const char *specs = run_ok(
 		"zsh -fc '_arguments() { print -rl -- $@ }; service=unspool; words=(unspool record -); "
 		"CURRENT=3; f() { . \"my prefix/share/zsh/site-functions/_unspool\" }; f'");
