@@ -17,8 +17,7 @@ static bool read_source(struct source_file *file, const char *path, struct error
 	SCOPED_FD int fd = open_regular(path);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) < 0)
-		return fail(err, "cannot read %s: %s", path,
-			    errno == EINVAL ? "it is not a regular file" : strerror(errno));
+		return fail(err, "cannot read %s: %s", path, open_regular_cause(errno));
 	if ((uint64_t)status.st_size > MAX_SOURCE_BYTES)
 		return fail(err, "%s is larger than the limit of %s", path,
 			    format_size(MAX_SOURCE_BYTES).text);

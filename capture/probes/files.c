@@ -112,8 +112,7 @@ static bool search_machine(probed_file_list *files, const char *name, struct err
 	if (files->count)
 		return true;
 	if (strchr(name, '/'))
-		return fail_misuse(err, "cannot open %s: %s", name,
-				   errno == EINVAL ? "it is not a regular file" : strerror(errno));
+		return fail_misuse(err, "cannot open %s: %s", name, open_regular_cause(errno));
 	return search_folders(files, name, getenv("LD_LIBRARY_PATH")) || search_linker_cache(files, name) ||
 	       search_folders(files, name, "/lib64:/usr/lib64:/lib:/usr/lib") ||
 	       search_folders(files, name, getenv("PATH")) ||

@@ -41,6 +41,11 @@ int open_regular(const char *path)
 	return open(same_file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+const char *open_regular_cause(int number)
+{
+	return number == EINVAL ? "it is not a regular file" : error_cause(number);
+}
+
 bool read_all(int fd, size_t limit, struct buffer *out)
 {
 	for (size_t total = 0; total <= limit;) {

@@ -14,6 +14,9 @@ bool write_all(int fd, const void *bytes, size_t size);
 // A FIFO or device at the path is never opened, so it can neither block nor react.
 int open_regular(const char *path);
 
+// Puts into words the errno value that open_regular has left.
+const char *open_regular_cause(int number);
+
 // Appends all that is left to read. Fails with EFBIG beyond `limit` bytes.
 bool read_all(int fd, size_t limit, struct buffer *out);
 bool read_file(const char *path, size_t limit, struct buffer *out, struct error *err);

@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/stat.h>
 
-#include "common/base/files.h"
 #include "common/base/units.h"
 #include "common/ipc/run_stats.h"
 
@@ -35,10 +34,7 @@ static bool parse_debug_dir(void *values, const char *path, struct error *err)
 static bool parse_kallsyms(void *values, const char *path, struct error *err)
 {
 	((struct pool_options *)values)->search.kallsyms = path;
-	SCOPED_FD int fd = open_regular(path);
-	return fd >= 0 || fail(err, "cannot read %s: %s", path,
-			       errno == EINVAL ? "it is read more than once, so save it as a file first"
-					       : strerror(errno));
+	return access(path, R_OK) == 0 || fail(err, "cannot read %s: %s", path, strerror(errno));
 }
 
 #define POOL_FIELD(name) offsetof(struct pool_options, name)

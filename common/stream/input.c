@@ -345,8 +345,7 @@ static bool add_data_file(struct input *input, const char *directory, const char
 	SCOPED_FREE char *path = xasprintf("%s/%s", directory, name);
 	int fd = open_regular(path);
 	if (fd < 0)
-		return fail(err, "cannot read %s: %s", path,
-			    errno == EINVAL ? "not a regular file" : strerror(errno));
+		return fail(err, "cannot read %s: %s", path, open_regular_cause(errno));
 	add_descriptor(input, fd, path);
 	return true;
 }

@@ -1,5 +1,8 @@
 #include "symbolize/head/head.h"
 
+#include <errno.h>
+
+#include "common/base/files.h"
 #include "common/base/log.h"
 #include "symbolize/head/symbolizer.h"
 
@@ -86,6 +89,15 @@ static bool close_output(struct symbolize_head *head, const struct ending *endin
 	return stream_writer_commit(&head->writer, err);
 }
 
+// Each new worker reads the file again, so a pipe will not do.
+static void check_kallsyms(const char *path)
+{
+	SCOPED_FD int fd = open_regular(path);
+	if (fd < 0)
+		log_warning("--kallsyms: cannot use %s, so kernel frames get no names: %s", path,
+			    open_regular_cause(errno));
+}
+
 int symbolize_head_main(const struct stage_options *stage, const struct pool_options *pool, char **argv)
 {
 	SCOPED(head_deinit) struct symbolize_head head = { 0 };
@@ -99,6 +111,8 @@ int symbolize_head_main(const struct stage_options *stage, const struct pool_opt
 	if (is_named && (pool->no_inline || pool->search.kallsyms || pool->search.symfs))
 		log_warning(
 			"the input has its names already, so --no-inline, --kallsyms and --symfs change nothing");
+	else if (pool->search.kallsyms)
+		check_kallsyms(pool->search.kallsyms);
 	const struct ending ending = is_named ? copy_stream(&head) : symbolize_stream(&head, pool, argv);
 	if (!close_output(&head, &ending, &err))
 		return error_report(&err);

@@ -17,7 +17,7 @@ Test(misuse, a_bad_option_gets_one_line_with_the_likely_mend)
 	expect_refusal("unspool record -j 0 -- touch ran", 2, "-j: 0 is below");
 	expect_refusal("unspool record --max-memory lots -- touch ran", 2, "'lots' is not a size");
 	expect_refusal("unspool convert --unwinder slow", 2, "fast|libunwind");
-	expect_refusal("unspool convert --kallsyms <(true)", 1, "save it as a file first");
+	expect_refusal("unspool convert --kallsyms absent", 1, "--kallsyms: cannot read absent");
 	expect_refusal("unspool convert -o", 2, "-o needs a value");
 	expect_refusal("unspool record -e cpu-clok -o old.folded -- touch ran", 2, "cpu-clock");
 	expect_refusal("unspool record -o old.folded", 2, "command");

@@ -1,4 +1,4 @@
-#include "tests/support/shell.h"
+#include "tests/pipeline/pipeline.h"
 
 // These files must never be made anew: they stand for what users have saved.
 Test(released, raw_and_unwound_streams_of_version_1_are_still_read_whole)
@@ -25,4 +25,22 @@ Test(released, recordings_of_version_1_give_the_text_that_they_gave_then)
 			    scratch_read(text_of("%s.folded", files[i]), NULL));
 		expect_text(scratch_read("now.txt", NULL), scratch_read(text_of("%s.txt", files[i]), NULL));
 	}
+}
+
+// Expects the command to succeed with the output of the plain one, and to print this warning once.
+static void expect_warning(const char *command, const char *plain, const char *warning)
+{
+	struct outcome outcome = run("%s", command);
+	cr_expect_eq(outcome.status, 0, "%s: %s", command, outcome.err);
+	expect_text(outcome.out, run_ok("%s", plain));
+	const char *first = strstr(outcome.err, warning);
+	cr_expect(first && !strstr(first + 1, warning), "%s: %s", command, outcome.err);
+}
+
+Test(released, kallsyms_that_is_no_regular_file_is_only_a_warning)
+{
+	make_raw_stream(10);
+	const char *warning = "so kernel frames get no names: it is not a regular file";
+	expect_warning("unspool convert -i raw --kallsyms <(true)", "unspool convert -i raw", warning);
+	expect_warning("unspool report raw --kallsyms /dev/null", "unspool report raw", warning);
 }
