@@ -29,10 +29,9 @@ int main(int argc, char **argv)
 		.binding_count = COUNT_OF(bindings),
 	};
 	struct error err;
-	bool is_ok = options_parse(&command, argv, NULL, &err) &&
-		     stage_name_old_input(&stage, &outputs.diff, &err) &&
-		     stage_begin(&stage, STAGE_MUX, &err);
+	bool is_ok = options_parse(&command, argv, NULL, &err) && stage_begin(&stage, STAGE_MUX, &err);
 	if (is_ok) {
+		stage_name_old_input(&stage, &outputs.diff);
 		if (!outputs.on_rotate) // That command gets all of the user's rights.
 			confine_to_files();
 		stage_handle_interrupts(&stage.input);

@@ -31,8 +31,9 @@ int main(int argc, char **argv)
 	};
 	struct error err;
 	if (!options_parse(&command, argv, NULL, &err) || !report_options_check(&options, &err) ||
-	    !stage_name_old_input(&stage, &options.diff, &err) || !stage_begin(&stage, STAGE_MUX, &err))
+	    !stage_begin(&stage, STAGE_MUX, &err))
 		return error_report(&err);
+	stage_name_old_input(&stage, &options.diff);
 	stage_handle_interrupts(&stage.input);
 	confine_to_files();
 	return (options.refresh_ns ? top_run : report_run)(&options, &stage, &limits, &err)

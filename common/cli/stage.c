@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/files.h"
+#include "common/base/log.h"
 #include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -18,18 +19,19 @@ static bool parse_descriptor(void *fd, const char *text, struct error *err)
 	return true;
 }
 
-static bool fail_for_two_inputs(const char *first, const char *second, struct error *err)
+static void warn_of_unread_input(const char *path)
 {
-	return fail_misuse(
-		err, "a stage reads one input, not both %s and %s; unspool convert and report merge several",
-		first, second);
+	log_warning(
+		"a stage reads only the last input that is named, so not %s; unspool convert and report merge several",
+		path);
 }
 
 static bool parse_input(void *values, const char *text, struct error *err)
 {
+	(void)err;
 	struct endpoint *input = &((struct stage_options *)values)->input;
 	if (strcmp(input->path, "-") != 0)
-		return fail_for_two_inputs(input->path, text, err);
+		warn_of_unread_input(input->path);
 	input->path = text;
 	return true;
 }
@@ -56,12 +58,13 @@ const struct option_group stage_input_options = { "Stream options", &input_spec,
 const struct option_group stage_output_options = { "Stream options", &output_spec, 1 };
 const struct option_group stage_link_options = { "Stream options", link_specs, COUNT_OF(link_specs) };
 
-bool stage_name_old_input(struct stage_options *options, const text_list *paths, struct error *err)
+void stage_name_old_input(struct stage_options *options, const text_list *paths)
 {
-	if (paths->count > 1 && options->old_input.queue_socket < 0)
-		return fail_for_two_inputs(paths->items[0], paths->items[1], err);
-	options->old_input.path = paths->count ? paths->items[0] : NULL;
-	return true;
+	bool are_merged = options->old_input.queue_socket >= 0;
+	size_t chosen = are_merged || !paths->count ? 0 : paths->count - 1;
+	for (size_t i = 0; i < chosen; i++)
+		warn_of_unread_input(paths->items[i]);
+	options->old_input.path = paths->count ? paths->items[chosen] : NULL;
 }
 
 bool stage_begin(const struct stage_options *options, enum stage stage, struct error *err)

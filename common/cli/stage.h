@@ -24,8 +24,8 @@ extern const struct option_group stage_input_options;  // -i
 extern const struct option_group stage_output_options; // -o
 extern const struct option_group stage_link_options;
 
-// Takes the paths given to --diff. Fails if there are several, unless the driver merges them.
-bool stage_name_old_input(struct stage_options *options, const text_list *paths, struct error *err);
+// Takes the paths given to --diff. Of several, only the last is read, unless the driver merges them.
+void stage_name_old_input(struct stage_options *options, const text_list *paths);
 
 // Maps the run's shared statistics, and ignores SIGPIPE and SIGXFSZ. The driver's descriptors become
 // close-on-exec.

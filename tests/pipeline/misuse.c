@@ -39,7 +39,6 @@ Test(misuse, a_bad_file_gets_one_line_and_costs_no_other)
 	expect_refusal("unspool convert -i $SOURCE/Makefile -o old.folded", 1, "Makefile");
 	expect_refusal("unspool convert -i old.folded -o ./old.folded", 2, "is the input");
 	expect_refusal("unspool convert -i . -f perf -o data", 2, "part of the input");
-	expect_refusal("unspool-mux -i old.folded -i other", 2, "a stage reads one input");
 	expect_refusal("unspool-unwind -i old.folded -o old.folded", 2, "is the input");
 	expect_refusal("unspool convert -i - --symfs absent -o old.folded", 1, "--symfs: cannot read absent");
 	expect_refusal("unspool record -o old.folded -o absent/new.txt -- touch ran", 1, "absent/new.txt");

@@ -44,3 +44,13 @@ Test(released, kallsyms_that_is_no_regular_file_is_only_a_warning)
 	expect_warning("unspool convert -i raw --kallsyms <(true)", "unspool convert -i raw", warning);
 	expect_warning("unspool report raw --kallsyms /dev/null", "unspool report raw", warning);
 }
+
+Test(released, a_stage_reads_the_last_of_several_inputs_and_says_so)
+{
+	make_raw_stream(10);
+	run_ok("unspool convert -i raw -o in.unspool");
+	const char *warning = "only the last input that is named, so not other";
+	expect_warning("unspool-mux -i other -i in.unspool", "unspool-mux -i in.unspool", warning);
+	expect_warning("unspool-report -i in.unspool --diff other --diff in.unspool",
+		       "unspool-report -i in.unspool --diff in.unspool", warning);
+}

@@ -105,7 +105,6 @@ Test(merge, a_damaged_input_costs_only_its_rest_and_a_missing_one_stops_the_run)
 	run_ok("test ! -e a.folded");
 	expect_failure("unspool convert in cut -o cut -f folded", 2, "cut is the input");
 	expect_failure("unspool convert - -", 2, "only one profile can come from standard input");
-	expect_failure("unspool-mux -i in -i cut", 2, "unspool convert and report merge several");
 }
 
 Test(merge, needs_no_descriptor_for_each_input)
