@@ -51,13 +51,13 @@ static int run_convert(char **argv, bool is_script)
 		.bindings = bindings,
 		.binding_count = COUNT_OF(bindings),
 		.most_operands = SIZE_MAX,
+		.translate = is_script ? translate_perf_script : NULL,
 	};
 	struct error err;
 	struct pipeline pipeline;
 	if (is_script)
 		ARRAY_PUSH(&arguments.output, "--format=script");
-	if ((is_script && !(argv = translate_perf_options(PERF_SCRIPT, argv, &err))) ||
-	    !options_parse(&command, argv, &arguments.inputs, &err) || !choose_inputs(is_script, &err) ||
+	if (!options_parse(&command, argv, &arguments.inputs, &err) || !choose_inputs(is_script, &err) ||
 	    !pipeline_init(&pipeline, &err))
 		return error_report(&err);
 	const struct reader_launch mux = { "unspool-mux", &arguments.output, &arguments.inputs,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/base/text.h"
+#include "common/base/intern.h"
 
 // `spellings` has a space at both ends, and between any two.
 struct perf_habit {
@@ -29,8 +29,6 @@ static const struct perf_habit report_spellings[] = {
 	{ " --prefix ", "--source-path" },
 	{ NULL },
 };
-
-static const struct perf_habit annotate_spellings[] = { { " -s --symbol ", "--source" }, { NULL } };
 
 static const struct perf_habit script_spellings[] = {
 	{ " --inline --demangle --force ", "" },
@@ -93,47 +91,66 @@ static const char *translate_call_graph(const char *style)
 								    : "--tree";
 }
 
-// Returns our spelling of the option at **next, and moves on to its value if that is used up.
-static const char *translate(enum perf_command command, char ***next, struct error *err)
+// Option values are borrowed for as long as the process runs.
+static const char *with_value(const char *option, const char *value)
 {
-	const char *option = **next, *following = (*next)[1];
-	size_t length = option[1] == '-' ? strcspn(option, "=") : 2;
-	const char *value = option[length] ? option + length + (option[1] == '-') : NULL;
-	SCOPED_FREE char *name = xstrndup(option, length);
-	const char *ours = command == PERF_ANNOTATE ? look_up(annotate_spellings, option, length) : NULL;
-	ours = ours ?: look_up(command == PERF_SCRIPT ? script_spellings : report_spellings, option, length);
+	static struct intern joined;
+	SCOPED_FREE char *text = xasprintf("%s=%s", option, value);
+	return intern_at(&joined, intern_text(&joined, text));
+}
+
+static size_t name_length(const char *option)
+{
+	return option[1] == '-' ? strcspn(option, "=") : 2;
+}
+
+// The value that comes in the same argument, as in -sdso or --sort=dso; or NULL.
+static const char *attached_value(const char *option)
+{
+	const char *rest = option + name_length(option);
+	return *rest ? rest + (option[1] == '-') : NULL;
+}
+
+static bool is_one_of(const char *spellings, const char *option)
+{
+	return look_up((struct perf_habit[]){ { spellings, "" }, { NULL } }, option, name_length(option));
+}
+
+static const char *translate_by_table(const struct perf_habit *spellings, const char *option,
+				      struct error *err)
+{
+	size_t length = name_length(option);
+	const char *ours = look_up(spellings, option, length), *value = attached_value(option);
 	if (ours)
-		return value && *ours ? xasprintf("%s=%s", ours, value) : ours;
-	if (command != PERF_SCRIPT && (!strcmp(name, "-s") || !strcmp(name, "--sort")))
-		return value       ? translate_sort(value, err)
-		       : following ? translate_sort(*++*next, err)
-				   : "--sort";
-	if (command != PERF_SCRIPT && (!strcmp(name, "-g") || !strcmp(name, "--call-graph")))
-		return translate_call_graph(value ?: is_call_graph_style(following) ? *++*next : "");
+		return value && *ours ? with_value(ours, value) : ours;
 	const char *instead = look_up(advice, option, length);
 	if (instead)
-		fail_misuse(err, "%s is perf's; %s", name, instead);
+		fail_misuse(err, "%.*s is perf's; %s", (int)length, option, instead);
 	return instead ? NULL : option;
 }
 
-char **translate_perf_options(enum perf_command command, char **argv, struct error *err)
+const char *translate_perf_script(const char *option, char ***next, struct error *err)
 {
-	static text_list translated;
-	bool have_options_ended = false;
-	for (char **next = argv; *next; next++) {
-		have_options_ended |= !strcmp(*next, "--");
-		if (have_options_ended || (*next)[0] != '-' || !(*next)[1]) {
-			ARRAY_PUSH(&translated, *next);
-			continue;
-		}
-		const char *ours = translate(command, &next, err);
-		if (!ours)
-			return NULL;
-		if (*ours)
-			ARRAY_PUSH(&translated, ours);
-	}
-	ARRAY_PUSH(&translated, NULL);
-	return (char **)translated.items;
+	(void)next;
+	return translate_by_table(script_spellings, option, err);
+}
+
+const char *translate_perf_report(const char *option, char ***next, struct error *err)
+{
+	const char *value = attached_value(option);
+	if (is_one_of(" -s --sort ", option))
+		return value || **next ? translate_sort(value ?: *(*next)++, err) : "--sort";
+	if (is_one_of(" -g --call-graph ", option))
+		return translate_call_graph(value ?: is_call_graph_style(**next) ? *(*next)++ : "");
+	return translate_by_table(report_spellings, option, err);
+}
+
+const char *translate_perf_annotate(const char *option, char ***next, struct error *err)
+{
+	const char *value = attached_value(option);
+	if (is_one_of(" -s --symbol ", option))
+		return value ? with_value("--source", value) : "--source";
+	return translate_perf_report(option, next, err);
 }
 
 const char *perf_command_advice(const char *name)

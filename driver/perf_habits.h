@@ -4,10 +4,8 @@
 
 #include "common/cli/options.h"
 
-enum perf_command { PERF_REPORT, PERF_ANNOTATE, PERF_SCRIPT };
-
-// Returns the arguments with perf's options spelt as ours, up to a NULL; or NULL on failure.
-char **translate_perf_options(enum perf_command command, char **argv, struct error *err);
+// For the options of perf report, annotate and script.
+option_translator translate_perf_report, translate_perf_annotate, translate_perf_script;
 
 // What to do instead of a subcommand that only perf has, or NULL.
 const char *perf_command_advice(const char *name);

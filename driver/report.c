@@ -46,7 +46,7 @@ static bool take_function(struct error *err)
 	return true;
 }
 
-static int run_report(char **argv, enum perf_command habits, operand_reader *take_operands)
+static int run_report(char **argv, option_translator *translate, operand_reader *take_operands)
 {
 	const struct option_binding bindings[] = {
 		{ &input_list_options, &arguments.inputs },
@@ -70,11 +70,11 @@ static int run_report(char **argv, enum perf_command habits, operand_reader *tak
 		.bindings = bindings,
 		.binding_count = COUNT_OF(bindings),
 		.most_operands = SIZE_MAX,
+		.translate = translate,
 	};
 	struct error err;
 	struct pipeline pipeline;
-	if (!(argv = translate_perf_options(habits, argv, &err)) ||
-	    !options_parse(&command, argv, &arguments.operands, &err) || !take_operands(&err) ||
+	if (!options_parse(&command, argv, &arguments.operands, &err) || !take_operands(&err) ||
 	    !report_options_check(&arguments.values, &err) || !add_default_input(&arguments.inputs, &err) ||
 	    !pipeline_init(&pipeline, &err))
 		return error_report(&err);
@@ -86,15 +86,15 @@ static int run_report(char **argv, enum perf_command habits, operand_reader *tak
 
 int report_main(char **argv)
 {
-	return run_report(argv, PERF_REPORT, take_profiles);
+	return run_report(argv, translate_perf_report, take_profiles);
 }
 
 int diff_main(char **argv)
 {
-	return run_report(argv, PERF_REPORT, take_old_and_new);
+	return run_report(argv, translate_perf_report, take_old_and_new);
 }
 
 int annotate_main(char **argv)
 {
-	return run_report(argv, PERF_ANNOTATE, take_function);
+	return run_report(argv, translate_perf_annotate, take_function);
 }

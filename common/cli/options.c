@@ -223,6 +223,17 @@ static bool parse_letters(struct option_parser *parser, const char *letters, str
 	return true;
 }
 
+static bool parse_option(struct option_parser *parser, const char *option, struct error *err)
+{
+	option_translator *translate = parser->command->translate;
+	if (translate && !(option = translate(option, &parser->next, err)))
+		return false;
+	if (!*option)
+		return true;
+	return option[1] == '-' ? parse_long(parser, option + 2, err)
+				: parse_letters(parser, option + 1, err);
+}
+
 static bool add_operand(const struct command_spec *command, text_list *operands, const char *text,
 			struct error *err)
 {
@@ -255,10 +266,8 @@ bool options_parse(const struct command_spec *command, char **argv, text_list *o
 			options_ended |= command->operands_are_command;
 		} else if (!strcmp(argument, "--")) {
 			options_ended = true;
-		} else if (argument[1] == '-') {
-			accepted = parse_long(&parser, argument + 2, err);
 		} else {
-			accepted = parse_letters(&parser, argument + 1, err);
+			accepted = parse_option(&parser, argument, err);
 		}
 		if (!accepted)
 			return false;

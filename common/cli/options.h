@@ -50,6 +50,10 @@ struct option_binding {
 	text_list *echo; // If not NULL, receives the options of this group as they were given.
 };
 
+// Returns our spelling of an option that may be another program's: "" if it can be dropped, or NULL on
+// failure. *next points to the following argument, and is advanced if the option uses that up.
+typedef const char *option_translator(const char *option, char ***next, struct error *err);
+
 struct command_spec {
 	const char *name;     // "unspool-mux", "unspool record"
 	const char *synopsis; // What follows the name in the usage line.
@@ -61,8 +65,9 @@ struct command_spec {
 	// Up to a NULL, the long names of options that are there for other stages. They are accepted, so that
 	// all stages can be given the same ones, but --help leaves them out.
 	const char *const *ignored_options;
-	bool operands_are_command; // The first operand ends the options.
-	size_t most_operands;      // Otherwise.
+	bool operands_are_command;    // The first operand ends the options.
+	size_t most_operands;         // Otherwise.
+	option_translator *translate; // If not NULL, it sees each option before the groups do.
 };
 
 // Every command takes these: -q, -v, --help and --version.

@@ -22,6 +22,14 @@ Test(habits, are_accepted_where_the_meaning_is_plain)
 		expect_text(run_ok("unspool %s </dev/null", cases[i][0]), run_ok("unspool %s", cases[i][1]));
 }
 
+Test(habits, a_value_that_looks_like_an_option_of_perf_stays_a_value)
+{
+	save_shop_profile("-s");
+	expect_text(run_ok("unspool report -i -s --ignore -fast"),
+		    run_ok("unspool report ./-s --ignore=-fast"));
+	expect_text(run_ok("unspool script -i -s -c -csh"), "");
+}
+
 Test(habits, others_are_answered_with_our_equivalent)
 {
 	expect_failure("unspool report --dsos libc.so.6", 2, "--dsos is perf's; use --focus");
