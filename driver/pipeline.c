@@ -15,6 +15,8 @@
 #include "common/cli/stage.h"
 #include "common/profile/selector.h"
 
+#define UNWIND_STAGE "unspool-unwind"
+
 // After a second signal, stages that have not ended by the first time are told to close their outputs as they
 // are, and at the second they are killed. Both come before their own deadlines.
 enum { ALARM_AFTER_MS = 800, KILL_AFTER_MS = DEADLINE_MS - 200, HURRY_STEP_MS = 20 };
@@ -27,6 +29,7 @@ static sigset_t handled_signals(void)
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
 	sigaddset(&set, SIGHUP);
+	sigaddset(&set, SIGUSR2);
 	return set;
 }
 
@@ -128,7 +131,7 @@ bool pipeline_start_pools(struct pipeline *pipeline, const struct pool_arguments
 		items[own.count++] = rotate;
 	pipeline->reads_a_producer |= path && input_has_producer(path);
 
-	const struct stage_launch unwind = { "unspool-unwind",
+	const struct stage_launch unwind = { UNWIND_STAGE,
 					     { &arguments->pool, &arguments->limits, &own },
 					     path ? -1 : fd_take(socket),
 					     socket };
@@ -152,6 +155,14 @@ static void signal_all_stages(const struct pipeline *pipeline, int number)
 	ARRAY_EACH (child, &pipeline->children)
 		if (child->pid)
 			kill(child->pid, number);
+}
+
+// The unwind stage decides where files are cut, so SIGUSR2 is for it.
+static void ask_for_rotation(const struct pipeline *pipeline)
+{
+	ARRAY_EACH (child, &pipeline->children)
+		if (child->pid && !strcmp(child->program, UNWIND_STAGE))
+			kill(child->pid, SIGUSR2);
 }
 
 // The others notice by their queues, except one that still waits for its input to begin.
@@ -200,7 +211,9 @@ static void pass_signal_on(struct pipeline *pipeline, const siginfo_t *info)
 		info->si_signo == SIGHUP && !sigaction(SIGHUP, NULL, &action) && action.sa_handler == SIG_IGN;
 	// The terminal sends its Ctrl-C to every stage itself.
 	bool came_from_terminal = info->si_code == SI_KERNEL && info->si_signo == SIGINT;
-	if (info->si_signo == SIGCHLD || is_ignored)
+	if (info->si_signo == SIGUSR2)
+		ask_for_rotation(pipeline);
+	if (info->si_signo == SIGUSR2 || info->si_signo == SIGCHLD || is_ignored)
 		return;
 	if (deadline_note_signal() && !pipeline->hurried_since)
 		pipeline->hurried_since = clock_ns(CLOCK_MONOTONIC);

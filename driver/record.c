@@ -1,7 +1,4 @@
-#include <errno.h>
-#include <string.h>
-#include <sys/wait.h>
-
+// unspool record: capture, the two pools and mux.
 #include "common/base/output_file.h"
 #include "common/cli/capture_options.h"
 #include "common/cli/output_options.h"
@@ -40,29 +37,6 @@ static bool writes_to_stdout(const struct output_options *options)
 	if (!options->paths.count && options->format)
 		return true;
 	return options->stats && path_is_standard_output(options->stats);
-}
-
-static volatile sig_atomic_t unwind_pid;
-
-// Once the stage has been reaped, its pid may be another process's.
-static void forward_to_unwind(int number)
-{
-	int saved_errno = errno;
-	if (waitid(P_PID, (id_t)unwind_pid, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT) == 0)
-		kill(unwind_pid, number);
-	errno = saved_errno;
-}
-
-// The unwind stage decides where files are cut, so SIGUSR2 is for it.
-static void forward_rotation_signal(const struct pipeline *pipeline)
-{
-	ARRAY_EACH (child, &pipeline->children)
-		if (!strcmp(child->program, "unspool-unwind"))
-			unwind_pid = child->pid;
-	struct sigaction action = { .sa_handler = forward_to_unwind, .sa_flags = SA_RESTART };
-	sigaddset(&action.sa_mask, SIGUSR2);
-	sigaction(SIGUSR2, &action, NULL);
-	sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
 }
 
 static bool start_stages(struct pipeline *pipeline, struct record_arguments *arguments, struct error *err)
@@ -118,8 +92,5 @@ int record_main(char **argv)
 	struct pipeline pipeline;
 	if (!options_parse(&command, argv, &arguments.command, &err) || !pipeline_init(&pipeline, &err))
 		return error_report(&err);
-	if (!start_stages(&pipeline, &arguments, &err))
-		return pipeline_finish(&pipeline, &err);
-	forward_rotation_signal(&pipeline);
-	return pipeline_finish(&pipeline, NULL);
+	return pipeline_finish(&pipeline, start_stages(&pipeline, &arguments, &err) ? NULL : &err);
 }

@@ -24,8 +24,7 @@ static const struct {
 } equivalents[] = {
 	{ " --switch-output --switch-output-event --timestamp-filename --max-size ", "use --rotate TIME" },
 	{ " --switch-max-files ", "use --rotate TIME with --keep N" },
-	{ " --overwrite --tail-synthesize -S --snapshot ",
-	  "to keep only the recent past, use --rotate TIME with --keep N" },
+	{ " --overwrite --tail-synthesize -S --snapshot ", "to keep only the recent past, use --last TIME" },
 	{ " --per-thread ", "use --no-inherit, or -t for running threads" },
 	{ " --group ", "write the group in braces, as in -e '{cycles,instructions}'" },
 	{ " --user-callchains ", "use --all-user" },

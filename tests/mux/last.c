@@ -42,8 +42,10 @@ Test(last, needs_files_and_no_other_rotation)
 	expect_contains(run("unspool convert in --last 1s -o absent/a.folded").err, "No such file");
 }
 
+#define RECORD(options) "unspool record -q -e cpu-clock -o a.folded " options " -- ./two"
+
 // The command spins in `before` until SIGUSR2 has been sent and the condition holds, and then in `after`.
-static void record_and_signal(const char *options, const char *whom, const char *condition)
+static void record_and_signal(const char *command, const char *whom, const char *condition)
 {
 	require_perf_events();
 	static const char program[] =
@@ -53,10 +55,10 @@ static void record_and_signal(const char *options, const char *whom, const char 
 		"void after(void) { for (clock_t end = clock() + 50000; clock() < end;); }\n"
 		"int main(void) { before(); after(); }\n";
 	scratch_write("two.c", program, sizeof(program) - 1);
-	run_ok("cc -g two.c -o two; unspool record -q -e cpu-clock -o a.folded %s -- ./two & driver=$!\n"
-	       "until [ -e ready ]; do sleep 0.02; done; kill -USR2 %s\n"
+	run_ok("cc -g two.c -o two; %s & driver=$!\n"
+	       "until [ -e ready ] && pgrep -P $driver unspool-mux; do sleep 0.02; done; kill -USR2 %s\n"
 	       "until %s; do sleep 0.02; done; touch go; wait $driver",
-	       options, whom, condition);
+	       command, whom, condition);
 }
 
 static double samples_in(const char *file, const char *function)
@@ -66,7 +68,7 @@ static double samples_in(const char *file, const char *function)
 
 Test(last, sigusr2_writes_what_is_held_and_the_recording_goes_on)
 {
-	record_and_signal("--last 1h --on-rotate 'echo >>hooked'", "$driver", "[ -e a.folded ]");
+	record_and_signal(RECORD("--last 1h --on-rotate 'echo >>hooked'"), "$driver", "[ -e a.folded ]");
 	cr_expect_gt(samples_in("a.folded", "before"), 0);
 	cr_expect_eq(samples_in("a.folded", "after"), 0);
 	cr_expect_geq(samples_in("a_0001.folded", "before"), samples_in("a.folded", "before"));
@@ -76,16 +78,25 @@ Test(last, sigusr2_writes_what_is_held_and_the_recording_goes_on)
 
 Test(last, sigusr2_starts_a_new_file_under_rotation)
 {
-	record_and_signal("--rotate 1h", "$driver", "[ -e a.folded ]");
+	record_and_signal(RECORD("--rotate 1h"), "$driver", "[ -e a.folded ]");
 	cr_expect_gt(samples_in("a.folded", "before"), 0);
+	cr_expect_eq(samples_in("a.folded", "after"), 0);
+	cr_expect_gt(samples_in("a_0001.folded", "after"), 0);
+}
+
+Test(last, sigusr2_also_rotates_the_conversion_of_a_pipe)
+{
+	record_and_signal(
+		"unspool-capture -q -e cpu-clock -- ./two | unspool convert -q --rotate 1h -o a.folded",
+		"$driver", "[ -e a.folded ]");
 	cr_expect_eq(samples_in("a.folded", "after"), 0);
 	cr_expect_gt(samples_in("a_0001.folded", "after"), 0);
 }
 
 Test(last, sigusr2_ends_no_process_of_a_plain_recording_and_is_not_blocked_for_the_command)
 {
-	record_and_signal("--stats stats", "$driver $(pgrep -P $driver,$(pgrep -d, -P $driver) ^unspool)",
-			  "true");
+	record_and_signal(RECORD("--stats stats"),
+			  "$driver $(pgrep -P $driver,$(pgrep -d, -P $driver) ^unspool)", "true");
 	cr_expect_gt(samples_in("a.folded", "after"), 0);
 	cr_expect_eq(run_number("jq '[.processes[].restarts] | add' stats"), 0);
 	expect_text(run_ok("unspool record -q -e cpu-clock -o a.folded -- grep SigBlk /proc/self/status"),
