@@ -51,8 +51,10 @@ struct stage_figures *run_stats_own_stage(void)
 
 bool run_stats_run_is_broken(void)
 {
-	pid_t driver = self.run_stats->stages[STAGE_DRIVER].head.pid;
-	return self.run_stats->has_lost_a_stage || (driver && getppid() != driver);
+	const struct stage_figures *stages = self.run_stats->stages;
+	pid_t driver = stages[STAGE_DRIVER].head.pid, parent = getppid();
+	bool is_orphan = driver && parent != driver && parent != stages[STAGE_MERGE].head.pid;
+	return self.run_stats->has_lost_a_stage || is_orphan;
 }
 
 void run_stats_add_shared_bytes(int64_t bytes)

@@ -105,12 +105,18 @@ static void parse_body(struct cursor *in, struct sideband *out)
 	}
 }
 
-// Some writers leave the trailer off the records that they make up.
+// `rest` is what follows a record's body. Some writers leave the trailer off the records that they make up.
+static size_t trailer_size(const struct event *event, struct cursor rest)
+{
+	size_t size = (size_t)__builtin_popcountll(trailer_fields(event)) * sizeof(uint64_t);
+	return rest.left < size ? 0 : size;
+}
+
 static void parse_trailer(struct cursor in, struct sideband *out)
 {
 	uint64_t fields = trailer_fields(out->event);
-	size_t size = (size_t)__builtin_popcountll(fields) * sizeof(uint64_t);
-	if (in.left < size)
+	size_t size = trailer_size(out->event, in);
+	if (!size)
 		return;
 	cursor_take(&in, in.left - size, 1);
 	if (fields & PERF_SAMPLE_TID && out->pid == UINT32_MAX && out->tid == UINT32_MAX &&
@@ -283,9 +289,10 @@ void sideband_encode_moved(const struct record *record, const struct event *old_
 		sideband_encode(moved, out);
 		return;
 	}
-	size_t start = out->size,
-	       trailer = sizeof(uint64_t) * __builtin_popcountll(trailer_fields(old_event));
-	buffer_append(out, record->bytes, record->size - trailer);
+	struct cursor rest = record_fields(record);
+	parse_body(&rest, &(struct sideband){ record->type, record->misc });
+	size_t start = out->size;
+	buffer_append(out, record->bytes, record->size - trailer_size(old_event, rest));
 	append_trailer(moved, event_first_id(moved->event), out);
 	record_finish(out, start);
 }

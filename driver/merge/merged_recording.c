@@ -156,6 +156,7 @@ bool merged_recording_add(struct merged_recording *merged, const struct recordin
 		if (!check_agreement(&merged->origins.items[match->index], match, event, name, err))
 			return false;
 		table_put(&taken, match->index);
+		match->bpf_copy_bytes = MAX(match->bpf_copy_bytes, event->bpf_copy_bytes);
 		match->attr.sample_type |= event->attr.sample_type & OPTIONAL_FIELDS;
 		if (match->index >= first_added && event->leader < event->index) {
 			match->leader = out->items[event->leader].index;

@@ -29,6 +29,26 @@ Test(merge, inputs_that_overlap_follow_each_other_in_every_format)
 	cr_expect_eq(run_number("unspool convert -q a.data -o /dev/null --stats - | jq .samples"), 315);
 }
 
+Test(merge, stacks_that_bpf_copied_are_still_said_to_be)
+{
+	struct stacks *stacks = stacks_create();
+	stacks->recording.events.items[0].bpf_copy_bytes = MIB;
+	stacks_save(stacks, "bpf");
+	stacks_save(stacks_create(), "dump");
+	expect_text(run_ok("unspool convert -q dump bpf -o /dev/null --stats - | jq -r .stack_copy"),
+		    "bpf\n");
+}
+
+Test(merge, a_record_without_a_trailer_keeps_its_whole_body)
+{
+	struct stacks *stacks = stacks_create();
+	sideband_encode(&(struct sideband){ PERF_RECORD_COMM, .pid = 1, .tid = 1, .comm.name = "bare" },
+			&stacks->records);
+	stacks_add(stacks, (struct stack_sample){ FRAMES("f"), .tid = 1 });
+	stacks_save(stacks, "in");
+	expect_text(run_ok("unspool convert -q in in"), "bare;f 2\n");
+}
+
 static struct stacks *start_with_event(const char *name, uint64_t config)
 {
 	struct stacks *stacks = stacks_create();
