@@ -49,7 +49,7 @@ bool start_reader(struct pipeline *pipeline, const struct pool_arguments *pools,
 {
 	if (count_standard_inputs(reader->inputs) + count_standard_inputs(reader->old_inputs) > 1)
 		return fail_misuse(err, "only one profile can come from standard input");
-	// The older profile may be read last, which is late to find it missing.
+	// The older profile may be read last, so find out now whether it is missing.
 	ARRAY_EACH (path, reader->old_inputs)
 		if (strcmp(*path, "-") != 0 && access(*path, R_OK) < 0)
 			return fail(err, "cannot read %s: %s", *path, strerror(errno));

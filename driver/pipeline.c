@@ -17,8 +17,9 @@
 
 #define UNWIND_STAGE "unspool-unwind"
 
-// After a second signal, stages that have not ended by the first time are told to close their outputs as they
-// are, and at the second they are killed. Both come before their own deadlines.
+// Counted from a second signal. Stages that still run at ALARM_AFTER_MS are told to close their outputs as
+// they are, and at KILL_AFTER_MS they are killed. Both come before a stage would kill itself
+// (common/base/deadline.h).
 enum { ALARM_AFTER_MS = 800, KILL_AFTER_MS = DEADLINE_MS - 200, HURRY_STEP_MS = 20 };
 
 static sigset_t handled_signals(void)
@@ -165,7 +166,8 @@ static void ask_for_rotation(const struct pipeline *pipeline)
 			kill(child->pid, SIGUSR2);
 }
 
-// The others notice by their queues, except one that still waits for its input to begin.
+// The other stages learn of a death from their queues. Only one that still waits for a pipe to bring its
+// first bytes has to be told.
 static void note_death(const struct pipeline *pipeline, const char *program, int signal_number)
 {
 	if (signal_number == pipeline->last_resort)
@@ -220,7 +222,7 @@ static void pass_signal_on(struct pipeline *pipeline, const siginfo_t *info)
 	if (came_from_terminal)
 		return;
 	if (info->si_signo == SIGINT && pipeline->reads_a_producer && !pipeline->was_interrupted)
-		pipeline->was_interrupted = true; // As a stage would, outlast the first.
+		pipeline->was_interrupted = true; // The pipe's writer got it too, and will end the stream.
 	else
 		signal_first_stages(pipeline, info->si_signo);
 }
@@ -234,8 +236,8 @@ static void hurry_stages(struct pipeline *pipeline)
 	pipeline->last_resort = number;
 }
 
-// The stage that named a cause decides, the graver cause first. The command's status counts only if there is
-// none.
+// The gravest failure of any stage is the status of the run. If none has failed, it is that of the recorded
+// command, with which capture exits.
 static int combined_status(const struct pipeline *pipeline)
 {
 	static const int gravest_first[] = { EXIT_MISUSE, EXIT_FAILED, EXIT_DAMAGED, EXIT_NEIGHBOUR_GONE };

@@ -43,11 +43,8 @@ static char *cache_path(const struct download_request *request)
 	const char *chosen = getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR), *caches = getenv("XDG_CACHE_HOME");
 	SCOPED_FREE char *legacy = xasprintf("%s/.debuginfod_client_cache", getenv("HOME") ?: "");
 	SCOPED_FREE char *usual = xasprintf("%s%s/debuginfod_client", caches ?: getenv("HOME") ?: "", caches ? "" : "/.cache");
-	return xasprintf("%s/%s/%s",
-			 chosen
-				 ?: access(legacy, F_OK) == 0 ? legacy
-							      : usual,
-			 build_id_hex(&request->build_id).text,
+	const char *folder = access(legacy, F_OK) == 0 ? legacy : usual;
+	return xasprintf("%s/%s/%s", chosen ?: folder, build_id_hex(&request->build_id).text,
 			 request->is_executable ? "executable" : "debuginfo");
 }
 
@@ -86,8 +83,8 @@ static struct {
 
 static _Noreturn void give_up(void)
 {
-	unlink(current.cached); // The library records a miss there, which would hide the file from the next
-				// run.
+	// The library records a miss there, which would hide the file from the next run.
+	unlink(current.cached);
 	send_reply(current.socket, current.request, -ETIME);
 	_exit(EXIT_OK);
 }

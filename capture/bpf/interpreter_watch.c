@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "capture/bpf/interpreter.h"
 #include "capture/signals.h"
 #include "capture/tasks/proc.h"
+#include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -67,26 +67,14 @@ const char *interpreter_watch_take_problem(struct interpreter_watch *watch)
 	return problem;
 }
 
-// The process can put anything at the path, and merely opening a device can have effects.
-static int open_regular_file(const char *path)
-{
-	SCOPED_FD int place = open(path, O_PATH | O_CLOEXEC);
-	struct stat status;
-	if (place < 0 || fstat(place, &status) < 0)
-		return -1;
-	SCOPED_FREE char *link = xasprintf("/proc/self/fd/%d", place);
-	errno = ENOENT;
-	return S_ISREG(status.st_mode) ? open(link, O_RDONLY | O_CLOEXEC) : -1;
-}
-
 // The first way also reaches a file that was replaced since, but it needs CAP_SYS_ADMIN.
 static int open_mapped_file(const struct sighting *sighting)
 {
 	SCOPED_FREE char *mapped = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, sighting->tid,
 					     sighting->mapping.start, sighting->end);
 	SCOPED_FREE char *named = xasprintf("/proc/%u/root%s", sighting->tid, sighting->path);
-	int fd = open_regular_file(mapped);
-	return fd >= 0 ? fd : open_regular_file(named);
+	int fd = open_regular(mapped);
+	return fd >= 0 ? fd : open_regular(named);
 }
 
 // An exec maps the program before it fills in the key. Returns false if the process has gone.

@@ -3,5 +3,6 @@
 
 #include "common/cli/options.h"
 
-// They ask for what is always done, so they are accepted and have no effect. The group takes no values.
+// Those that ask for what is always done are accepted and have no effect, so the group fills no struct. For
+// the others, the error names our equivalent.
 extern const struct option_group perf_spellings;

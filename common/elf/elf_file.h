@@ -41,6 +41,19 @@ bool elf_file_address(const struct elf_file *file, uint64_t file_offset, uint64_
 // Returns the file's bytes from an address to the end of its segment, or NULL.
 const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *size);
 
+// The same bytes, of which there may be none.
+static inline struct cursor elf_file_cursor_at(const struct elf_file *file, uint64_t address)
+{
+	size_t size = 0;
+	const uint8_t *bytes = elf_file_bytes_at(file, address, &size);
+	return cursor_over(bytes, size);
+}
+
+static inline size_t elf_word_size(const struct elf_file *file)
+{
+	return file->is_64_bit ? sizeof(uint64_t) : sizeof(uint32_t);
+}
+
 // Returns the named section if it has contents in this file, or NULL.
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 

@@ -4,11 +4,6 @@
 
 enum { MAX_ENTRIES = 1 << 24, VERSION_IS_HIDDEN = 0x8000 };
 
-static size_t word_size(const struct elf_file *file)
-{
-	return file->is_64_bit ? 8 : 4;
-}
-
 static struct cursor contents_at(const struct elf_file *file, uint64_t address, uint64_t most)
 {
 	size_t size = 0;
@@ -23,8 +18,8 @@ static bool find_dynamic(const struct elf_file *file, uint64_t tag, uint64_t *va
 		if (segment.p_type != PT_DYNAMIC)
 			continue;
 		struct cursor in = contents_at(file, segment.p_vaddr, segment.p_filesz);
-		for (uint64_t found; (found = cursor_number(&in, word_size(file))) != DT_NULL;) {
-			*value = cursor_number(&in, word_size(file));
+		for (uint64_t found; (found = cursor_number(&in, elf_word_size(file))) != DT_NULL;) {
+			*value = cursor_number(&in, elf_word_size(file));
 			if (found == tag)
 				return true;
 		}
@@ -78,7 +73,7 @@ static size_t count_dynamic_symbols(const struct elf_file *file)
 	uint32_t bucket_count = cursor_u32(&in), first_hashed = cursor_u32(&in),
 		 filter_words = cursor_u32(&in);
 	cursor_u32(&in); // The filter's shift.
-	cursor_take(&in, filter_words, word_size(file));
+	cursor_take(&in, filter_words, elf_word_size(file));
 	size_t last = 0;
 	for (uint32_t i = 0; i < bucket_count && in.left; i++) {
 		uint32_t chain_start = cursor_u32(&in);

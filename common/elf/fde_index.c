@@ -16,9 +16,8 @@ struct reader {
 
 static struct reader reader_at(const struct elf_file *file, uint64_t address)
 {
-	size_t size = 0;
-	const uint8_t *bytes = elf_file_bytes_at(file, address, &size);
-	return (struct reader){ cursor_over(bytes, size), address + size, file->is_64_bit };
+	struct cursor in = elf_file_cursor_at(file, address);
+	return (struct reader){ in, address + in.left, file->is_64_bit };
 }
 
 static uint64_t reader_address(const struct reader *reader)

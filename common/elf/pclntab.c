@@ -34,18 +34,6 @@ enum {
 
 enum { FUNCTAB_ROW_BYTES = 8 }; // The function's offset in the text, then that of its record.
 
-static size_t word_size(const struct elf_file *file)
-{
-	return file->is_64_bit ? sizeof(uint64_t) : sizeof(uint32_t);
-}
-
-static struct cursor bytes_at(const struct elf_file *file, uint64_t address)
-{
-	size_t size = 0;
-	const uint8_t *bytes = elf_file_bytes_at(file, address, &size);
-	return cursor_over(bytes, size);
-}
-
 static struct cursor skipping(struct cursor in, uint64_t bytes)
 {
 	cursor_take(&in, bytes, 1);
@@ -125,7 +113,7 @@ static bool is_funcdata(const struct pclntab *table, uint64_t address)
 		uint32_t tree;
 		if (!inline_tree_of(table, &function, &tree))
 			continue;
-		struct cursor call = bytes_at(table->file, address + tree);
+		struct cursor call = elf_file_cursor_at(table->file, address + tree);
 		uint32_t name = u32_at(call, table->layout->call_name);
 		if (!call.left || name >= table->names.left || (name && table->names.next[name - 1]) ||
 		    function.start + u32_at(call, table->layout->call_parent_pc) >=
@@ -138,9 +126,9 @@ static bool is_funcdata(const struct pclntab *table, uint64_t address)
 
 static const struct pclntab_layout *layout_at(const struct elf_file *file, uint64_t address)
 {
-	struct cursor header = bytes_at(file, address);
+	struct cursor header = elf_file_cursor_at(file, address);
 	uint32_t magic = cursor_u32(&header);
-	if (cursor_u16(&header) || !cursor_u8(&header) || cursor_u8(&header) != word_size(file))
+	if (cursor_u16(&header) || !cursor_u8(&header) || cursor_u8(&header) != elf_word_size(file))
 		return NULL;
 	for (size_t i = 0; i < COUNT_OF(layouts); i++)
 		if (layouts[i].magic == magic)
@@ -151,15 +139,15 @@ static const struct pclntab_layout *layout_at(const struct elf_file *file, uint6
 // In a position-independent file, some linkers leave an address only in the relocation of its word.
 static void read_module(const struct elf_file *file, uint64_t address, uint64_t words[MODULE_WORDS])
 {
-	struct cursor in = bytes_at(file, address);
+	struct cursor in = elf_file_cursor_at(file, address);
 	for (size_t i = 0; i < MODULE_WORDS; i++)
-		words[i] = cursor_number(&in, word_size(file));
+		words[i] = cursor_number(&in, elf_word_size(file));
 	if (words[MODULE_HEADER])
 		return;
 	const struct relocation_list relocations = relocation_list_other(file);
 	for (size_t i = 0; i < relocations.count; i++) {
 		struct relocation relocation = relocation_list_at(&relocations, i);
-		uint64_t index = (relocation.slot - address) / word_size(file);
+		uint64_t index = (relocation.slot - address) / elf_word_size(file);
 		if (index < MODULE_WORDS && !relocation.symbol)
 			words[index] = relocation.addend;
 	}
@@ -173,15 +161,16 @@ static bool try_module(struct pclntab *out, const struct elf_file *file, uint64_
 	struct pclntab table = { file, layout_at(file, module[MODULE_HEADER]), .text = module[MODULE_TEXT] };
 	if (!table.layout)
 		return false;
-	const struct cursor whole = bytes_at(file, module[MODULE_HEADER]);
+	const struct cursor whole = elf_file_cursor_at(file, module[MODULE_HEADER]);
 	struct cursor header = skipping(whole, 6);
 	table.instruction_size = (uint8_t)cursor_u16(&header);
-	table.function_count = cursor_number(&header, word_size(file));
-	cursor_take(&header, 2, word_size(file)); // The count of files, and a copy of `text` until Go 1.25.
+	table.function_count = cursor_number(&header, elf_word_size(file));
+	cursor_take(&header, 2,
+		    elf_word_size(file)); // The count of files, and a copy of `text` until Go 1.25.
 	struct cursor *parts[] = { &table.names, &table.units, &table.files, &table.values,
 				   &table.functions };
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		*parts[i] = skipping(whole, cursor_number(&header, word_size(file)));
+		*parts[i] = skipping(whole, cursor_number(&header, elf_word_size(file)));
 	// The ends disagree if another linker has put code of its own between Go's functions.
 	if (table.function_count >= table.functions.left / FUNCTAB_ROW_BYTES ||
 	    function_start(&table, table.function_count) != module[MODULE_MAX_PC])
@@ -198,9 +187,9 @@ static bool search_segment(struct pclntab *table, const struct elf_file *file,
 			   const struct elf_segment *segment)
 {
 	enum { LARGEST_HEADER = 256 };
-	const size_t word = word_size(file);
+	const size_t word = elf_word_size(file);
 	uint64_t address = ALIGN_UP(segment->address, word);
-	struct cursor in = bytes_at(file, address);
+	struct cursor in = elf_file_cursor_at(file, address);
 	for (uint64_t header = cursor_number(&in, word), names; in.left; header = names, address += word) {
 		names = cursor_number(&in, word);
 		if (names > header && names - header <= LARGEST_HEADER && layout_at(file, header) &&
@@ -246,17 +235,10 @@ void pclntab_init(struct pclntab *table, const struct elf_file *file)
 
 bool pclntab_find(const struct pclntab *table, uint64_t address, struct go_function *out)
 {
-	size_t low = 0, high = table->function_count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (function_start(table, middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || address >= function_start(table, low))
+	size_t started = PARTITION_POINT(i, table->function_count, function_start(table, i) <= address);
+	if (!started || address >= function_start(table, started))
 		return false;
-	*out = function_at(table, low - 1);
+	*out = function_at(table, started - 1);
 	// Go's linker also lists the C functions that it links itself, but has no tables for them.
 	return *out->name && u32_at(out->record, FUNC_PCSP);
 }
@@ -293,7 +275,7 @@ bool pclntab_source_frame(const struct pclntab *table, const struct go_function 
 	if (index < 0)
 		return false;
 	struct cursor call =
-		bytes_at(table->file, table->funcdata + tree + (uint64_t)index * layout->call_size);
+		elf_file_cursor_at(table->file, table->funcdata + tree + (uint64_t)index * layout->call_size);
 	if (call.left < layout->call_size)
 		return false;
 	out->name = text_at(table->names, u32_at(call, layout->call_name));

@@ -120,15 +120,8 @@ void code_index_add(struct code_index *index, struct code_entry entry)
 
 static size_t count_made_by(const struct code_index *index, const struct code_range *range, uint64_t time)
 {
-	size_t low = 0, high = range->entries.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (index->entries.items[range->entries.items[middle]].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(i, range->entries.count,
+			       index->entries.items[range->entries.items[i]].time <= time);
 }
 
 // As code_index_find, but it also finds removals.

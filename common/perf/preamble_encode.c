@@ -142,9 +142,9 @@ void preamble_encode(const struct recording *recording, bool is_live, struct buf
 		encode_extra_ids(recording, event, out);
 	for (enum feature feature = FEATURE_TRACING_DATA; feature < FEATURE_LIMIT; feature++)
 		encode_feature(recording, feature, out);
-	// perf ends its features with an empty one, numbered one above the last that it knows. No number
-	// suits all its versions: an older one refuses a higher number, and a newer one reads a lower one as
-	// that feature.
+	// perf would end its features here with an empty one, numbered one above the last that it knows. We
+	// leave that out, because no number suits all its versions: an older one refuses a higher number, and
+	// a newer one reads a lower one as that feature.
 	preamble_encode_closing(recording, is_live, out);
 }
 

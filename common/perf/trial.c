@@ -34,13 +34,13 @@ static void prepare_to_die_quietly(void)
 	close(STDERR_FILENO);
 }
 
-static void attempt_from(const struct trials *trials, size_t first, int verdicts)
+static void attempt_from(const struct trials *trials, size_t first, int results)
 {
 	prepare_to_die_quietly();
 	for (size_t i = first; i < trials->count; i++) {
 		setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = 1 }, NULL);
-		char verdict = (char)trials->attempt(trials->context, i);
-		if (!write_all(verdicts, &verdict, 1))
+		char result = (char)trials->attempt(trials->context, i);
+		if (!write_all(results, &result, 1))
 			return;
 	}
 }
@@ -51,15 +51,15 @@ static size_t run_child(const struct trials *trials, size_t next, bool *passed)
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return next;
-	SCOPED_FD int verdicts = ends[0];
+	SCOPED_FD int results = ends[0];
 	pid_t child = fork();
 	if (!child) {
 		attempt_from(trials, next, ends[1]);
 		_exit(0);
 	}
 	close(ends[1]);
-	for (char verdict; next < trials->count && TEMP_FAILURE_RETRY(read(verdicts, &verdict, 1)) == 1;)
-		passed[next++] = verdict;
+	for (char result; next < trials->count && TEMP_FAILURE_RETRY(read(results, &result, 1)) == 1;)
+		passed[next++] = result;
 	if (child > 0)
 		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 	return next;

@@ -201,7 +201,7 @@ static bool looks_like_folded_stacks(const struct window *window)
 static bool refuse_by_name(const struct input *input, struct error *err)
 {
 	static const struct {
-		const char *magic, *verdict;
+		const char *magic, *description;
 	} kinds[] = {
 		{ "2ELIFREP", "is a big-endian perf.data file, which unspool cannot read" },
 		{ "ELIFFREP", "is a big-endian, version 1 perf.data file, which unspool cannot read" },
@@ -212,7 +212,7 @@ static bool refuse_by_name(const struct input *input, struct error *err)
 	const struct window *window = first_window(input);
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (window->left >= strlen(kinds[i].magic) && begins_like(window, kinds[i].magic))
-			return fail(err, "%s %s", input->name, kinds[i].verdict);
+			return fail(err, "%s %s", input->name, kinds[i].description);
 	if (looks_like_folded_stacks(window))
 		return fail(
 			err,

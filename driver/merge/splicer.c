@@ -109,7 +109,8 @@ static void splice_sample(struct splicer *splicer, struct item *item, uint64_t t
 	write_item(splicer, item);
 }
 
-// perf's closing totals repeat the losses of their own input alone, so splicer_end_input tells what they add.
+// perf closes a recording with totals that repeat its LOST records. In the merged stream they would be set
+// against those of other inputs too, so they are dropped, and splicer_end_input writes what they add.
 static void splice_sideband(struct splicer *splicer, const struct item *item, uint64_t time)
 {
 	if (sideband_is_closing_total(&item->sideband))

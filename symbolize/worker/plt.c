@@ -53,13 +53,6 @@ static uint64_t slot_of(const struct plt *plt, const struct plt_stub *stub)
 	return index < list.count ? relocation_list_at(&list, index).slot : 0;
 }
 
-static struct cursor bytes_at(const struct elf_file *file, uint64_t address)
-{
-	size_t size = 0;
-	const uint8_t *bytes = elf_file_bytes_at(file, address, &size);
-	return cursor_over(bytes, size);
-}
-
 static bool follow_stub(struct plt *plt, const struct plt_stub *stub, struct plt_target *out)
 {
 	if (!plt->relocations_are_read) {
@@ -72,7 +65,7 @@ static bool follow_stub(struct plt *plt, const struct plt_stub *stub, struct plt
 		return false;
 	const struct relocation *relocation = &plt->relocations.items[entry->number];
 	if (relocation->type == plt->architecture->indirect) {
-		struct cursor slot = bytes_at(plt->file, relocation->slot);
+		struct cursor slot = elf_file_cursor_at(plt->file, relocation->slot);
 		*out = (struct plt_target){ .resolver = plt->file->is_64_bit ? relocation->addend
 									     : cursor_u32(&slot) };
 		return true;
@@ -93,7 +86,7 @@ bool plt_find(struct plt *plt, uint64_t address, struct plt_target *out)
 	for (uint64_t back = MIN(nearest / step + 1, MAX_STUB_BYTES / step); back--;) {
 		struct plt_stub stub;
 		uint64_t start = origin + nearest - back * step;
-		if (plt->architecture->decode(bytes_at(plt->file, start), start, &stub) &&
+		if (plt->architecture->decode(elf_file_cursor_at(plt->file, start), start, &stub) &&
 		    address - start < stub.size && follow_stub(plt, &stub, out)) {
 			out->stub_start = start;
 			return true;
