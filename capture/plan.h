@@ -26,7 +26,7 @@ struct member {
 	// Only what selects the event: type, config, config1, config2, the exclude bits, precise_ip.
 	struct perf_event_attr attr;
 	ARRAY(struct core_variant) variants; // If there are any, it exists only on their CPUs.
-	bool is_default;                     // Cycles, or cpu-clock where there is no PMU.
+	bool is_default;                     // Planning makes it cycles, or cpu-clock without a PMU.
 	uint64_t period, frequency;   // At most one is set. A leader with neither gets the default rate.
 	struct call_graph call_graph; // What is set here overrides the source's choice.
 	bool is_on_core;              // Once it is resolved: it is counted by the CPU's own PMU.

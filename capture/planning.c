@@ -2,8 +2,10 @@
 
 #include "capture/config/config.h"
 #include "capture/events/syntax.h"
+#include "capture/perf/cpu_sets.h"
 #include "common/perf/limits.h"
 #include "common/stream/warnings.h"
+#include "common/system/perf_access.h"
 #include "common/system/privileges.h"
 
 enum { DEFAULT_FREQUENCY = 999 };
@@ -103,24 +105,47 @@ static void restrict_modes(const struct capture_options *options, struct perf_ev
 	}
 }
 
+// In a virtual machine, or with a faulty description of the hardware, only some CPUs may have a PMU.
+static bool can_sample_cycles(const struct data_source *source)
+{
+	SCOPED_NUMBERS number_list online = { 0 };
+	cpus_read_online(&online);
+	ARRAY_EACH (cpu, &online)
+		if ((!source->cpus.count || number_list_has(&source->cpus, *cpu)) &&
+		    !perf_can_sample_cycles((int)*cpu))
+			return false;
+	return true;
+}
+
+static void choose_default_event(const struct data_source *source, struct member *member)
+{
+	const char *name = can_sample_cycles(source) ? "cycles" : "cpu-clock";
+	generic_event_find(name, &member->attr);
+	if (!member->name)
+		member->name = name_with_modes(name, &member->attr);
+}
+
 static bool apply_options(const struct capture_options *options, struct data_source *source,
 			  struct error *err)
 {
+	// A thread that leaves one CPU may return on any other.
+	bool needs_every_cpu = source->role == ROLE_OFF_CPU || source->role == ROLE_WAKING;
+	if (!needs_every_cpu && !source_restrict_cpus(source, &options->cpus))
+		return fail_misuse(err, "%s: none of its CPUs is among those of -C", source->origin);
 	if (source->role == ROLE_SAMPLED)
 		set_default_rate(options, &source->members.items[0]);
 	ARRAY_EACH (member, &source->members) {
-		respect_least_clock_period(member);
 		if (source->role == ROLE_SAMPLED && !source->records_switches)
 			restrict_modes(options, &member->attr);
+		if (member->is_default)
+			choose_default_event(source, member);
+		respect_least_clock_period(member);
 	}
 	if (options->ring_bytes)
 		source->ring_bytes = options->ring_bytes;
 	if (!source->dump_bytes)
 		source->dump_bytes = options->call_graph.dump_bytes;
-	// A thread that leaves one CPU may return on any other.
-	bool needs_every_cpu = source->role == ROLE_OFF_CPU || source->role == ROLE_WAKING;
-	return needs_every_cpu || source_restrict_cpus(source, &options->cpus) ||
-	       fail_misuse(err, "%s: none of its CPUs is among those of -C", source->origin);
+	return true;
 }
 
 static void warn_about_config(const struct capture_options *options, const struct plan *plan)

@@ -35,14 +35,6 @@ static size_t count_sampled_threads(const struct target *target)
 	return count;
 }
 
-// The default event passes for cycles until the plan is resolved.
-static bool will_use_pmu(const struct target *target, const struct data_source *source)
-{
-	return source->members.items[0].is_default && source->members.count == 1
-		       ? perf_can_sample_cycles((int)target->cpus.online.items[0])
-		       : source_has_hardware(source);
-}
-
 static uint64_t descriptors_needed(const struct target *target, const struct plan *plan)
 {
 	uint64_t total = SPARE_DESCRIPTORS;
@@ -52,7 +44,7 @@ static uint64_t descriptors_needed(const struct target *target, const struct pla
 		size_t groups = target_attaches_to_cpus(target, source) ? 1 : threads;
 		size_t cpus = source->cpus.count ?: target->cpus.present.count;
 		total += cpus * (groups * source->members.count + !source->shares_rings);
-		total += will_use_pmu(target, source) ? groups : 0; // For its target_clock.
+		total += source_has_hardware(source) ? groups : 0; // For its target_clock.
 	}
 	return total;
 }

@@ -40,23 +40,8 @@ static bool confine_to_pmus(struct data_source *source, const struct event_catal
 	return true;
 }
 
-// In a virtual machine, or with a faulty description of the hardware, only some CPUs may have a PMU.
-static void choose_default_event(const struct data_source *source, struct member *member)
+static bool look_up(struct member *member, struct event_catalog *catalog, struct error *err)
 {
-	bool has_cycles = true;
-	for (size_t i = 0; has_cycles && i < source_online_cpus(source); i++)
-		has_cycles = perf_can_sample_cycles((int)source->cpus.items[i]);
-	const char *name = has_cycles ? "cycles" : "cpu-clock";
-	generic_event_find(name, &member->attr);
-	if (!member->name)
-		member->name = name_with_modes(name, &member->attr);
-}
-
-static bool look_up(const struct data_source *source, struct member *member, struct event_catalog *catalog,
-		    struct error *err)
-{
-	if (member->is_default)
-		choose_default_event(source, member);
 	if (member_is_hardware(member))
 		return hardware_look_up(member, catalog, err);
 	uint64_t id = member->attr.config;
@@ -104,7 +89,7 @@ bool source_resolve(struct data_source *source, struct event_catalog *catalog, c
 	ARRAY_EACH (member, &source->members) {
 		bool is_probe = member->tracepoint && probe_length(member->tracepoint);
 		if ((is_probe && !probe_define(catalog, &member->tracepoint, &target->running_pids, err)) ||
-		    !look_up(source, member, catalog, err) ||
+		    !look_up(member, catalog, err) ||
 		    (!may_sample_kernel && !confine_to_user_mode(member, err)))
 			return false;
 		limit_frequency(member);

@@ -4,7 +4,7 @@
 #include "capture/events/catalog.h"
 #include "capture/perf/target.h"
 
-// Afterwards the source lists its CPUs, and its members have names, complete attrs and allowed rates.
+// Afterwards the source lists its CPUs, and its members have complete attrs and allowed rates.
 bool source_resolve(struct data_source *source, struct event_catalog *catalog, const struct target *target,
 		    bool may_sample_kernel, struct error *err);
 

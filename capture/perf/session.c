@@ -21,7 +21,7 @@ static bool can_do_without(const struct data_source *source, error_list *failure
 	if (source->role == ROLE_WAKING)
 		error_prefix(err, "--off-cpu cannot name wakers");
 	else if (source->is_optional)
-		error_prefix(err, "%s: %s cannot start", source->origin, name ? name : "this source");
+		error_prefix(err, "%s: %s cannot start", source->origin, name);
 	else
 		error_prefix(err, "cannot record %s", source->role == ROLE_SIDEBAND ? "mappings" : name);
 	if (source->is_optional)

@@ -51,6 +51,16 @@ Test(sources, the_matches_of_a_wildcard_and_repeated_events_can_be_told_apart)
 	cr_expect_eq(samples_of(c, CALLS "#2"), 9);
 }
 
+Test(sources, a_default_event_that_is_a_clock_gets_the_period_at_which_the_kernel_fires_it)
+{
+	const struct captured *c = capture("-c 100 --call-graph none -- true");
+	const struct event *event = c->recording.events.items;
+	if (event->attr.type == PERF_TYPE_HARDWARE)
+		skip_test("the default event is cycles on this machine");
+	cr_expect_eq(event->attr.sample_period, 10000);
+	expect_contains(c->outcome.err, "the period of cpu-clock is in nanoseconds");
+}
+
 Test(sources, polled_counters_end_with_the_exact_total)
 {
 	const struct captured *c = capture_by(with_config(
