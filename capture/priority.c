@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/base/memory.h"
 #include "common/base/units.h"
 
-#define LONG_PASS_NS NS_PER_MS
+#define ORDINARY_QUEUE_BYTES (8 * MIB) // Records that wait for their round to end take up to about this.
 #define MAKE_WAY_FOR_NS (250 * NS_PER_MS)
 enum { BEST_NICE = -20, MAKING_WAY_NICE = -5 };
 
@@ -47,15 +48,34 @@ void priority_raise(struct priority *priority)
 	take_short_slices(getpriority(PRIO_PROCESS, 0));
 }
 
-void priority_adjust(struct priority *priority, uint64_t pass_start, bool has_queue_grown)
+// If capture mostly sleeps, it is other programs that hold up the unwinders. Making way would not help them,
+// and would let the rings overflow.
+static bool starves_unwinders(struct pass_figures before, struct pass_figures pass)
 {
-	if (!priority->may_be_realtime)
+	return pass.queue_bytes > MAX(before.queue_bytes, ORDINARY_QUEUE_BYTES) &&
+	       pass.end - pass.start > pass.start - before.end;
+}
+
+static bool is_making_way(const struct priority *priority)
+{
+	return priority->last_pass.end < priority->make_way_until;
+}
+
+bool priority_note_pass(struct priority *priority, struct pass_figures pass)
+{
+	if (starves_unwinders(priority->last_pass, pass))
+		priority->make_way_until = pass.end + MAKE_WAY_FOR_NS;
+	priority->last_pass = pass;
+	return is_making_way(priority);
+}
+
+void priority_adjust(struct priority *priority, struct pass_figures pass)
+{
+	bool was_making_way = is_making_way(priority);
+	if (!priority->may_be_realtime || priority_note_pass(priority, pass) == was_making_way)
 		return;
-	if (has_queue_grown && clock_ns(CLOCK_MONOTONIC) - pass_start >= LONG_PASS_NS) {
-		if (priority->lowered_until || take_short_slices(MAKING_WAY_NICE))
-			priority->lowered_until = pass_start + MAKE_WAY_FOR_NS;
-	} else if (priority->lowered_until && pass_start >= priority->lowered_until) {
+	if (was_making_way)
 		become_realtime();
-		priority->lowered_until = 0;
-	}
+	else
+		take_short_slices(MAKING_WAY_NICE);
 }

@@ -235,10 +235,10 @@ static enum recorder_state drain_until_end(struct recorder *recorder)
 		if (ending != STILL_RECORDING)
 			return ending;
 		do_what_is_due(recorder, now);
-		size_t queue_bytes = writer_resident_bytes(recorder->drain.writer);
 		drain_pass(&recorder->drain);
-		priority_adjust(&recorder->priority, now,
-				writer_resident_bytes(recorder->drain.writer) > queue_bytes);
+		priority_adjust(&recorder->priority,
+				(struct pass_figures){ now, clock_ns(CLOCK_MONOTONIC),
+						       writer_resident_bytes(recorder->drain.writer) });
 		run_stats_post(false);
 	}
 }
