@@ -13,8 +13,9 @@ void stack_copy_deinit(struct stack_copy *copy)
 
 static const struct piece *piece_at(const struct copy_reader *reader, uint64_t position)
 {
+	const struct copy_ring *ring = reader->ring;
 	const struct copy_block *block =
-		&reader->blocks[(position & (reader->ring->size - 1)) / COPY_BLOCK_BYTES];
+		&reader->blocks[block_index(position, ring->origin, ring->size / COPY_BLOCK_BYTES - 1)];
 	return (const void *)(block->bytes + position % COPY_BLOCK_BYTES);
 }
 

@@ -57,6 +57,14 @@ static inline __u64 piece_next(__u64 position, __u64 size)
 	return end < block_end ? end : block_end;
 }
 
+// Which of a ring's blocks holds the position. `origin` is a position that lies in the first of them.
+// Whenever the program finds a ring empty, it makes the head the origin. So while capture keeps up, only the
+// first few blocks are used, and the rest need neither be mapped nor pass through the caches.
+static inline __u32 block_index(__u64 position, __u64 origin, __u32 block_mask)
+{
+	return (position / COPY_BLOCK_BYTES - origin / COPY_BLOCK_BYTES) & block_mask;
+}
+
 enum frames_end { FRAMES_WHOLE, FRAMES_UNREADABLE, FRAMES_TRUNCATED };
 
 // A copy belongs to a sample if it is the last one that was made before perf's ring passed that sample, no
@@ -91,6 +99,7 @@ struct copy_ring {
 	__u64 capture_task;
 	__u64 capture_level; // Of its pid namespace.
 	__u64 head;
+	__u64 origin; // See block_index. It changes only while the ring is empty.
 	__u64 last_header;
 	__u64 is_busy;
 };
@@ -100,6 +109,7 @@ struct copy_writer {
 #ifdef __bpf__
 	__u64 position; // Of the next piece.
 	__u64 limit;    // No piece may pass it.
+	__u64 origin;
 	__u32 first_block, block_mask;
 	__u32 ring_index;
 #else

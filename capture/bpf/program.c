@@ -58,11 +58,9 @@ static void set_shape(struct copy_program *program)
 	bpf_program__set_autoload(entry_named(program, "unspool_probe"), shape->has_probes);
 }
 
-// Every page of a ring comes round, and faults would cost several times as much as mapping them at once.
 static void *map_memory(const struct copy_program *program, const char *name, size_t size, int protection)
 {
-	void *memory = mmap(NULL, size, protection, MAP_SHARED | MAP_POPULATE,
-			    bpf_map__fd(map_named(program, name)), 0);
+	void *memory = mmap(NULL, size, protection, MAP_SHARED, bpf_map__fd(map_named(program, name)), 0);
 	return memory == MAP_FAILED ? NULL : memory;
 }
 

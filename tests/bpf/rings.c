@@ -15,8 +15,8 @@ static struct stack_copy copy;
 
 static void *add_piece(struct piece piece)
 {
-	uint64_t at = ring.head % ring.size;
-	struct piece *out = (void *)(blocks[at / COPY_BLOCK_BYTES].bytes + at % COPY_BLOCK_BYTES);
+	struct copy_block *block = &blocks[block_index(ring.head, ring.origin, COUNT_OF(blocks) - 1)];
+	struct piece *out = (void *)(block->bytes + ring.head % COPY_BLOCK_BYTES);
 	*out = piece;
 	ring.head = piece_next(ring.head, piece.size);
 	return out + 1;
@@ -24,6 +24,8 @@ static void *add_piece(struct piece piece)
 
 static struct copy_header *begin_copy(uint64_t sample_position)
 {
+	if (ring.tail == ring.head)
+		ring.origin = ring.head;
 	struct copy_header *header = add_piece((struct piece){ .size = sizeof(*header) });
 	*header = (struct copy_header){ sample_position, SP, IP, ring.head, TID };
 	return header;
@@ -63,6 +65,18 @@ Test(copy_ring, samples_in_flight_get_their_copies_in_turn_round_after_round)
 	}
 	copy_reader_pass(&reader, 200000, &codes, &copy);
 	cr_expect_eq(ring.tail, ring.head);
+}
+
+Test(copy_ring, a_ring_that_is_emptied_after_each_sample_uses_only_its_first_block)
+{
+	for (int i = 1; i <= 100; i++) {
+		add_copy(i * 100, i);
+		cr_assert_eq(mark_at(i * 100), i);
+		copy_reader_pass(&reader, i * 100 + 50, &codes, &copy);
+	}
+	cr_expect_gt(ring.head, 2 * ring.size);
+	// Only the page of a copy whose header ended the first block may lie in the second.
+	cr_expect_eq(blocks[1].bytes[2 * PIECE_MAX_BYTES], 0);
 }
 
 Test(copy_ring, the_copy_of_a_lost_sample_goes_to_no_other)

@@ -50,6 +50,9 @@ static __always_inline bool make_copy(struct copy_writer *writer, struct copy_ri
 				      struct pt_regs *regs)
 {
 	__u64 start = ring->head, room = ring->size - (start - *(volatile __u64 *)&ring->tail);
+	if (room == ring->size)
+		ring->origin = start;
+	writer->origin = ring->origin;
 	writer->position = piece_next(start, sizeof(struct copy_header));
 	writer->limit = start + room / 2;
 	struct copy_header *header = header_at(writer, start);
@@ -75,21 +78,27 @@ static __always_inline bool make_copy(struct copy_writer *writer, struct copy_ri
 	return true;
 }
 
+static __always_inline void mark_gap(struct copy_writer *writer, const struct copy_ring *ring)
+{
+	writer->origin = ring->origin;
+	struct copy_header *last = header_at(writer, ring->last_header);
+	if (last)
+		last->precedes_gap = true;
+}
+
 // A program on a uprobe can be preempted, and another thread can then find the ring busy.
 static __always_inline void copy_into(struct copy_ring *ring, __u32 index, struct pt_regs *regs)
 {
 	struct copy_writer writer = { .first_block = ring->first_block,
 				      .block_mask = ring->size / COPY_BLOCK_BYTES - 1,
 				      .ring_index = index };
-	if (!__sync_lock_test_and_set(&ring->is_busy, 1)) {
-		bool is_made = make_copy(&writer, ring, regs);
-		*(volatile __u64 *)&ring->is_busy = 0;
-		if (is_made)
-			return;
+	if (__sync_lock_test_and_set(&ring->is_busy, 1)) {
+		mark_gap(&writer, ring);
+		return;
 	}
-	struct copy_header *last = header_at(&writer, ring->last_header);
-	if (last)
-		last->precedes_gap = true;
+	if (!make_copy(&writer, ring, regs))
+		mark_gap(&writer, ring);
+	*(volatile __u64 *)&ring->is_busy = 0;
 }
 
 static __always_inline struct pt_regs *saved_user_registers(void)

@@ -24,7 +24,7 @@ struct {
 
 static __always_inline struct piece *piece_at(const struct copy_writer *writer, __u64 position)
 {
-	__u32 index = writer->first_block + (position / COPY_BLOCK_BYTES & writer->block_mask);
+	__u32 index = writer->first_block + block_index(position, writer->origin, writer->block_mask);
 	struct copy_block *block = bpf_map_lookup_elem(&blocks, &index);
 	return block ? (void *)block->bytes + position % COPY_BLOCK_BYTES : NULL;
 }
