@@ -37,7 +37,8 @@ static void read_times(watched_tasks *tasks, bool is_first)
 			task->first = task->last;
 }
 
-// Reading /proc can wait for a process that is in the middle of an exec, so it is done ever more rarely.
+// Reading /proc can wait for a process that is in the middle of an exec, so the longer the recording has
+// lasted, the more rarely it is done.
 void coverage_update(struct coverage *coverage)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);

@@ -24,10 +24,10 @@ enum piece_kind {
 	PIECE_STACK,  // `value` is the address of its bytes.
 
 	// Interpreted frames come innermost first, and before the stack.
-	PIECE_FRAME,  // `value` identifies the code, or is 0 if that is unreadable; `number` is the place in
-		      // it.
-	PIECE_ANCHOR, // The native frame that holds the address `value` runs the frames since the last
-		      // anchor.
+	// `value` identifies the code, or is 0 if that is unreadable. `number` is the place in it.
+	PIECE_FRAME,
+	// The frames since the last anchor are run by the native frame that holds the address `value`.
+	PIECE_ANCHOR,
 
 	// Code is described before the first frame of it in each ring, by these in this order.
 	PIECE_NAME,  // `number` is the width of a character.
@@ -67,8 +67,8 @@ static inline __u32 block_index(__u64 position, __u64 origin, __u32 block_mask)
 
 enum frames_end { FRAMES_WHOLE, FRAMES_UNREADABLE, FRAMES_TRUNCATED };
 
-// A copy belongs to a sample if it is the last one that was made before perf's ring passed that sample, no
-// gap follows it, and the thread and its registers agree.
+// A copy belongs to a sample if it is the last one that was made before the kernel wrote that sample, no
+// later copy has failed (a gap), and the thread and its registers agree.
 struct copy_header {
 	__u64 sample_position; // The head of perf's ring.
 	__u64 sp, ip;
@@ -95,13 +95,13 @@ struct copy_ring {
 	__u64 code_epoch;      // Part of each code's identity, so a change has all code described again.
 
 	// The program writes these. The first two are addresses in the kernel, and 0 in a ring not in use.
-	__u64 sample_head __attribute__((aligned(64)));
+	__u64 sample_head __attribute__((aligned(64))); // Of the head of perf's ring.
 	__u64 capture_task;
 	__u64 capture_level; // Of its pid namespace.
 	__u64 head;
-	__u64 origin; // See block_index. It changes only while the ring is empty.
-	__u64 last_header;
-	__u64 is_busy;
+	__u64 origin;      // See block_index. It changes only while the ring is empty.
+	__u64 last_header; // The position of the newest copy.
+	__u64 is_busy;     // A copy is being made.
 };
 
 // A copy in the making: in a ring, or in capture's own memory if the thread is read from outside.

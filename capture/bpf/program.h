@@ -1,5 +1,5 @@
 // The BPF program in the kernel. Only descriptors hold it there, so nothing is left however capture ends.
-// program.c is the only file that uses libbpf; a build without it has program_absent.c instead.
+// Only program.c and kernel_types.c use libbpf. A build without it has program_absent.c instead.
 #pragma once
 
 #include <stdbool.h>
@@ -28,7 +28,7 @@ void program_close(struct copy_program *program);
 struct copy_ring *program_rings(const struct copy_program *program);
 const struct copy_block *program_blocks(const struct copy_program *program);
 
-// The six below leave the cause of a failure in errno.
+// The functions from here to program_list_sleepers leave the cause of a failure in errno.
 
 // Starts to fill a copy ring with the stacks of the samples that go to this ring of perf's.
 bool program_connect(struct copy_program *program, uint32_t ring_index, int sample_ring_fd);

@@ -3,7 +3,8 @@
 #include "capture/tasks/scope.h"
 #include "common/stream/warnings.h"
 
-// The totals would include the processes that a scope leaves out.
+// Whether the counts must be read here, because its samples cannot carry them. That is no use with a scope,
+// since the totals would include the processes that it leaves out.
 static bool needs_counts(const struct sampler *sampler)
 {
 	const struct data_source *source = sampler->source;

@@ -8,5 +8,5 @@
 // Writes CounterTotals notes for the time since the last call, and warns of multiplexing.
 void counter_totals_write(const struct session *session, struct nonblocking_writer *writer);
 
-// Call it after the last of those.
+// Warns of events that never got a counter. Call it after the last counter_totals_write.
 void counter_totals_warn_of_idle_events(const struct session *session);

@@ -51,5 +51,5 @@ void writer_flush(struct nonblocking_writer *writer);
 // Reports POLLHUP once the reader has gone.
 int writer_fd(const struct nonblocking_writer *writer);
 
-// It rises when the later stages fall further behind than they have lately been.
+// The memory that the queue has taken. It rises when the later stages fall further behind than of late.
 size_t writer_resident_bytes(const struct nonblocking_writer *writer);

@@ -20,9 +20,8 @@ void sample_filter_deinit(struct sample_filter *filter);
 enum filter_result {
 	FILTER_KEEP,
 	FILTER_KEEP_WITHOUT_USER_STACK, // A wake-up by an interrupt, or by a task outside the target.
-	FILTER_OUT_OF_SCOPE,
-	FILTER_IRRELEVANT, // Nobody asked for it: a sample of a task outside the target, or the wake-up of
-			   // one.
+	FILTER_OUT_OF_SCOPE,            // It is dropped, and counted as filtered.
+	FILTER_IRRELEVANT,              // It is dropped uncounted, being about a task outside the target.
 };
 
 // If it keeps a wake-up by a thread that the stream does not know, it first writes that thread's name.

@@ -42,14 +42,16 @@ bool sleeper_read_from_proc(uint32_t tid, struct sleeping_thread *out)
 	if (!asleep_read_switches(tid, &switches) || !is_asleep(tid, &sp, &ip) || !sp)
 		return false;
 	*out = (struct sleeping_thread){ tid, .switches = switches, .clues.sp = sp };
-	out->registers[saved_index(0)] =
-		-ENOSYS; // A result of 0 would pass for that of clone in a new thread.
+	// This register holds a system call's result. The unwinder would take 0 for a new thread's return
+	// from clone.
+	out->registers[saved_index(0)] = -ENOSYS;
 	out->registers[saved_index(SP_REGISTER_INDEX)] = sp;
 	out->registers[saved_index(IP_REGISTER_INDEX)] = ip;
 	return true;
 }
 
-// Had it been on a CPU at any moment since it was read, it would be there still, or have left one again.
+// Whether the thread has not run since it was read. If it had, it would still be on a CPU, or its count of
+// switches would have risen.
 static bool has_slept_on(const struct sleeping_thread *thread)
 {
 	uint64_t switches, sp, ip;

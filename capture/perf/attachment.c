@@ -8,7 +8,8 @@
 #include "common/stream/warnings.h"
 #include "common/system/perf_access.h"
 
-// Events on CPUs also interrupt the programs that are not profiled, so they are used only past both of these.
+// Events on CPUs also interrupt the programs that are not profiled. So while descriptors last, they are used
+// only for a target that exceeds both of these.
 enum { MANY_THREADS = 64, MANY_DESCRIPTORS = 4096 };
 enum { SPARE_DESCRIPTORS = 32 };
 

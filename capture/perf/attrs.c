@@ -75,8 +75,8 @@ struct perf_event_attr attr_for_member(const struct attr_settings *settings, con
 	attr.read_format = PERF_FORMAT_ID;
 	if (source_reads_counts(source))
 		attr.read_format |= PERF_FORMAT_GROUP;
-	// The times reveal multiplexing, and a CPU that went offline. A software group's samples are spared
-	// them.
+	// The times reveal multiplexing, and a CPU that went offline. A group would repeat them in every
+	// sample, so one of software events goes without.
 	if (source_has_hardware(source) || !source_reads_counts(source))
 		attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (source->role == ROLE_POLLED)

@@ -3,8 +3,8 @@
 #include "common/base/cursor.h"
 #include "common/stream/warnings.h"
 
-// The clock of an event that is attached to a CPU always runs, unless that CPU has been offline. A coarse one
-// also stands still between two readings, so the next check has to confirm it.
+// The time enabled of an event that is attached to a CPU keeps rising, unless that CPU has been offline. With
+// a coarse clock two readings in a row can be equal anyway, so the next check has to confirm it.
 static bool has_stopped(const struct sampler *sampler, struct open_event *event, bool is_thorough)
 {
 	uint64_t stopped_at_ns = event->stopped_at_ns;

@@ -36,7 +36,7 @@ static inline bool ring_is_open(const struct ring *ring)
 	return ring->control != NULL;
 }
 
-// Returns whether the head has moved since the last call.
+// Makes the kernel's head the limit for ring_next. Returns whether it has moved since the last call.
 bool ring_note_head(struct ring *ring);
 
 bool ring_has_unread(const struct ring *ring);

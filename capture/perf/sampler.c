@@ -183,8 +183,8 @@ static struct open_event *add_group(struct sampler *sampler, uint32_t cpu_index)
 	return &sampler->events.items[first];
 }
 
-// The kernel refuses events on an offline CPU, but a stream can declare ids only at its start. These are far
-// from the kernel's own, in their lower half too.
+// The kernel refuses events on an offline CPU, but a stream can declare ids only at its start. So such a CPU
+// gets made-up ids. They are far from the kernel's own, even in the low 32 bits that some tables use.
 static bool attach_to_cpu(struct sampler *sampler, struct sampler_context *context, uint32_t cpu_index,
 			  struct error *err)
 {
@@ -253,7 +253,8 @@ bool sampler_open_events(struct sampler *sampler, struct sampler_context *contex
 	       (!needs_clock || target_clock_open(&sampler->clock, target, sampler->starts_at_exec, err));
 }
 
-// The clock runs within the time of the events, lest they seem to have missed some of it.
+// The target's clock starts after the events and stops before them. Otherwise they would seem to have been
+// multiplexed for the time between.
 void sampler_switch(struct sampler *sampler, bool on)
 {
 	sampler->is_on = on;

@@ -36,7 +36,7 @@ static inline uint64_t session_now(const struct session *session)
 	return clock_ns(session->context.settings.clock);
 }
 
-// The first two leave alone what the command's exec will switch on.
+// The two that start leave alone the events that the command's exec will switch on.
 void session_start_sideband(const struct session *session);
 void session_start_sampling(const struct session *session);
 void session_pause_sampling(const struct session *session);

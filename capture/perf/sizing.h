@@ -14,8 +14,8 @@ struct ring_request {
 // the smallest useful ones do not.
 bool sizing_share_budget(struct ring_request *requests, size_t count, uint64_t budget_bytes);
 
-// For the members that do not set their own. The first gives the size when locked memory is no object, which
-// is lower than the largest only for events that fire very often.
+// The size of the dumps of members that do not set their own. The first gives it for a ring as large as is
+// wanted, where it is below 64 KB only for events that fire very often. The second gives it for this ring.
 uint32_t sizing_usual_dump_bytes(const struct data_source *source);
 uint32_t sizing_dump_bytes(const struct data_source *source, uint64_t ring_bytes);
 

@@ -62,8 +62,8 @@ bool probe_registry_open(struct probe_registry *registry, int events_fd, struct 
 {
 	if (registry->fd >= 0)
 		return true;
-	probe_registry_sweep(
-		events_fd); // A group that was left may have the number that we are about to take.
+	// A group that a killed run has left may have the number that we are about to take.
+	probe_registry_sweep(events_fd);
 	SCOPED_FD int fd = open_list(events_fd);
 	if (fd < 0)
 		return fail(err, "probes need to write dynamic_events in tracefs (%s)%s", strerror(errno),

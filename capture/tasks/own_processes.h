@@ -4,7 +4,7 @@
 
 #include "common/base/number_list.h"
 
-// Workers are the children of such a process.
+// A worker is known by such a name, and by a parent that is one of ours.
 bool has_our_name(const char *comm);
 
 // Whether it is this process, the driver, or another stage of the same driver or shell.

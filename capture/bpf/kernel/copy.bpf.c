@@ -78,6 +78,7 @@ static __always_inline bool make_copy(struct copy_writer *writer, struct copy_ri
 	return true;
 }
 
+// Tells capture that the next sample has no copy, so that it does not take the newest one for it.
 static __always_inline void mark_gap(struct copy_writer *writer, const struct copy_ring *ring)
 {
 	writer->origin = ring->origin;

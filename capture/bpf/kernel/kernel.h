@@ -144,6 +144,7 @@ static __always_inline __u64 opaque(__u64 value)
 	return value;
 }
 
+// An i386 task has it as the base of a segment, which the segment's descriptor holds in two pieces.
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
 	if (!is_x86())

@@ -21,8 +21,7 @@ struct python_layout {
 	__u16 frame_copy_index, code_copies;
 
 	__u8 has_cframes;      // Before 3.13.
-	__u8 has_entry_frames; // From 3.12, each call of the interpreter puts a frame of its own on the C
-			       // stack.
+	__u8 has_entry_frames; // From 3.12, each call of the interpreter puts a frame on the C stack.
 	__u8 has_versions;     // From 3.12, each code object has a serial number.
 };
 
