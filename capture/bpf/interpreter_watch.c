@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 
 #include "capture/bpf/interpreter.h"
 #include "capture/signals.h"
 #include "capture/tasks/proc.h"
-#include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -67,16 +65,6 @@ const char *interpreter_watch_take_problem(struct interpreter_watch *watch)
 	return problem;
 }
 
-// The first way also reaches a file that was replaced since, but it needs CAP_SYS_ADMIN.
-static int open_mapped_file(const struct sighting *sighting)
-{
-	SCOPED_FREE char *mapped = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, sighting->tid,
-					     sighting->mapping.start, sighting->end);
-	SCOPED_FREE char *named = xasprintf("/proc/%u/root%s", sighting->tid, sighting->path);
-	int fd = open_regular(mapped);
-	return fd >= 0 ? fd : open_regular(named);
-}
-
 // An exec maps the program before it fills in the key. Returns false if the process has gone.
 static bool read_image_key(uint32_t tid, struct image_key *key)
 {
@@ -94,7 +82,8 @@ static bool read_image_key(uint32_t tid, struct image_key *key)
 static void look_into(struct interpreter_watch *watch, const struct sighting *sighting)
 {
 	const struct interpreter *interpreter = sighting->interpreter;
-	SCOPED_FD int fd = open_mapped_file(sighting);
+	SCOPED_FD int fd =
+		proc_open_mapped_file(sighting->tid, sighting->mapping.start, sighting->end, sighting->path);
 	if (fd < 0) {
 		if (errno == EACCES || errno == EPERM)
 			note_problem(watch, sighting,

@@ -20,7 +20,8 @@ static uint64_t round_up_to_blocks(uint64_t bytes)
 	return size;
 }
 
-// A ring holds 50 ms of usual stacks, and a burst of the largest, which at a low rate is shorter.
+// A ring holds 50 ms of usual stacks. It also holds 50 ms of the largest, but no fewer than LEAST_BURST of
+// those and no more than MOST_BURST.
 static uint64_t ring_bytes_of(const struct data_source *source)
 {
 	if (source->ring_bytes)
@@ -45,14 +46,12 @@ static uint64_t offline_ring_bytes(const struct data_source *source, uint64_t on
 	return MIN(online_bytes, round_up_to_blocks(OFFLINE_TOTAL_BYTES / source->offline_cpu_count));
 }
 
-static uint32_t count_possible_cpus(void)
+static uint32_t highest_cpu(const number_list *cpus)
 {
-	SCOPED_NUMBERS number_list cpus = { 0 };
-	number_list_read("/sys/devices/system/cpu/possible", &cpus);
-	uint32_t count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
-	ARRAY_EACH (cpu, &cpus)
-		count = MAX(count, *cpu + 1);
-	return count;
+	uint32_t highest = 0;
+	ARRAY_EACH (cpu, cpus)
+		highest = MAX(highest, *cpu);
+	return highest;
 }
 
 uint32_t most_fiber_bytes(const struct data_source *source)
@@ -60,9 +59,9 @@ uint32_t most_fiber_bytes(const struct data_source *source)
 	return source->bpf.has_given_size ? source->bpf.most_bytes : USUAL_FIBER_BYTES;
 }
 
-uint32_t plan_copy_rings(const source_list *sources, bool samples_all_tasks, copy_ring_list *rings)
+uint32_t plan_copy_rings(const source_list *sources, const struct target *target, copy_ring_list *rings)
 {
-	uint32_t block_count = 0, cpu_count = count_possible_cpus();
+	uint32_t block_count = 0, cpu_count = highest_cpu(&target->cpus.possible) + 1;
 	ARRAY_EACH (each, sources) {
 		struct data_source *source = *each;
 		if (!source->bpf.most_bytes)
@@ -81,7 +80,7 @@ uint32_t plan_copy_rings(const source_list *sources, bool samples_all_tasks, cop
 				.first_block = block_count,
 				.most_stack_bytes = source->bpf.most_bytes,
 				.most_fiber_bytes = most_fiber_bytes(source),
-				.wants_all_tasks = samples_all_tasks,
+				.wants_all_tasks = target->samples_cpus,
 			};
 			block_count += (uint32_t)(size / COPY_BLOCK_BYTES);
 		}

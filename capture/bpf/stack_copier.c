@@ -70,7 +70,7 @@ static bool load(struct stack_copier *copier, const source_list *sources, const 
 		 struct system_finding *obstacle)
 {
 	copy_ring_list rings = { 0 };
-	uint32_t block_count = plan_copy_rings(sources, target->samples_cpus, &rings);
+	uint32_t block_count = plan_copy_rings(sources, target, &rings);
 	const struct program_shape shape = shape_for(sources, target, &rings, block_count);
 	if (rings.count && (copier->program = program_load(&shape, obstacle))) {
 		memcpy(program_rings(copier->program), rings.items, rings.count * sizeof(*rings.items));

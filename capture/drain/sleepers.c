@@ -46,11 +46,6 @@ static void list_sampled_threads(const struct task_tracker *tracker, number_list
 			ARRAY_PUSH(tids, (uint32_t)entry->key);
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 void sleepers_begin(struct sleeper_search *search, const struct task_tracker *tracker)
 {
 	sleepers_end(search);
@@ -60,7 +55,7 @@ void sleepers_begin(struct sleeper_search *search, const struct task_tracker *tr
 			continue;
 		search->sampler = sampler;
 		list_sampled_threads(tracker, &search->tids);
-		ARRAY_SORT(&search->tids, compare_ids);
+		number_list_sort(&search->tids);
 		search->list_fd = sampler->source->bpf.most_bytes
 					  ? program_list_sleepers(sampler->copier->program, &search->tids)
 					  : -1;

@@ -4,7 +4,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <link.h>
 #include <sys/stat.h>
 
@@ -51,13 +50,12 @@ static void add_mapped_files(probed_file_list *files, const char *name, uint32_t
 		const char *deleted = strstr(record.mmap.path, " (deleted)");
 		SCOPED_FREE char *path =
 			xstrndup(record.mmap.path, deleted ? (size_t)(deleted - record.mmap.path) : SIZE_MAX);
-		if (!record.mmap.is_executable || !is_named(path, name))
-			continue;
-		SCOPED_FREE char *link = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-						   record.mmap.start, record.mmap.start + record.mmap.size);
-		SCOPED_FREE char *in_root = xasprintf("/proc/%u/root%s", pid, record.mmap.path);
-		int fd = open_regular(link); // This takes CAP_SYS_ADMIN.
-		add_file(files, fd >= 0 ? fd : open_regular(in_root), path);
+		if (record.mmap.is_executable && is_named(path, name))
+			add_file(files,
+				 proc_open_mapped_file(pid, record.mmap.start,
+						       record.mmap.start + record.mmap.size,
+						       record.mmap.path),
+				 path);
 	}
 }
 

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "capture/folder.h"
+#include "common/base/files.h"
 #include "common/base/units.h"
 #include "common/system/perf_access.h"
 
@@ -51,15 +53,10 @@ static void list_numbers(const char *path, number_list *out)
 			ARRAY_PUSH(out, (uint32_t)number);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 void proc_list_processes(number_list *pids)
 {
 	list_numbers("/proc", pids);
-	ARRAY_SORT(pids, compare_numbers); // So that parents mostly come before their children.
+	number_list_sort(pids); // So that parents mostly come before their children.
 }
 
 void proc_list_threads(uint32_t pid, number_list *tids)
@@ -226,6 +223,15 @@ bool proc_next_mapping(char **text, struct sideband *record)
 	line += strspn(line, " ");
 	record->mmap.path = *line ? line : "//anon";
 	return true;
+}
+
+// The first way also reaches a file that was replaced since, but it needs CAP_SYS_ADMIN.
+int proc_open_mapped_file(uint32_t tid, uint64_t start, uint64_t end, const char *path)
+{
+	SCOPED_FREE char *mapped = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, start, end);
+	SCOPED_FREE char *named = xasprintf("/proc/%u/root%s", tid, path);
+	int fd = open_regular(mapped);
+	return fd >= 0 ? fd : open_regular(named);
 }
 
 bool proc_read_memory(uint32_t tid, uint64_t address, size_t size, struct buffer *out)

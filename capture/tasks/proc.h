@@ -51,4 +51,8 @@ bool proc_read_maps(uint32_t pid, struct buffer *out);
 // Consumes a line of such a map into `mmap` of the record, whose path borrows from the text.
 bool proc_next_mapping(char **text, struct sideband *record);
 
+// Opens the regular file that is mapped there, and that the process knows by this path. Returns -1, with
+// the cause in errno, if it cannot.
+int proc_open_mapped_file(uint32_t tid, uint64_t start, uint64_t end, const char *path);
+
 bool proc_read_memory(uint32_t tid, uint64_t address, size_t size, struct buffer *out);

@@ -16,6 +16,16 @@ bool number_list_has(const number_list *list, uint32_t number)
 	return false;
 }
 
+static int compare_numbers(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+void number_list_sort(number_list *list)
+{
+	ARRAY_SORT(list, compare_numbers);
+}
+
 static bool take_number(const char **text, uint32_t most, uint64_t *out)
 {
 	if (!isdigit((unsigned char)**text))

@@ -15,6 +15,7 @@ static inline void number_list_deinit(number_list *list)
 #define SCOPED_NUMBERS SCOPED(number_list_deinit)
 
 bool number_list_has(const number_list *list, uint32_t number);
+void number_list_sort(number_list *list);
 
 // Adds the numbers that are not there yet. None may exceed `most`, and a list holds at most 65,536.
 // After a failure the list may have grown.
