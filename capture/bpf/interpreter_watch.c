@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-enum { EXEC_PATIENCE_MS = 250 };
+enum { EXEC_PATIENCE_MS = 2000 };
 
 struct sighting {
 	const struct interpreter *interpreter;
@@ -65,17 +65,21 @@ const char *interpreter_watch_take_problem(struct interpreter_watch *watch)
 	return problem;
 }
 
-// An exec maps the program before it fills in the key. Returns false if the process has gone.
-static bool read_image_key(uint32_t tid, struct image_key *key)
+// An exec maps the program before it fills in the key, and may have to wait for a CPU or the disk in between.
+// Returns false if the process has gone or takes too long.
+static bool read_image_key(struct interpreter_watch *watch, const struct sighting *sighting,
+			   struct image_key *key)
 {
-	struct proc_status status;
-	for (int waited = 0; waited < EXEC_PATIENCE_MS && proc_read_status(tid, &status) && !status.is_zombie;
-	     waited++) {
+	for (int waited = 0; waited < EXEC_PATIENCE_MS; waited++) {
+		struct proc_status status;
+		if (!proc_read_status(sighting->tid, &status) || status.is_zombie)
+			return false;
 		*key = (struct image_key){ status.start_code, status.end_code, status.start_stack };
 		if (key->start_code && key->end_code && key->start_stack)
 			return true;
 		nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);
 	}
+	note_problem(watch, sighting, "its exec took too long; attach with -p once it runs");
 	return false;
 }
 
@@ -96,7 +100,7 @@ static void look_into(struct interpreter_watch *watch, const struct sighting *si
 	enum inspection result = interpreter->inspect(fd, sighting->mapping, &value, &err);
 	if (result == INSPECTED_UNSUPPORTED)
 		note_problem(watch, sighting, err.message);
-	else if (result == INSPECTED_INTERPRETER && read_image_key(sighting->tid, &key) &&
+	else if (result == INSPECTED_INTERPRETER && read_image_key(watch, sighting, &key) &&
 		 !program_describe_process(watch->program, interpreter->process_map, &key, value.bytes))
 		note_problem(watch, sighting, strerror(errno));
 }
