@@ -12,7 +12,7 @@ Test(other_pythons, have_the_known_stacks_and_the_offsets_that_we_expect, .init 
 		skip_test("pyenv has no Python from 3.11 on, and PYTHONS names none");
 	for (const char *python; (python = strsep(&list, " "));) {
 		expect_layout_of_headers(python);
-		expect_known_python_stacks(python, "");
+		expect_known_python_stacks(python, "", "");
 		expect_python_callback_in_place(python);
 		expect_timed_python_stacks(python);
 		expect_hung_python_stacks(python);

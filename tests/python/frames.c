@@ -9,7 +9,7 @@ TestSuite(python, .init = require_python);
 
 Test(python, every_stack_and_line_is_the_one_that_cpython_gives)
 {
-	expect_known_python_stacks(SYSTEM_PYTHON, "");
+	expect_known_python_stacks(SYSTEM_PYTHON, "", "");
 }
 
 Test(python, our_offsets_are_those_of_its_headers)
@@ -32,8 +32,8 @@ Test(python, timed_samples_have_the_known_chains_and_lines)
 Test(python, every_output_has_the_names_of_a_process_that_lived_50_ms)
 {
 	run_ok("printf 'import posix, time\\ndef brief():\\n  time.sleep(0.04)\\n  posix.getppid()\\nbrief()\\n' >brief.py\n"
-	       "for try in 1 2 3 4; do unspool-capture " CALLS " -o raw -- " SYSTEM_PYTHON
-	       " -IS brief.py; grep -q py::brief raw && break; done\n"
+	       "until grep -qs py::brief raw; do unspool-capture " CALLS " -o raw -- " SYSTEM_PYTHON
+	       " -IS brief.py || exit; done\n"
 	       "rm brief.py && unspool convert -q raw -o p.unspool -o p.pb.gz -o p.pftrace -o p.txt");
 	expect_text(python_stacks("p.unspool"), "py::<module>:5;py::brief:4\n");
 	expect_contains(run_ok("unspool report p.unspool --frames python --by line"), "brief.py:4");
@@ -48,12 +48,12 @@ Test(python, every_output_has_the_names_of_a_process_that_lived_50_ms)
 
 Test(python, waits_for_a_socket_and_for_the_gil_show_under_the_lines_that_wait)
 {
-	run_ok("unspool record -q --off-cpu --event off-cpu -o all.unspool -- " FIXTURE(
-		"waits.py") " &&\n"
-			    "unspool convert -q all.unspool --focus 'sys_recv' -o socket.unspool &&\n"
-			    "unspool convert -q all.unspool --focus pthread_cond_timedwait -o gil.unspool");
-	expect_contains(python_stacks("socket.unspool"), ";py::listen:10\n");
-	expect_contains(python_stacks("gil.unspool"), ";py::take_turns:15\n");
+	run_ok(AWAIT_NOTICE
+	       " | unspool record -q --off-cpu --event off-cpu -o all.unspool -- " FIXTURE("waits.py"));
+	run_ok("unspool convert -q all.unspool --focus 'sys_recv' -o socket.unspool &&\n"
+	       "unspool convert -q all.unspool --focus pthread_cond_timedwait -o gil.unspool");
+	expect_contains(python_stacks("socket.unspool"), ";py::listen:12\n");
+	expect_contains(python_stacks("gil.unspool"), ";py::take_turns:19\n");
 }
 
 #define START_SERVICE                                                                     \
@@ -89,7 +89,7 @@ Test(python, a_container_has_its_own_ids_and_files)
 	expect_known_python_stacks(
 		"unshare --pid --mount --fork sh -c 'mount -t tmpfs none private && cp " SYSTEM_PYTHON
 		" private && PYTHONHOME=/usr exec private/python3 \"$@\"' -",
-		"threads fork");
+		"threads fork", "private/python3");
 }
 
 Test(python, rotated_files_each_have_the_names)
@@ -101,8 +101,9 @@ Test(python, rotated_files_each_have_the_names)
 Test(python, endless_recursion_is_marked_as_truncated)
 {
 	const char *folded = run_ok(
-		"unspool record -q " CALLS " -o - -- " SYSTEM_PYTHON
-		" -c 'import os, sys, time; time.sleep(0.3)\n"
+		AWAIT_NOTICE
+		" | unspool record -q " CALLS " -o - -- " SYSTEM_PYTHON
+		" -c 'import os, sys; sys.stdin.read()\n"
 		"sys.setrecursionlimit(9000)\ndef f(n): return f(n - 1) if n else os.getppid()\nf(5000)'");
 	cr_expect_eq(folded_count(folded, "^python3;py::\\[truncated\\];_start;" NATIVE EVAL
 					  "(py::f;)+" NATIVE "[_A-Z]*getppid$"),
@@ -111,7 +112,9 @@ Test(python, endless_recursion_is_marked_as_truncated)
 
 Test(python, damaged_frames_are_marked_and_counted_and_a_loop_ends)
 {
-	struct outcome outcome = run("unspool record " CALLS " -o - -- " FIXTURE("damage.py"));
+	struct outcome outcome =
+		run(AWAIT_NOTICE " | unspool record " CALLS " -o - -- " FIXTURE("damage.py"));
+	cr_assert_eq(outcome.status, 0, "%s", outcome.err);
 	cr_expect_eq(folded_count(outcome.out, "py::\\[unreadable\\];py::nameless_callee;"), 1, "%.2000s",
 		     outcome.out);
 	cr_expect_eq(
@@ -141,9 +144,8 @@ Test(python, without_bpf_one_line_says_why_there_are_no_frames)
 
 Test(python, so_does_one_for_a_version_that_is_not_known)
 {
-	struct outcome outcome = run(
-		"echo 'long _PyRuntime[200] = { 1 }, PyCode_Type, Py_Version = 0x036300f0; int usleep(unsigned); "
-		"int main(void) { return usleep(300000); }' | gcc -rdynamic -x c - -o python3.99 && "
-		"unspool record -q -o p.folded -- ./python3.99");
-	expect_contains(outcome.err, "python3.99: it is version 3.99");
+	run_ok("echo 'long _PyRuntime[200] = { 1 }, PyCode_Type, Py_Version = 0x036300f0; int getchar(void); "
+	       "int main(void) { getchar(); }' | gcc -rdynamic -x c - -o python3.99 && "
+	       "until test -s said; do sleep 0.01; done | unspool record -q -o p.folded -- ./python3.99 2>said");
+	expect_contains(scratch_read("said", NULL), "python3.99: it is version 3.99");
 }

@@ -52,17 +52,19 @@ static void expect_true_stacks(const char *python)
 	cr_expect_eq(run_number("jq '.samples - .stack_ends.root' stats"), 0, "%s", python);
 }
 
-void expect_known_python_stacks(const char *python, const char *scenes)
+void expect_known_python_stacks(const char *python, const char *scenes, const char *private_file)
 {
-	run_ok("unspool record -q -e syscalls:sys_enter_getppid --stats stats -o p.unspool -- "
+	run_ok(AWAIT_NOTICE
+	       " %s | unspool record -q -e syscalls:sys_enter_getppid --stats stats -o p.unspool -- "
 	       "%s $SOURCE/tests/fixtures/python/known.py %s >truth",
-	       python, scenes);
+	       private_file, python, scenes);
 	expect_true_stacks(python);
 }
 
 void expect_python_callback_in_place(const char *python)
 {
-	run_ok("unspool-capture -e syscalls:sys_enter_getppid -o raw -- %s $SOURCE/tests/fixtures/python/known.py callback",
+	run_ok(AWAIT_NOTICE " | unspool-capture -e syscalls:sys_enter_getppid -o raw -- "
+			    "%s $SOURCE/tests/fixtures/python/known.py callback",
 	       python);
 	const char *folded = run_ok("unspool convert -q raw -o p.data -o -");
 	cr_expect_eq(folded_count(folded,

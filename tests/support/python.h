@@ -1,12 +1,15 @@
 // Checks of one CPython, which is given as a command.
 #pragma once
 
-// Debian's, which scripts/packages/test.txt installs.
 // Patterns for the frame that runs Python frames, and for any number of native frames.
 #define EVAL "_PyEval_EvalFrameDefault[^;]*;"
 #define NATIVE "([^;p][^;]*;|p[^y][^;]*;|py[^:][^;]*;)*"
 
+// Debian's, which scripts/packages/test.txt installs.
 #define SYSTEM_PYTHON "/usr/bin/python3"
+
+// Piped into a recording, it holds the fixture back until capture has noticed its interpreter.
+#define AWAIT_NOTICE SYSTEM_PYTHON " -IS $SOURCE/tests/fixtures/python/await_notice.py"
 
 // Skips the test unless BPF works and the system's Python is 3.11 or later.
 void require_python(void);
@@ -15,7 +18,8 @@ void require_python(void);
 const char *python_stacks(const char *file);
 
 // Records tests/fixtures/python/known.py, and expects exactly the stacks and lines that CPython itself gave.
-void expect_known_python_stacks(const char *python, const char *scenes);
+// `private_file` is "", or one that only the running process leads to.
+void expect_known_python_stacks(const char *python, const char *scenes, const char *private_file);
 
 // Expects a function that C calls back to stand between the right native frames, also after saving.
 void expect_python_callback_in_place(const char *python);
