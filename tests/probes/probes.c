@@ -57,11 +57,13 @@ Test(probes, the_target_can_fork_and_its_child_is_probed)
 Test(probes, a_running_process_is_probed_in_the_file_that_it_runs_though_that_is_gone)
 {
 	build_shop();
-	const char *folded =
-		run_ok(SCRIPT "mkfifo go; mkdir 'a b'; mv shop 'a b'; 'a b/shop' wait 0<>go & shop=$!; "
-			      "await grep -q /shop /proc/$shop/maps; rm -r 'a b'; "
-			      "unspool record -q -e uprobe:shop:price -p $shop -o - -- sh -c \"echo >go; "
-			      "while grep -qs /shop /proc/$shop/maps; do sleep 0.01; done\"");
+	// It outlives the recording, since only the process still leads to the file that has its names.
+	const char *folded = run_ok(
+		SCRIPT
+		"mkfifo to from; mkdir 'a b'; mv shop 'a b'; 'a b/shop' wait <to >from & shop=$!; "
+		"exec 3>to 4<from; await grep -q /shop /proc/$shop/maps; rm -r 'a b'; "
+		"unspool record -q -e uprobe:shop:price -p $shop -o - -- sh -c 'echo >to; read -r line <from'; "
+		"exec 3>&-; wait");
 	cr_expect_eq(folded_count(folded, ";price$"), 10, "%s", folded);
 }
 
