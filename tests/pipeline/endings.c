@@ -5,9 +5,9 @@
 // that does not end fails at the test's time limit.
 static double status_at_second_signal(const char *start)
 {
-	run_ok(SCRIPT
-	       "%s; all=\"$run $(descendants $run)\"; kill -TERM $run; sleep 0.2; kill -TERM $run || true; "
-	       "await all_gone $all; status_of $run",
+	run_ok(SCRIPT "%s; all=\"$run $(descendants $run)\"; kill -TERM $run; await has_taken_sigterm $run; "
+		      "sleep 0.2; kill -TERM $run || true; "
+		      "await all_gone $all; status_of $run",
 	       start);
 	return run_number("cat status");
 }

@@ -29,6 +29,11 @@ await_passes() {
 	until (($(sleeps_of "$capture") >= goal)); do sleep 0.02; done
 }
 
+# has_taken_sigterm PID: none is pending, with which the next would merge.
+has_taken_sigterm() {
+	! grep -qs '^ShdPnd:.*[4-7c-f]...$' "/proc/$1/status"
+}
+
 descendants() {
 	local child
 	for child in $(pgrep -P "$1"); do

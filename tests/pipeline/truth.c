@@ -44,8 +44,11 @@ Test(truth, a_signal_handler_leads_back_to_the_interrupted_code)
 
 Test(truth, the_vdso_leads_back_to_its_caller)
 {
-	expect_known_chain(record_truth("clock 0.4"), "ask_time|clock_gettime|vdso",
-			   START "main;ask_time(;now(;[^;]+){0,3})?$");
+	const char *folded = record_truth("clock 0.4");
+	// main asks the time too, and its first call goes through the dynamic linker.
+	expect_known_chain(folded, ";(ask_time|now)(;|$)|clock_gettime|vdso]",
+			   START "main;(ask_time(;now(;[^;]+){0,3})?|now(;.+)?)$");
+	cr_expect_gt(folded_count(folded, ";main;ask_time;now;.*(vdso|__kernel)"), 0, "%s", folded);
 }
 
 Test(truth, a_stack_deeper_than_the_dump_is_marked_and_borrows_no_caller)

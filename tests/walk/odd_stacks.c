@@ -4,8 +4,10 @@
 
 Test(odd_stacks, a_fiber_stops_at_its_entry)
 {
-	expect_chain(record_odd_stacks("gcc", "fiber"), "spin", "[^;[]+;plain;");
-	expect_text(run_ok("jq .stack_ends.root==.samples stats"), "true\n");
+	const char *folded = record_odd_stacks("gcc", "fiber");
+	expect_chain(folded, "spin", "[^;[]+;plain;");
+	// Not all samples, since swapcontext has no true CFI while it changes stacks.
+	cr_expect_geq(run_number("jq .stack_ends.root stats"), folded_count(folded, ";spin$"));
 }
 
 Test(odd_stacks, a_handler_on_another_stack_stops_at_the_interrupted_instruction)
