@@ -34,7 +34,13 @@ static const char *query(const char *statements)
 		text_of(VIEWS "%sselect name, value from stats where value > 0 and severity != 'info';\n",
 			statements);
 	scratch_write("q.sql", sql, strlen(sql));
-	return run_ok("$SHARED/tools/perfetto-sql t.pftrace q.sql | awk 'NF && previous; { previous = NF }'");
+	// The tool installs the importer in its cache when first used, so the tests share one, and take turns
+	// at that.
+	return run_ok(
+		"export XDG_CACHE_HOME=$SOURCE/build/cache; mkdir -p $XDG_CACHE_HOME\n"
+		"flock $XDG_CACHE_HOME sh -c 'cache=$XDG_CACHE_HOME/perfetto-sql; test -e $cache/whole || { rm -rf $cache; "
+		"$SHARED/tools/perfetto-sql t.pftrace q.sql >/dev/null && touch $cache/whole; }' &&\n"
+		"$SHARED/tools/perfetto-sql t.pftrace q.sql | awk 'NF && previous; { previous = NF }'");
 }
 
 // Returns what was printed.
