@@ -137,7 +137,7 @@ static void visit_pages(const char *browser)
 	// Debian's modules are found only through NODE_PATH when node itself comes from elsewhere.
 	struct outcome visits =
 		run("NODE_PATH=/usr/share/nodejs node \"$SOURCE/tests/peers/page/visits.js\" %s", browser);
-	cr_expect_eq(visits.status, 0, "%s", visits.err);
+	cr_expect_eq(visits.status, 0, "status %d after:\n%s%s", visits.status, visits.out, visits.err);
 	cr_expect_gt(count_lines(visits.out), 0);
 }
 

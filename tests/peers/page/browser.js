@@ -2,12 +2,14 @@
 /* eslint-env node */
 "use strict";
 
-const { spawn } = require("child_process");
+const { spawn, spawnSync } = require("child_process");
 const { once } = require("events");
 const fs = require("fs");
 const path = require("path");
 const readline = require("readline");
 const WebSocket = require("ws");
+
+const PATIENCE_MS = 40000; // For each step, of which starting is the slowest.
 
 // Neither browser can look up a name, so neither reaches for its maker's servers. The other settings save CPU time.
 const BROWSERS = {
@@ -51,27 +53,57 @@ function announcedPort(child, announcement) {
   });
 }
 
+// Ends the run if a step never does, since none after it would either.
+function inTime(step, promise) {
+  const timer = setTimeout(() => {
+    console.error(`STUCK for ${PATIENCE_MS} ms in ${step.slice(0, 500)}`);
+    process.exit(1);
+  }, PATIENCE_MS);
+  return promise.finally(() => clearTimeout(timer));
+}
+
+function childrenOf(pid) {
+  return spawnSync("pgrep", ["-P", String(pid)], { encoding: "utf8" }).stdout.split("\n").filter(Boolean);
+}
+
+// Chromium outlives a chromedriver that is killed alone.
+function killWithDescendants(pid) {
+  const children = childrenOf(pid);
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {
+    // It has ended with its parent.
+  }
+  children.map(Number).forEach(killWithDescendants);
+}
+
 class Browser {
-  // Its files go in a folder of its name.
+  // Its files go in a folder of its name. It lasts until this process exits.
   static async start(name) {
     const home = path.resolve(name);
     fs.mkdirSync(home, { recursive: true });
     const { command: [program, ...args], announcement, capabilities } = BROWSERS[name](home);
     const child = spawn(program, args, { env: { ...process.env, HOME: home, TMPDIR: home } });
-    process.on("exit", () => child.kill());
-    const socket = new WebSocket(`ws://127.0.0.1:${await announcedPort(child, announcement)}/session`);
-    await once(socket, "open");
-    const browser = new Browser(child, socket);
+    const kill = () => killWithDescendants(child.pid);
+    process.on("exit", kill);
+    child.on("exit", () => process.off("exit", kill));
+    const port = await inTime("starting the browser", announcedPort(child, announcement));
+    const socket = new WebSocket(`ws://127.0.0.1:${port}/session`);
+    await inTime("connecting to the browser", once(socket, "open"));
+    const browser = new Browser(socket);
     await browser.send("session.new", { capabilities });
     await browser.send("session.subscribe", { events: ["log.entryAdded"] });
     return browser;
   }
 
-  constructor(child, socket) {
-    this.child = child;
+  constructor(socket) {
     this.socket = socket;
     this.waiting = []; // By the id of a command: what takes its answer.
     this.errors = []; // What the pages have thrown or logged as errors.
+    socket.on("close", () => {
+      console.error("The browser has closed the connection.");
+      process.exit(1);
+    });
     socket.on("message", text => {
       const message = JSON.parse(text);
       if (message.type !== "event")
@@ -82,19 +114,12 @@ class Browser {
   }
 
   async send(method, params) {
-    this.socket.send(JSON.stringify({ id: this.waiting.length, method, params }));
-    const { result, error, message } = await new Promise(resolve => this.waiting.push(resolve));
+    const command = JSON.stringify({ id: this.waiting.length, method, params });
+    this.socket.send(command);
+    const { result, error, message } = await inTime(command, new Promise(resolve => this.waiting.push(resolve)));
     if (error)
       throw new Error(`${method}: ${error}: ${message}`);
     return result;
-  }
-
-  async stop() {
-    const ended = once(this.child, "exit");
-    await Promise.race([this.send("browser.close", {}), once(this.socket, "close")]);
-    this.socket.terminate();
-    this.child.kill();
-    await ended;
   }
 }
 

@@ -360,7 +360,7 @@ async function main(browserName, wanted = "") {
       process.exitCode = 1;
     }
   }
-  await browser.stop();
+  process.exit();
 }
 
 main(...process.argv.slice(2));
