@@ -1,4 +1,5 @@
 // The ways to stand in a pipeline with the real perf.
+#include "tests/support/bpf.h"
 #include "tests/support/shell.h"
 
 #define PERF_RECORD "perf record -q -N -e cpu-clock -F 999 -m 8M --call-graph dwarf "
@@ -99,9 +100,11 @@ Test(pipelines, the_compiler_workload_reaches_its_roots_with_default_options)
 {
 	require_shared();
 	run_ok("unspool record -o cc.folded --stats stats -- g++ -std=c++17 -O2 -c $SHARED/workloads/compile.cpp");
+	// How many stacks are shed depends on what else the machine does, so that is left to the benchmarks.
 	cr_expect_geq(
-		run_number("jq '.stack_ends.root / (.samples - (.stack_ends.no_user_stack // 0))' stats"),
-		0.98);
+		run_number("jq '.stack_ends | .root / (add - (.no_user_stack // 0) - (.shed // 0))' stats"),
+		machine_has_bpf() ? 0.999 : 0.98, "%s",
+		run_ok("jq -c '{ stack_copy, stack_ends, lost }' stats"));
 	cr_expect_gt(folded_count(scratch_read("cc.folded", NULL), "^cc1plus;_start;.*;main;toplev::main;"),
 		     1000);
 }

@@ -145,7 +145,7 @@ Test(pyroscope, what_the_systemd_unit_records_is_stored_as_cpu_time)
 	const char *command = run_ok(
 		"sed -n '/^ExecStart=/,/[^\\\\]$/p' \"$SOURCE/contrib/unspool.service\" | tr -d '\\\\\\n' |"
 		"sed 's/^ExecStart=//; s/ -a / -q /; s/%%%%/%%/g'");
-	struct outcome outcome = run_with_server("", text_of("%s -- ./truth chain 0.5 1", command));
+	struct outcome outcome = run_with_server("", text_of("%s -- ./truth chain 1.2", command));
 	cr_assert_eq(outcome.status, 0, "%s", outcome.err);
 	const char *stored = scratch_read("stored.txt", NULL);
 	cr_expect_gt(folded_count(stored, "^" CPU_TYPE " truth .*;spin"), NS_PER_SECOND / 20, "%s", stored);

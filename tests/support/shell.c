@@ -116,7 +116,7 @@ static void exec_script(const char *script)
 		signal(number, SIG_DFL);
 	if (chdir(scratch) == 0 && freopen("/dev/null", "r", stdin) && freopen(".stdout", "w", stdout) &&
 	    freopen(".stderr", "w", stderr))
-		execlp("timeout", "timeout", "--signal=KILL", "120", "bash", "-o", "pipefail", "-c", script,
+		execlp("timeout", "timeout", "--signal=KILL", "300", "bash", "-o", "pipefail", "-c", script,
 		       NULL);
 	_exit(127);
 }

@@ -12,7 +12,7 @@ struct outcome {
 	const char *out, *err;
 };
 
-// Runs a bash script with pipefail set. One that takes two minutes is killed, with its process group.
+// Runs a bash script with pipefail set. One that takes five minutes is killed, with its process group.
 __attribute__((format(printf, 1, 2))) struct outcome run(const char *format, ...);
 
 // As run, but fails the test unless the status is 0. Returns standard output.
