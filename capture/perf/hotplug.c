@@ -36,8 +36,18 @@ static void list_stopped_cpus(const struct session *session, bool is_thorough, n
 			ARRAY_PUSH(cpus, witness->source->cpus.items[event->cpu_index]);
 }
 
+// A CPU is listed as online a moment before it takes events. Reading its own file waits for the end of the
+// change.
+static void await_transition(uint32_t cpu)
+{
+	SCOPED_FREE char *path = xasprintf("/sys/devices/system/cpu/cpu%u/online", cpu);
+	SCOPED_NUMBERS number_list ignored = { 0 };
+	number_list_read(path, &ignored);
+}
+
 static bool resume_cpu(struct session *session, uint32_t cpu)
 {
+	await_transition(cpu);
 	bool had_gap = false, has_failed = false;
 	struct error err;
 	ARRAY_EACH (sampler, &session->samplers)
