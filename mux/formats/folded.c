@@ -312,12 +312,13 @@ static void folded_destroy(void *writer)
 	free(folded);
 }
 
-// Finishing takes two numbers for each line and a name for each frame.
+// Finishing takes two numbers for each line and a name for each frame. A number for each node allows for the
+// next stacks, whose definitions come many thousands at a time.
 static size_t folded_headroom(const void *writer)
 {
 	const struct folded *folded = writer;
 	return call_tree_growth_bytes(&folded->tree) + table_growth_bytes(&folded->later_lines) +
-	       folded->lines.count * 2 * sizeof(uint32_t) +
+	       (2 * folded->lines.count + folded->tree.nodes.count) * sizeof(uint32_t) +
 	       folded->tree.frames.entries.count * sizeof(*folded->names);
 }
 
