@@ -87,14 +87,15 @@ make_root() {
 boot() {
 	local machine console
 	case $1 in
-	# With a thread for each CPU, x86 emulation hangs when tracepoints are switched on and off.
-	amd64) machine=(qemu-system-x86_64 -accel 'tcg,thread=single' -cpu max) console=ttyS0 ;;
+	amd64) machine=(qemu-system-x86_64 -cpu max) console=ttyS0 ;;
 	# QEMU's own algorithm for signing pointers is many times quicker than Arm's.
 	arm64) machine=(qemu-system-aarch64 -M virt -cpu 'max,pauth-impdef=on') console=ttyAMA0 ;;
 	esac
-	timeout --foreground "$GUEST_SECONDS" "${machine[@]}" -m 2G -nic none -display none -monitor none \
-		-serial stdio -no-reboot -kernel "$2" -initrd "$3" -append "console=$console quiet panic=-1" \
-		"${@:4}" </dev/null
+	# With a thread for each CPU, QEMU 7.2 can keep its old translation of code that is patched meanwhile. The kernel
+	# switches its events on by such patches, so now and then one would never fire, or the guest would hang.
+	timeout --foreground "$GUEST_SECONDS" "${machine[@]}" -accel tcg,thread=single -m 2G -nic none -display none \
+		-monitor none -serial stdio -no-reboot -kernel "$2" -initrd "$3" \
+		-append "console=$console quiet panic=-1" "${@:4}" </dev/null
 }
 
 # usage: run_guest NAME CHECK...
