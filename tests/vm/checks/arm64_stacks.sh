@@ -34,7 +34,7 @@ for unwinder in fast libunwind; do
 	expect_contains $unwinder.folded '^unbound;.*;now;(ld-linux|_dl_runtime_resolve)'
 	expect_sve_chains $unwinder.folded
 done
-cmp fast.folded libunwind.folded
+diff fast.folded libunwind.folded
 
 # Those of a hardware event do, so nothing is guessed.
 unspool record -q -e cycles:u -c 1000000 -o cycles.folded --stats stats -- sve
