@@ -1,7 +1,11 @@
 // The unwinder on the output of other linkers, C libraries, languages and architectures.
+#include <fcntl.h>
+#include <gelf.h>
+
 #include "tests/support/chains.h"
 #include "tests/support/shell.h"
 #include "tests/support/stepper.h"
+#include "unwind/worker/code.h"
 
 #define ARM64_GCC "aarch64-linux-gnu-gcc"
 #define QEMU "qemu-aarch64 -L /usr/aarch64-linux-gnu"
@@ -128,6 +132,26 @@ Test(walk_arm64, code_without_cfi)
 {
 	expect_true_arm64_stacks(
 		"-mbranch-protection=standard -fno-asynchronous-unwind-tables -fno-unwind-tables", 100);
+}
+
+// It has no CFI. Its first instruction pushes two words, and the fifth jumps to the dynamic linker.
+Test(walk_arm64, the_head_of_a_plt_leads_to_the_caller_at_every_instruction)
+{
+	run_ok(ARM64_GCC " -O2 -pthread $SOURCE/tests/fixtures/truth.c -o truth");
+	SCOPED_FD int fd = open(scratch_path("truth"), O_RDONLY);
+	struct unwind_module *image = image_create(&(struct module){ 0 }, fd);
+	image_load(image);
+	GElf_Shdr plt;
+	cr_assert(gelf_getshdr(elf_file_section(&image->file, ".plt"), &plt));
+	// The four after the padding are the first stub.
+	static const int frame_sizes[] = { 0, 16, 16, 16, 16, -1, -1, -1, 0, 0, 0, 0 };
+	for (size_t i = 0; i < COUNT_OF(frame_sizes); i++) {
+		struct rule rule = code_find_way_out(image, plt.sh_addr + 4 * i, false, JUMP_LEAVES);
+		cr_expect(frame_sizes[i] < 0 || (rule.kind == RULE_FROM_SP &&
+						 rule.cfa_offset == frame_sizes[i] && !rule.return_offset),
+			  "instruction %zu: kind %d, %d bytes", i, rule.kind, rule.cfa_offset);
+	}
+	image_destroy(image);
 }
 
 Test(walk_arm64, a_signal_frame)

@@ -4,7 +4,7 @@
 
 // In instructions. Unrolled cryptography has the longest functions.
 enum { LONGEST_WAY_OUT = 4096, LARGEST_REACH = 32768 };
-enum { SHORTEST_CALL = 2, LONGEST_CALL = 7, PLT_PUSH_SIZE = 6 }; // In bytes, prefixes aside.
+enum { SHORTEST_CALL = 2, LONGEST_CALL = 7 }; // In bytes, prefixes aside.
 
 static struct instruction instruction_at(const struct unwind_module *image, uint64_t address)
 {
@@ -132,9 +132,10 @@ struct search {
 // A PLT passes the dynamic linker two words on the stack, which the linker removes.
 static void drop_linker_arguments(const struct unwind_module *image, struct code_path *path)
 {
-	struct instruction push = instruction_at(image, path->address - PLT_PUSH_SIZE);
-	if (push.pushes_fixed_slot && push.size == PLT_PUSH_SIZE)
-		path->registers[FRAME_SP] = value_plus(path->registers[FRAME_SP], 2 * image->arch->word_size);
+	const struct architecture *arch = image->arch;
+	struct instruction push = instruction_at(image, path->address - arch->plt_push.distance);
+	if (push.may_push_for_linker && push.size == arch->plt_push.size)
+		path->registers[FRAME_SP] = value_plus(path->registers[FRAME_SP], 2 * arch->word_size);
 }
 
 static void follow_path(struct search *search, struct code_path path)

@@ -49,6 +49,10 @@ struct architecture {
 	// none. It is the same in every frame, so it is not among the others.
 	uint8_t vector_length;
 	struct landmark exec_return; // Where a thread stands during the C library's execve, if that is known.
+	// The last push in the head of a PLT, and how far it starts before the jump to the dynamic linker.
+	struct {
+		uint8_t size, distance;
+	} plt_push;
 	const struct register_place *places;
 	const struct landmark *landmarks;
 	size_t landmark_count;

@@ -39,6 +39,7 @@ const struct architecture architecture_arm64 = {
 	// mov x8, #SYS_execve; svc #0
 	.exec_return = { LANDMARK_EXEC_RETURN, LANDMARK_CODE("\xa8\x1b\x80\xd2\x01\0\0\xd4"), .first = 8,
 			 .last = 8 },
+	.plt_push = { .size = 4, .distance = 16 },
 	.places = places,
 	.landmarks = landmarks,
 	.landmark_count = COUNT_OF(landmarks),

@@ -100,5 +100,6 @@ struct instruction decode_arm64(const uint8_t *code, size_t size)
 	struct instruction instruction = decode_flow(load_u32(code));
 	if (instruction.flow == FLOW_NEXT)
 		add_effects(&instruction, load_u32(code));
+	instruction.may_push_for_linker = load_u32(code) == 0xa9bf7bf0; // stp x16, x30, [sp, #-16]!
 	return instruction;
 }

@@ -272,7 +272,7 @@ static void add_effects(struct instruction *out, const struct parts *parts)
 	case 0xff:
 		if (out->flow == FLOW_NEXT && (parts->opcode != 0xff || parts->extension == FF_PUSH))
 			add_push(out, parts, NO_REGISTER);
-		out->pushes_fixed_slot = parts->extension == FF_PUSH && parts->is_fixed_slot;
+		out->may_push_for_linker = parts->extension == FF_PUSH && parts->is_fixed_slot;
 		break;
 	case 0x58 ... 0x5f:
 		add_pop(out, parts, extend(parts, parts->opcode, REX_B));

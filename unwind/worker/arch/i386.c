@@ -28,6 +28,7 @@ const struct architecture architecture_i386 = {
 	.pc = EIP,
 	.sp = ESP,
 	.fp = EBP,
+	.plt_push = { .size = 6, .distance = 6 },
 	.places = places,
 	.landmarks = landmarks,
 	.landmark_count = COUNT_OF(landmarks),

@@ -40,8 +40,8 @@ struct effect {
 struct instruction {
 	size_t size;
 	enum flow flow;
-	int64_t distance;       // From this instruction's start to its target.
-	bool pushes_fixed_slot; // As the head of a PLT does, before it jumps to the dynamic linker.
+	int64_t distance;         // From this instruction's start to its target.
+	bool may_push_for_linker; // As the head of a PLT does, before it jumps to the dynamic linker.
 	size_t effect_count;
 	struct effect effects[3]; // In order.
 };

@@ -38,6 +38,7 @@ const struct architecture architecture_x86_64 = {
 	// mov $SYS_execve, %eax; syscall
 	.exec_return = { LANDMARK_EXEC_RETURN, LANDMARK_CODE("\xb8\x3b\0\0\0\x0f\x05"), .first = 7,
 			 .last = 7 },
+	.plt_push = { .size = 6, .distance = 6 },
 	.places = places,
 	.landmarks = landmarks,
 	.landmark_count = COUNT_OF(landmarks),
