@@ -34,7 +34,8 @@ Test(warnings, a_frequent_event_tells_of_its_lowered_dumps_only_if_a_stack_fills
 {
 	require_perf_events();
 	run_ok("echo 'int main(void) { volatile char big[SIZE]; for (int i = SIZE; i--;) big[i] = 1; "
-	       "*(char *)malloc(1 << 20) = 1; }' >deep.c; gcc -w -DSIZE=8 deep.c -o shallow; gcc -w -DSIZE=40000 deep.c -o deep");
+	       "*(char *)malloc(1 << 20) = 1; }' >deep.c; "
+	       "gcc -include stdlib.h -DSIZE=8 deep.c -o shallow && gcc -include stdlib.h -DSIZE=40000 deep.c -o deep");
 	const char *record =
 		"env -i $(command -v unspool-capture) --stack-copy dump -e page-faults:u -c 1 -o raw";
 	if (geteuid() == 0) // Other users may get small rings, which is told at once.
