@@ -5,8 +5,9 @@
 # build: switches tests/fixtures/bpf/switches.c
 
 # usage: expect_share_running LEAST MOST EVENTS SCRIPT
+# The emulator runs one CPU at a time, so work on another could fall between the two clocks' readings at a switch.
 expect_share_running() {
-	unspool record -q -e "$3" -c 100000000 --call-graph none -o p.unspool --stats stats -- sh -c "$4"
+	taskset 1 unspool record -q -e "$3" -c 100000000 --call-graph none -o p.unspool --stats stats -- sh -c "$4"
 	share=$(jq '[.events[] | .running_ns / .enabled_ns] | add / length' stats)
 	expect 'The share of the time that it ran' "$share > $1 && $share < $2"
 }
