@@ -206,8 +206,11 @@ bool stack_copier_attach(struct stack_copier *copier, const struct data_source *
 {
 	if (!source->bpf.most_bytes || !wants_stacks(source, member))
 		return true;
-	if ((ring->copies || connect_ring(copier, source->bpf.first_ring + ring->cpu, ring)) &&
-	    (member->tracepoint || program_attach_to_event(copier->program, event_fd)))
+	// Only tasks that start afterwards inherit the program. So the event of an offline CPU gets it at
+	// once, and has it already when its ring is opened.
+	if ((!ring_is_open(ring) || ring->copies ||
+	     connect_ring(copier, source->bpf.first_ring + ring->cpu, ring)) &&
+	    (member->tracepoint || program_attach_to_event(copier->program, event_fd) || errno == EEXIST))
 		return true;
 	return fail(err, "the BPF program cannot be attached to it (%s); try --stack-copy dump",
 		    strerror(errno));

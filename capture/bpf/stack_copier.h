@@ -25,7 +25,7 @@ bool stack_copier_open(struct stack_copier *copier, const source_list *sources, 
 		       struct error *err);
 void stack_copier_close(struct stack_copier *copier);
 
-// Call it for each event that is connected to a ring.
+// Call it for each event that has a ring, and again if that ring is opened only later.
 bool stack_copier_attach(struct stack_copier *copier, const struct data_source *source,
 			 const struct member *member, int event_fd, struct ring *ring, struct error *err);
 

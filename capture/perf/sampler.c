@@ -112,14 +112,14 @@ static bool set_filter(int fd, const struct sampler *sampler, const struct membe
 static bool connect_to_ring(const struct sampler *sampler, struct open_event *event, struct error *err)
 {
 	struct ring *rings = sampler->ring_owner->rings;
-	if (rings && !ring_is_open(&rings[event->cpu_index]))
-		return true;
 	const struct data_source *source = sampler->source;
 	const struct member *member =
 		&source->members.items[(event - sampler->events.items) % source->members.count];
 	if (rings &&
 	    !stack_copier_attach(sampler->copier, source, member, event->fd, &rings[event->cpu_index], err))
 		return false;
+	if (rings && !ring_is_open(&rings[event->cpu_index]))
+		return true;
 	event->is_connected =
 		!rings || ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, rings[event->cpu_index].fd) == 0;
 	return event->is_connected || fail(err, "cannot connect it to its ring: %s", strerror(errno));

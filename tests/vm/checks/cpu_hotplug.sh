@@ -6,9 +6,10 @@ online=/sys/devices/system/cpu/cpu1/online
 trap 'echo 1 >$online' EXIT
 
 # usage: record_after COMMAND OPTION...
+# It all runs in a child, whose events were inherited before the CPU came.
 record_after() {
 	unspool record -q -F 99 "${@:2}" -o p.folded -o p.data --stats stats -- \
-		sh -c "$1; taskset 2 truth work 0.3" 2>said || fail "$(<said)"
+		sh -c "{ $1; taskset 2 truth work 0.3; } & wait" 2>said || fail "$(<said)"
 	cat said
 	expect_chain p.folded ';spin$' "${START}main;outer;middle;inner;spin$"
 }
