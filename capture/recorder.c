@@ -13,6 +13,7 @@
 
 #define PASS_EVERY_NS (100 * NS_PER_MS)
 // Waking with cold caches is most of what a slow recording costs, so one that has lasted makes fewer passes.
+// Any fewer, and a run that is killed would lose more than its last second.
 #define SETTLED_AFTER_NS (10 * NS_PER_SECOND)
 #define SETTLED_PASS_EVERY_NS (340 * NS_PER_MS)
 #define TICK_EVERY_NS NS_PER_SECOND

@@ -62,10 +62,12 @@ processes_of() {
 	for child in $(pgrep -P "$1"); do processes_of "$child"; done
 }
 
-# cpu_seconds_of PID...: of all their threads together.
+# cpu_seconds_of PID...: of all their threads together. It starts one process only, since a system-wide recording
+# has to follow each.
 cpu_seconds_of() {
-	local pid
-	for pid; do cat "/proc/$pid"/task/*/schedstat; done | awk '{ ns += $1 } END { printf "%f", ns / 1e9 }'
+	local pid files=()
+	for pid; do files+=("/proc/$pid"/task/*/schedstat); done
+	awk '{ ns += $1 } END { printf "%f", ns / 1e9 }' "${files[@]}"
 }
 
 # row MEASURE RESULT TARGET CONDITION: prints a line of the table; the condition is an awk expression.
