@@ -12,13 +12,13 @@ rate=10000
 mkfifo ready
 
 # measure LIBRARIES MAPPINGS CALLED: prints the microseconds that a sample costs once the program has started up and
-# nearly every library has been met, the seconds spent until then, and the samples lost to a ring or a queue.
+# each worker has met nearly every address, the CPU seconds until then, and the samples lost to a ring or a queue.
 measure() {
 	local run program ours before after
 	unspool record -q -F $rate -o x.unspool --stats stats -- ./program "$@" >ready &
 	run=$!
 	read -r program <ready
-	sleep $((1 + $1 / 1000))
+	sleep $((1 + $3 / 400 + $1 / 1000))
 	mapfile -t ours < <(processes_of $run | grep -vx "$program")
 	before=("$(cpu_seconds_of "${ours[@]}")" "$(cpu_seconds_of "$program")")
 	sleep 4
