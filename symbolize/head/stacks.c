@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/base/units.h"
+#include "common/process/mapping_cache.h"
 #include "common/process/mappings.h"
 #include "symbolize/jit_protocol.h"
 
@@ -51,6 +52,7 @@ struct stack_interner {
 	struct catalog *catalog;
 	struct address_sources sources;
 	struct recent_stack recent_stacks[RECENT_STACKS];
+	struct mapping_cache mappings;
 	ARRAY(struct mapped_range) ranges; // See range_slot.
 	struct recent_address recent_addresses[1 << RECENT_ADDRESS_BITS];
 	uint64_t address_generation; // The catalog's, to which those two belong.
@@ -82,6 +84,7 @@ void stacks_destroy(struct stack_interner *stacks)
 {
 	for (size_t i = 0; i < RECENT_STACKS; i++)
 		ARRAY_DEINIT(&stacks->recent_stacks[i].steps);
+	mapping_cache_deinit(&stacks->mappings);
 	ARRAY_DEINIT(&stacks->ranges);
 	table_deinit(&stacks->first_shard);
 	free(stacks);
@@ -123,15 +126,18 @@ static size_t range_slot(const struct mapping *mapping, enum frame_kind kind)
 	return mapping ? FRAME_UNKNOWN + 1 + mapping_number(mapping) % MOST_RANGES : kind;
 }
 
+static const struct mapping *mapping_of(struct chain_walk *walk, const struct frame *frame)
+{
+	if (frame->kind == FRAME_NATIVE)
+		return mapping_cache_find(&walk->stacks->mappings, &walk->space, frame->address);
+	const struct space kernel = kernel_space_view(walk->stacks->sources.kernel);
+	return frame->kind == FRAME_KERNEL ? space_mapping_at(&kernel, frame->address) : NULL;
+}
+
 static const struct mapped_range *search_range(struct chain_walk *walk, const struct frame *frame)
 {
 	static const struct mapping nowhere;
-	struct space space = { 0 };
-	if (frame->kind == FRAME_NATIVE)
-		space = walk->space;
-	else if (frame->kind == FRAME_KERNEL)
-		space = kernel_space_view(walk->stacks->sources.kernel);
-	const struct mapping *found = space_mapping_at(&space, frame->address), *mapping = found ?: &nowhere;
+	const struct mapping *found = mapping_of(walk, frame), *mapping = found ?: &nowhere;
 	const size_t slot = range_slot(found, frame->kind);
 	ARRAY_COVER(&walk->stacks->ranges, slot + 1);
 	struct mapped_range *range = &walk->stacks->ranges.items[slot];

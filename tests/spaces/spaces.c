@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/units.h"
+#include "common/process/mapping_cache.h"
 #include "common/process/mappings.h"
 #include "tests/support/shell.h"
 
@@ -289,4 +290,27 @@ Test(spaces, scattered_jit_code_stays_mapped_in_bounded_room)
 			cr_assert_fail("page %" PRIu64 " is not mapped", page);
 	map_path(10, 8192, 12288, 1, "//anon");
 	cr_expect_eq(spaces_find(spaces, 10).version, space.version, "the same code again is no change");
+}
+
+// Each mapping takes half a page, so that a slot must tell two of them, or one and a gap, apart.
+Test(spaces, the_cache_of_a_large_space_follows_its_changes_and_tells_processes_apart)
+{
+	enum { HALF = MAPPING_CACHE_PAGE_BYTES / 2, COUNT = 2 * LEAST_MAPPINGS_CACHED };
+	for (uint64_t i = 1; i <= COUNT; i++)
+		if (i % 5)
+			map(10, i * HALF, (i + 1) * HALF, 1 + i % 2);
+	spawn(10, 11, 11);
+	SCOPED(mapping_cache_deinit) struct mapping_cache cache = { 0 };
+	for (uint64_t i = 1; i <= COUNT; i++) {
+		const uint32_t before = i % 5 ? 1 + i % 2 : 0, expected[] = { before, 3, before, before };
+		for (size_t turn = 0; turn < COUNT_OF(expected); turn++) {
+			if (turn == 1)
+				map(11, i * HALF, (i + 1) * HALF, 3);
+			const struct space space = spaces_find(spaces, turn < 2 ? 11 : 10);
+			const struct mapping *found = mapping_cache_find(&cache, &space, i * HALF + 8);
+			cr_assert_eq(found ? found->module : 0, expected[turn],
+				     "mapping %" PRIu64 ", turn %zu", i, turn);
+		}
+	}
+	cr_expect_not_null(cache.slots);
 }

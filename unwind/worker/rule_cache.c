@@ -40,6 +40,7 @@ void rule_cache_deinit(struct rule_cache *cache)
 	ARRAY_EACH (image, &cache->images)
 		image_destroy(*image);
 	ARRAY_DEINIT(&cache->images);
+	mapping_cache_deinit(&cache->mappings);
 }
 
 void rule_cache_add(struct rule_cache *cache, struct unwind_module *image)

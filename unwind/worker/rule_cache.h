@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/table.h"
+#include "common/process/mapping_cache.h"
 #include "common/process/spaces.h"
 #include "unwind/worker/code.h"
 
@@ -19,6 +20,7 @@ struct rule_cache {
 	ARRAY(struct unwind_module *) images; // By module number; NULL for one that was not added.
 	struct table rules, rows, ways_out[JUMP_READING_COUNT], reaches; // By module_address_key.
 	size_t reach_bytes;
+	struct mapping_cache mappings;
 	// In front of `rules`, and small enough to stay in the processor's cache. Keys are complemented.
 	struct table_entry recent_rules[1 << RECENT_RULE_BITS];
 	struct rule_by_sp rules_by_sp[RULES_BY_SP];

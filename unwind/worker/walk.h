@@ -40,7 +40,7 @@ static inline bool walk_locate(struct walk *walk, uint64_t pc, bool is_return, s
 {
 	uint64_t address = pc - is_return;
 	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
-		walk->mapping = space_mapping_at(&walk->space, address);
+		walk->mapping = mapping_cache_find(&walk->cache->mappings, &walk->space, address);
 	if (walk->mapping)
 		*out = place_in(walk->mapping, pc, is_return);
 	return walk->mapping;
