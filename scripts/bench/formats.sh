@@ -9,19 +9,19 @@ cap_mb=64
 
 # measure SERIES PROFILE OPTION...: the input is a pipe, since a mapped file would count as memory.
 measure() {
-	/usr/bin/time -q -o usage -f '%U %S %M' unspool-mux -q -i - -o /dev/null --stats stats "${@:3}" \
+	/usr/bin/time -q -o usage -f %M unspool-mux -q -i - -o /dev/null --stats stats "${@:3}" \
 		< <(cat "$2") 2>log || grep -q memory_cap stats || { cat log >&2 && exit 1; }
-	read -r user system kb <usage
-	note "cpu-$1" "$(calculate %f "($user + $system) * 1e6 / $(jq .samples stats)")"
-	note "mb-$1" "$(calculate %f "$kb / 1024")"
+	note_stat "cpu-$1" '.processes[0].cpu_seconds * 1e6 / .samples'
+	note "mb-$1" "$(calculate %f "$(<usage) / 1024")"
 }
 
 gcc -O2 -g "$source_dir/scripts/bench/tree.c" -o tree
 for size in 1 10; do
-	unspool record -q -e cpu-clock -F 40000 --call-graph dwarf,2048 -o "$size.unspool" -- ./tree $size
+	unspool record -q -e cpu-clock -F 40000 --call-graph dwarf,2048 -o "$size.unspool" --stats "$size.stats" -- ./tree $size
 done
 
-printf '\n| Format | CPU per sample, 40,000 and 400,000 stacks | Peak memory | With a cap of %d MB | Met |\n' $cap_mb
+printf '\n| Format | CPU per sample, for %d and %d samples | Peak memory | With a cap of %d MB | Met |\n' \
+	"$(jq .samples 1.stats)" "$(jq .samples 10.stats)" $cap_mb
 echo '|---|--:|--:|--:|---|'
 for format in unspool perf script perfetto folded pprof html; do
 	for _ in $(seq "${RUNS:-3}"); do

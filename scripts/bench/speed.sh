@@ -95,6 +95,7 @@ part_flood() {
 		unspool record -q --stack-copy dump "${options[@]}" -o x.unspool --stats stats -- ./truth chain 3 1
 		note_stat written .samples
 		note_stat overflow '.lost.ring + .lost.queue + (.stack_ends.shed // 0)'
+		note_stat dropped .lost.kernel
 		note_cost capture
 		perf record -q "${options[@]}" -m 128M -z -o flood.data -- ./truth chain 3 1 2>/dev/null
 		note perf-written "$(perf script -G -F tid -i flood.data 2>/dev/null | wc -l)"
@@ -102,7 +103,7 @@ part_flood() {
 	done
 	written=$(median written)
 	row 'Live, both cores busy for 3 s, 25 kHz, 64 KB dumps' \
-		"$written samples, $(median overflow) lost or shed; perf -z $(median perf-written)" \
+		"$written samples, $(median overflow) lost or shed by us, $(median dropped) by the kernel; perf -z $(median perf-written)" \
 		'120000, none' "$written >= 120000 && $(median overflow) == 0"
 	row "Capture's CPU per sample in that" "$(figure cost-capture '%.2f µs')" '5 µs' "$(median cost-capture) <= 5"
 }

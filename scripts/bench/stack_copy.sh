@@ -46,10 +46,12 @@ part_rate() {
 			unspool record -q --stack-copy "$way" -e cpu-clock -F 25000 --stats stats -o p.unspool -- ./truth chain 3 1
 			note_stat "$way-samples" .samples
 			note_stat "$way-missed" "$missed"
+			note_stat "$way-kernel" .lost.kernel
 		done
 	done
 	row 'Samples of two busy threads in 3 s at 25 kHz' "$(both samples %.0f)" 120000 "$(median bpf-samples) >= 120000"
-	row 'Of those, lost or shed' "$(both missed %.0f)" none "$(median bpf-missed) == 0"
+	row 'Beside those, lost in a ring or queue, or shed' "$(both missed %.0f)" none "$(median bpf-missed) == 0"
+	echo "| Dropped by the kernel with no ring full | $(both kernel %.0f) | | |"
 }
 
 # Raises the rate of context switches by a quarter at a time, until a way misses some or the workload can go no
