@@ -13,7 +13,7 @@ Test(record, by_default_it_writes_a_profile_and_a_page_and_passes_on_the_command
 
 Test(record, the_commands_output_keeps_out_of_a_profile_on_standard_output)
 {
-	struct outcome outcome = run("unspool record -q -o - -- echo greetings");
+	struct outcome outcome = run("unspool record -q -e page-faults:u -c 1 -o - -- echo greetings");
 	cr_expect_eq(outcome.status, 0);
 	expect_lacks(outcome.out, "greetings");
 	cr_expect_str_eq(outcome.err, "greetings\n");
