@@ -20,7 +20,8 @@ for folder; do
 	"$build/tests/$folder" --tap="$results/$folder" ${FILTER:+--filter "$FILTER"} </dev/null || status=1
 done
 
-if grep -rh '' "$reports"; then
+# Tests kill processes, and the leak checker leaves this line if one is killed while it is being checked.
+if grep -rhvE '^==[0-9]+==Unable to get registers from thread [0-9]+\.$' "$reports"; then
 	echo 'A sanitizer reported the faults above.'
 	status=1
 fi
