@@ -11,7 +11,7 @@ static bool check_events(const struct recording *old, const struct recording *ne
 	bool has_any = false;
 	ARRAY_EACH (event, &new->events) {
 		const struct event *before =
-			event_is_profiled(event) ? recording_counterpart(old, event) : NULL;
+			event_is_profiled(event) ? event_counterpart(event, new, old) : NULL;
 		if (before && !events_can_be_compared(before, event, err))
 			return false;
 		has_any |= before != NULL;

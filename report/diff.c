@@ -106,6 +106,8 @@ static void print_totals(struct view *view, const struct event_digest *old, cons
 		   sign_of_change(old->weight, new->weight),
 		   format_weight(new, distance(old->weight, new->weight)).text,
 		   format_count(old->samples).text, format_count(new->samples).text);
+	if (strcmp(old->event->name, new->event->name) != 0)
+		print_line(printer, "the event was %s before", old->event->name);
 	if (criteria_drop_samples(&view->options->criteria))
 		print_line(printer, "selected: %.1f%% before, %.1f%% now",
 			   percentage(old->period_sum, old->all_period_sum),
@@ -130,18 +132,20 @@ static bool compare_event(struct view *view, const struct event_digest *old_even
 	return true;
 }
 
-static const struct event_digest *counterpart(const struct digest *digest, const struct event *event)
+static const struct event_digest *counterpart(const struct event *event, const struct digest *own,
+					      const struct digest *other)
 {
-	const struct event *other = recording_counterpart(digest->profile.recording, event);
-	return other && digest->events.items[other->index].is_shown ? &digest->events.items[other->index]
-								    : NULL;
+	const struct event *found =
+		event_counterpart(event, own->profile.recording, other->profile.recording);
+	return found && other->events.items[found->index].is_shown ? &other->events.items[found->index]
+								   : NULL;
 }
 
 static void name_unmatched_events(struct view *view, const struct digest *digest, const struct digest *other,
 				  const char *age)
 {
 	ARRAY_EACH (event, &digest->events) {
-		if (!event->is_shown || counterpart(other, event->event))
+		if (!event->is_shown || counterpart(event->event, digest, other))
 			continue;
 		print_gap(&view->printer);
 		print_line(&view->printer, "%s: only in the %s profile", event->event->name, age);
@@ -152,7 +156,8 @@ bool view_diff(struct view *view, const struct digest *old, const struct digest 
 {
 	size_t compared = 0;
 	ARRAY_EACH (event, &new->events) {
-		const struct event_digest *before = event->is_shown ? counterpart(old, event->event) : NULL;
+		const struct event_digest *before =
+			event->is_shown ? counterpart(event->event, new, old) : NULL;
 		if (before && !compare_event(view, before, event, err))
 			return false;
 		compared += before != NULL;

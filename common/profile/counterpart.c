@@ -7,16 +7,29 @@ static bool is_same_counter(const struct event *a, const struct event *b)
 	       a->attr.config == b->attr.config;
 }
 
-const struct event *recording_counterpart(const struct recording *recording, const struct event *event)
+static const struct event *namesake(const struct recording *recording, const struct event *event)
 {
-	const struct event *same_counter = NULL;
-	ARRAY_EACH (other, &recording->events) {
+	ARRAY_EACH (other, &recording->events)
 		if (event_is_profiled(other) && !strcmp(other->name, event->name))
 			return other;
-		if (!same_counter && is_same_counter(other, event))
-			same_counter = other;
-	}
-	return same_counter;
+	return NULL;
+}
+
+static const struct event *first_without_namesake(const struct recording *recording,
+						  const struct recording *other, const struct event *counter)
+{
+	ARRAY_EACH (event, &recording->events)
+		if (is_same_counter(event, counter) && !namesake(other, event))
+			return event;
+	return NULL;
+}
+
+const struct event *event_counterpart(const struct event *event, const struct recording *own,
+				      const struct recording *other)
+{
+	if (first_without_namesake(own, other, event) == event)
+		return first_without_namesake(other, own, event);
+	return namesake(other, event);
 }
 
 bool events_can_be_compared(const struct event *old, const struct event *new, struct error *err)

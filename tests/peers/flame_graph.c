@@ -109,7 +109,10 @@ static void save_markup(void)
 static void save_two_versions(void)
 {
 	struct stacks *stacks = stacks_of("app-1");
-	stacks->recording.events.items[0].attr.sample_period = 2 * NS_PER_MS;
+	struct event *clock = &stacks->recording.events.items[0];
+	clock->attr.sample_period = 2 * NS_PER_MS;
+	free(clock->name);
+	clock->name = xstrdup("cpu-clock:u");
 	add(stacks, 200, FRAMES("main", "same"));
 	add(stacks, 100, FRAMES("main", "gone"));
 	add(stacks, 50, FRAMES("main", "grew"));

@@ -57,6 +57,30 @@ Test(diff, waits_are_not_sampled_so_every_change_in_them_counts)
 	expect_contains(report_tables("new --diff old"), "\n+10.00 ms +10% ");
 }
 
+static void save_clocks(const char *name, const char *first, const char *second)
+{
+	struct stacks *stacks = stacks_create();
+	free(stacks->recording.events.items[0].name);
+	stacks->recording.events.items[0].name = xstrdup(first);
+	if (second)
+		stacks_add_event(stacks, second, PERF_COUNT_SW_CPU_CLOCK)->attr.sample_period = NS_PER_MS;
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main"), .tid = 1, .repeat = 10 });
+	if (second)
+		stacks_add(stacks, (struct stack_sample){ FRAMES("main"), 1, 1, .repeat = 20 });
+	stacks_save(stacks, name);
+}
+
+Test(diff, a_counter_with_other_modifiers_stands_in_only_for_want_of_a_namesake)
+{
+	save_clocks("old", "cpu-clock", NULL);
+	save_clocks("new", "cpu-clock:u", NULL);
+	expect_contains(report_tables("new --diff old"), "\nthe event was cpu-clock before\n");
+	save_clocks("new", "cpu-clock:k", "cpu-clock");
+	const char *tables = report_tables("new --diff old");
+	expect_contains(tables, "cpu-clock: 10.00 ms before, 20.00 ms now");
+	expect_contains(tables, "\ncpu-clock:k: only in the new profile\n");
+}
+
 Test(diff, events_that_cannot_be_compared_are_named)
 {
 	save_shop_profile("old");

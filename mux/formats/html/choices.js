@@ -53,9 +53,16 @@ function profileMetrics(series) {
   return metrics;
 }
 
+// An event may have had other modifiers before, so each old metric also gets the name that it would have now.
+function olderMetrics(series) {
+  const renamed = profileMetrics(series.map(one => ({ ...one, name: one.newName })));
+  return profileMetrics(series).map((metric, i) => ({ ...metric, newName: renamed[i].name }));
+}
+
+const areComparable = (older, newer) => older.newName === newer.name && older.unit === newer.unit;
+
 // What has vanished has no width in the newer profile, so the widths of either can be chosen.
-function comparedMetrics(newer, olderMetrics) {
-  const older = olderMetrics.find(({ name, unit }) => name === newer.name && unit === newer.unit);
+function comparedMetrics(newer, older) {
   if (!older)
     return [{ ...newer, name: `${newer.name} (nothing to compare with)` }];
   return newer.comparison === instructionsPerCycle ? [newer, { ...older, name: `${older.name} (before)` }] : [
@@ -65,11 +72,12 @@ function comparedMetrics(newer, olderMetrics) {
 }
 
 function metricChoices(profile) {
-  const [newer, older] = [0, 1].map(isOld => profileMetrics(profile.series.filter(one => one.isOld === isOld)));
+  const newer = profileMetrics(profile.series.filter(({ isOld }) => !isOld));
   if (!profile.old)
     return newer;
-  const gone = older.filter(({ name, unit }) => !newer.some(metric => metric.name === name && metric.unit === unit));
-  return [...newer.flatMap(metric => comparedMetrics(metric, older)),
+  const older = olderMetrics(profile.series.filter(({ isOld }) => isOld));
+  const gone = older.filter(before => !newer.some(now => areComparable(before, now)));
+  return [...newer.flatMap(now => comparedMetrics(now, older.find(before => areComparable(before, now)))),
     ...gone.map(metric => ({ ...metric, name: `${metric.name} (before only)` }))];
 }
 

@@ -13,7 +13,7 @@ struct html {
 static void *html_open(const struct writer_context *context)
 {
 	struct html *html = NEW(struct html, context);
-	weights_init(&html->weights);
+	weights_init(&html->weights, context->profile->recording);
 	return html;
 }
 

@@ -115,6 +115,7 @@ static void put_series(struct page *page, const struct weights *weights)
 		const char *period_unit = event_unit(event) == UNIT_NANOSECONDS ? "ns" : "events";
 		put_string(page,
 			   series == weights->series.items ? "{\"name\":" : ",\n{\"name\":", event->name);
+		put_string(page, ",\"newName\":", (series->counterpart ?: event)->name);
 		put_string(page, ",\"part\":", parts[series->part]);
 		put_string(page, ",\"unit\":", series->is_by_period ? period_unit : "samples");
 		put_string(page, ",\"counter\":", ipc_roles[series->ipc_role]);

@@ -1,13 +1,14 @@
 #include "mux/formats/html/weights.h"
 
+#include "common/profile/counterpart.h"
 #include "common/profile/waker.h"
 
 // A page of this size has some 12 MB besides its names. A compiler needs about 15 nodes for each sample.
 static const struct cell_limits PAGE_LIMITS = { .cells = 400000, .nodes = 3000000, .threads = 2000 };
 
-void weights_init(struct weights *weights)
+void weights_init(struct weights *weights, const struct recording *recording)
 {
-	*weights = (struct weights){ 0 };
+	*weights = (struct weights){ .recording = recording };
 	cells_init(&weights->cells, PAGE_LIMITS);
 	intern_bytes(&weights->wakers, &(struct page_waker){ 0 }, sizeof(struct page_waker));
 }
@@ -41,8 +42,11 @@ static uint32_t series_of(struct weights *weights, const struct recording *recor
 	if (!entry->number) {
 		const struct event copy = { event->attr, xstrdup(event->name), .role = event->role,
 					    .index = event->index, .leader = event->leader };
-		ARRAY_PUSH(&weights->series, { copy, event_ipc_role(recording, event), contribution->part,
-					       is_old, contribution->is_by_period });
+		ARRAY_PUSH(&weights->series,
+			   { copy, event_ipc_role(recording, event), contribution->part, is_old,
+			     contribution->is_by_period,
+			     .counterpart = is_old ? event_counterpart(event, recording, weights->recording)
+						   : NULL });
 		entry->number = weights->series.count;
 	}
 	return (uint32_t)entry->number - 1;

@@ -21,7 +21,8 @@ struct weight_series {
 	bool is_old; // From the profile that is compared with.
 	bool is_by_period;
 	uint64_t samples, weight;
-	struct counter_times times; // By which its weights are scaled if the event was multiplexed.
+	struct counter_times times;      // By which its weights are scaled if the event was multiplexed.
+	const struct event *counterpart; // Of an old series, in the new recording. May be NULL.
 };
 
 // Both are numbers in the strings of the cells' tree. Waker 0 is nobody.
@@ -30,6 +31,7 @@ struct page_waker {
 };
 
 struct weights {
+	const struct recording *recording; // In a comparison, the new one.
 	struct cells cells;
 	ARRAY(struct weight_series) series;
 	struct intern wakers;       // Of struct page_waker.
@@ -43,7 +45,7 @@ struct sample_place {
 	bool is_old;
 };
 
-void weights_init(struct weights *weights);
+void weights_init(struct weights *weights, const struct recording *recording);
 void weights_deinit(struct weights *weights);
 void weights_add(struct weights *weights, const struct writer_context *context, const struct sample *sample,
 		 const struct sample_place *place);

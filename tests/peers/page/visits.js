@@ -322,7 +322,7 @@ const visits = {
     equal([await tint(user, 0.3, 2), await tint(user, 0.8, 2)], ["red", "grey"]);
     equal(await user.box(0.8, 2),
       "45.1% (410.0 ms), self 45.1% · within noise, from 400.0 ms to 410.0 ms · same · app.c:10 · /bin/app");
-    await user.pick("#event", "cpu-clock (before)");
+    await user.pick("#event", "cpu-clock:u (before)");
     equal([await tint(user, 0.3, 2), await tint(user, 0.7, 2), await tint(user, 0.95, 2)], ["grey", "blue", "red"]);
     await user.click("#invert");
     equal(await user.box(0.95, 2),
