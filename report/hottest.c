@@ -27,6 +27,10 @@ void view_event_heading(struct view *view, const struct event_digest *event)
 		buffer_printf(&text, ", ~%s events (an estimate: it ran %.0f%% of the time)",
 			      format_count(event->period_sum).text,
 			      percentage(event->times.running_ns, event->times.enabled_ns));
+	else if (event->is_by_field && !event_records_every_occurrence(event->event))
+		buffer_printf(&text, " of %s events, in which %s adds up to ~%s (an estimate)",
+			      format_count(event->period_sum).text, view->options->criteria.weight_field,
+			      format_count(event->weight).text);
 	else if (event->is_by_field)
 		buffer_printf(&text, ", in which %s adds up to %s", view->options->criteria.weight_field,
 			      format_count(event->weight).text);

@@ -1,6 +1,8 @@
 #include "common/profile/selector.h"
 
 #include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/profile/waker.h"
 #include "common/profile/weight_fields.h"
 
 void criteria_deinit(struct criteria *criteria)
@@ -135,17 +137,24 @@ static void drop_frames(struct selector *selector, struct item *item)
 {
 	struct sample *sample = item_change_sample(item);
 	sample->stack.node = stack_filter_show(&selector->stacks, sample->stack.node);
-	if (sample->wait)
-		sample->wait->waker_stack.node =
-			stack_filter_show(&selector->stacks, sample->wait->waker_stack.node);
+	struct wait *wait = sample->wait;
+	if (!wait)
+		return;
+	wait->is_by_interrupt = waker_of(&selector->source->tables, wait).is_interrupt;
+	wait->waker_stack.node = stack_filter_show(&selector->stacks, wait->waker_stack.node);
 }
 
-// A negative number, such as the error that a system call returns, weighs nothing.
-static void read_weight_field(const struct selector *selector, struct sample *sample)
+// A negative number, such as the error that a system call returns, weighs nothing. Where only some hits are
+// sampled, each stands for as many as its period, except that the scheduler's statistics count nanoseconds
+// instead of hits, and so have the sum in their period already.
+static uint64_t field_weight(const struct sample *sample, struct tracepoint_field field)
 {
-	struct tracepoint_field field = selector->weight_fields[sample->event->index];
-	int64_t value = tracepoint_number(sample, field);
-	sample->field_weight = field.size ? (uint64_t)MAX(value, 0) : sample->period;
+	uint64_t value = (uint64_t)MAX(tracepoint_number(sample, field), 0), weight;
+	if (field.size && event_records_every_occurrence(sample->event))
+		return value;
+	if (!field.size || starts_with(sample->event->name, "sched:sched_stat_"))
+		return sample->period;
+	return __builtin_mul_overflow(value, sample->period, &weight) ? INT64_MAX : weight;
 }
 
 static bool select_sample(struct selector *selector, struct item *item)
@@ -159,7 +168,7 @@ static bool select_sample(struct selector *selector, struct item *item)
 	if (is_kept && selector->profile != selector->source)
 		drop_frames(selector, item);
 	if (is_kept && selector->weight_fields)
-		read_weight_field(selector, sample);
+		sample->field_weight = field_weight(sample, selector->weight_fields[sample->event->index]);
 	return is_kept;
 }
 

@@ -9,7 +9,7 @@ struct write_payload {
 	char path[8];
 };
 
-static void save_writes(const char *name, uint16_t id, const char *last_field)
+static struct stacks *make_writes(uint16_t id, const char *last_field, uint64_t period)
 {
 	struct stacks *stacks = stacks_create();
 	struct event *event = stacks_add_event(stacks, "demo:write", 0);
@@ -18,6 +18,7 @@ static void save_writes(const char *name, uint16_t id, const char *last_field)
 				     "\tfield:char %s[8];\toffset:16;\tsize:8;\tsigned:0;\n",
 				     last_field);
 	describe_tracepoint(&stacks->recording, event, id, fields, "\"fd=%d\", REC->fd");
+	event->attr.sample_period = period;
 	stacks_thread(stacks, 1, 1, "app");
 	const struct write_payload writes[] = { { id, 1, 1, 100, "out" },
 						{ id, 1, 1, -11, "out" },
@@ -26,7 +27,12 @@ static void save_writes(const char *name, uint16_t id, const char *last_field)
 		stacks_add(stacks, (struct stack_sample){ FRAMES("main", i < 2 ? "print" : "save"), 1, 1,
 							  .raw = &writes[i], .raw_size = sizeof(*writes) });
 	stacks_add(stacks, (struct stack_sample){ FRAMES("main"), 0, 1, .repeat = 2 });
-	stacks_save(stacks, name);
+	return stacks;
+}
+
+static void save_writes(const char *name, uint16_t id, const char *last_field)
+{
+	stacks_save(make_writes(id, last_field, 1), name);
 }
 
 Test(fields, a_field_is_added_up_and_other_events_keep_their_weight)
@@ -37,6 +43,14 @@ Test(fields, a_field_is_added_up_and_other_events_keep_their_weight)
 	expect_contains(report_tables("in --weight count"),
 			"demo:write: 3 samples, in which count adds up to 1,000\n"
 			"Self% Self Total% Total Module Function\n90.0% 900 90.0% 900 app save\n");
+}
+
+Test(fields, a_sample_that_stands_for_several_hits_weighs_as_many_and_is_an_estimate)
+{
+	stacks_save(make_writes(7, "path", 10), "in");
+	expect_contains(run_ok("unspool convert -q in --weight count"), ";save 9000\n");
+	expect_contains(report_tables("in --weight count"),
+			"3 samples of 30 events, in which count adds up to ~10,000 (an estimate)\n");
 }
 
 Test(fields, rows_can_be_the_values_of_a_field)
