@@ -79,6 +79,7 @@ static int compare_sites(const void *a, const void *b)
 static void list_sites(struct event_listing *listing, const char *prefix, struct sites *sites)
 {
 	static const char *const kinds[] = { [SITE_FUNCTION] = "function",
+					     [SITE_GO_FUNCTION] = "function",
 					     [SITE_RESOLVER] = "indirect function, which cannot be probed",
 					     [SITE_MARKER] = "marker" };
 	ARRAY_SORT(&sites->list, compare_sites);

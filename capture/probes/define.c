@@ -65,7 +65,8 @@ static struct marker_fields choose_marker_fields(const char *text, const struct 
 	for (size_t i = 0; i < fields.count; i++)
 		if (fields.items[i].is_left_out)
 			log_warning(
-				"%s is recorded without arg%zu, which is not in a place that a probe can read",
+				"%s is recorded without arg%zu, which lies where a probe cannot read it, or differs in size "
+				"between the marker's places",
 				text, i);
 	return fields;
 }
@@ -89,7 +90,7 @@ static bool define_in_file(const struct probe_definition *definition, const stru
 		if (probe->kind == PROBE_MARKER)
 			append_marker_fields(&place, &fields, site->operands, sites.machine);
 		else
-			append_function_fields(&place, probe->kind, sites.machine);
+			append_function_fields(&place, probe->kind, site->kind, sites.machine);
 		if (!probe_registry_add(definition->registry, definition->event, probe->kind == PROBE_RETURN,
 					buffer_text(&place)))
 			return fail(err, "the kernel refuses a probe at offset 0x%" PRIx64 " of %s: %s",
@@ -116,7 +117,7 @@ static bool define_in_kernel(const struct probe_definition *definition, struct e
 	const char *name = definition->probe.name;
 	SCOPED_BUFFER struct buffer place = { 0 };
 	buffer_append_text(&place, name);
-	append_function_fields(&place, PROBE_KERNEL, 0);
+	append_function_fields(&place, PROBE_KERNEL, SITE_FUNCTION, 0);
 	// To the kernel, these would start an address, a file, a field, a comment or a second command.
 	bool is_symbol = !isdigit((unsigned char)*name) && !strpbrk(name, "+-/:%# \t\n");
 	if (is_symbol &&

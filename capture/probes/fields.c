@@ -6,11 +6,11 @@
 
 enum { FUNCTION_ARGUMENTS = 6 };
 
-void append_function_fields(struct buffer *out, enum probe_kind kind, uint16_t machine)
+void append_function_fields(struct buffer *out, enum probe_kind kind, enum site_kind site, uint16_t machine)
 {
-	static const char *const x86_64_registers[FUNCTION_ARGUMENTS] = {
-		"di", "si", "dx", "cx", "r8", "r9"
-	};
+	static const char *const c_registers[FUNCTION_ARGUMENTS] = { "di", "si", "dx", "cx", "r8", "r9" };
+	static const char *const go_registers[FUNCTION_ARGUMENTS] = { "ax", "bx", "cx", "di", "si", "r8" };
+	const char *const *x86_64_registers = site == SITE_GO_FUNCTION ? go_registers : c_registers;
 	if (kind == PROBE_RETURN) {
 		buffer_printf(out, " retval=$retval:s%d", machine == EM_386 ? 32 : 64);
 		return;

@@ -7,7 +7,7 @@
 enum { MAX_MARKER_ARGUMENTS = 12 };
 
 // Appends the fields of a function's entry or return. `machine` is an EM_*.
-void append_function_fields(struct buffer *out, enum probe_kind kind, uint16_t machine);
+void append_function_fields(struct buffer *out, enum probe_kind kind, enum site_kind site, uint16_t machine);
 
 // The compiler may have put a marker in several places, and the kernel wants the same fields at each.
 // All zeros has seen none of them.
@@ -17,7 +17,8 @@ struct marker_fields {
 	struct marker_field {
 		int size;         // In bytes, and negative if it is signed.
 		bool is_variable; // Until some place says so, the size is only that of a constant.
-		bool is_left_out; // Some place has it where the kernel cannot be told to look.
+		bool is_left_out; // Some place has it where the kernel cannot be told to look, or in another
+				  // size.
 	} items[MAX_MARKER_ARGUMENTS];
 };
 

@@ -233,14 +233,18 @@ void pclntab_init(struct pclntab *table, const struct elf_file *file)
 	search_relocations(table, file);
 }
 
+bool pclntab_function_at(const struct pclntab *table, size_t index, struct go_function *out)
+{
+	*out = function_at(table, index);
+	// Go's linker also lists the C functions that it links itself, but has no tables for them.
+	return *out->name && u32_at(out->record, FUNC_PCSP);
+}
+
 bool pclntab_find(const struct pclntab *table, uint64_t address, struct go_function *out)
 {
 	size_t started = PARTITION_POINT(i, table->function_count, function_start(table, i) <= address);
-	if (!started || address >= function_start(table, started))
-		return false;
-	*out = function_at(table, started - 1);
-	// Go's linker also lists the C functions that it links itself, but has no tables for them.
-	return *out->name && u32_at(out->record, FUNC_PCSP);
+	return started && address < function_start(table, started) &&
+	       pclntab_function_at(table, started - 1, out);
 }
 
 bool pclntab_frame_size(const struct pclntab *table, const struct go_function *function, uint64_t address,

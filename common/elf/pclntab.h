@@ -36,6 +36,9 @@ void pclntab_init(struct pclntab *table, const struct elf_file *file);
 // Fails outside Go's functions, as in the C code of a program that uses cgo.
 bool pclntab_find(const struct pclntab *table, uint64_t address, struct go_function *out);
 
+// Fails likewise for one of the C functions that the table may list. The index is below function_count.
+bool pclntab_function_at(const struct pclntab *table, size_t index, struct go_function *out);
+
 // Gives how far the function has lowered the stack pointer when it reaches the address.
 bool pclntab_frame_size(const struct pclntab *table, const struct go_function *function, uint64_t address,
 			uint32_t *out);

@@ -11,6 +11,7 @@ enum { PROBE_DEBUG_FILE_FD = 3 };
 
 enum site_kind {
 	SITE_FUNCTION,
+	SITE_GO_FUNCTION, // It gets its arguments in other registers than C does.
 	SITE_RESOLVER, // Of a GNU indirect function. It runs once, to choose the code that calls then go to.
 	SITE_MARKER,
 };

@@ -6,6 +6,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/elf/elf_tables.h"
+#include "common/elf/pclntab.h"
 #include "common/ipc/probe_site.h"
 #include "common/system/confinement.h"
 #include "symbolize/worker/demangle.h"
@@ -35,7 +36,16 @@ static const char *clone_suffix(const char *symbol)
 	return "";
 }
 
-static void put_functions(struct buffer *reply, const struct elf_file *file, struct symbol_list symbols)
+static enum site_kind kind_of(const struct pclntab *go, struct elf_symbol symbol)
+{
+	struct go_function unused;
+	return symbol.type == STT_GNU_IFUNC                ? SITE_RESOLVER
+	       : pclntab_find(go, symbol.address, &unused) ? SITE_GO_FUNCTION
+							   : SITE_FUNCTION;
+}
+
+static void put_symbols(struct buffer *reply, const struct elf_file *file, const struct pclntab *go,
+			struct symbol_list symbols)
 {
 	SCOPED_BUFFER struct buffer readable = { 0 };
 	for (size_t i = 0; i < symbols.count; i++) {
@@ -48,10 +58,26 @@ static void put_functions(struct buffer *reply, const struct elf_file *file, str
 		readable.size = 0;
 		bool is_mangled = demangle(plain, &readable);
 		buffer_append_text(&readable, is_mangled ? clone_suffix(plain) : plain);
-		put_site(reply, (struct site){ symbol.type == STT_FUNC ? SITE_FUNCTION : SITE_RESOLVER,
-					       offset_of(file, symbol.address), 0, buffer_text(&readable),
-					       is_mangled ? plain : "", "" });
+		put_site(reply, (struct site){ kind_of(go, symbol), offset_of(file, symbol.address), 0,
+					       buffer_text(&readable), is_mangled ? plain : "", "" });
 	}
+}
+
+static void put_functions(struct buffer *reply, const struct elf_file *file, const struct elf_file *debug)
+{
+	struct pclntab go;
+	pclntab_init(&go, file);
+	put_symbols(reply, file, &go, symbol_list_exported(file));
+	put_symbols(reply, file, &go, symbol_list_static(file));
+	if (debug)
+		put_symbols(reply, file, &go, symbol_list_static(debug));
+	if (symbol_list_static(file).count)
+		return;
+	struct go_function function;
+	for (size_t i = 0; i < go.function_count; i++)
+		if (pclntab_function_at(&go, i, &function))
+			put_site(reply, (struct site){ SITE_GO_FUNCTION, offset_of(file, function.start), 0,
+						       function.name, "", "" });
 }
 
 // A marker's note holds three addresses: its own, one that only prelinking needed, and its semaphore's.
@@ -94,13 +120,10 @@ int probe_sites_main(bool wants_markers)
 	SCOPED_BUFFER struct buffer reply = { 0 };
 	buffer_append_u32(&reply, file.machine);
 	buffer_append_u8(&reply, elf_file_section(&file, ".go.buildinfo") != NULL);
-	if (wants_markers) {
+	if (wants_markers)
 		put_markers(&reply, &file);
-	} else {
-		put_functions(&reply, &file, symbol_list_exported(&file));
-		put_functions(&reply, &file, symbol_list_static(&file));
-		if (elf_file_open(&debug, PROBE_DEBUG_FILE_FD, &unused))
-			put_functions(&reply, &file, symbol_list_static(&debug));
-	}
+	else
+		put_functions(&reply, &file,
+			      elf_file_open(&debug, PROBE_DEBUG_FILE_FD, &unused) ? &debug : NULL);
 	return write_all(STDOUT_FILENO, reply.bytes, reply.size) ? EXIT_OK : EXIT_FAILED;
 }

@@ -119,6 +119,18 @@ Test(go, a_stripped_program_has_whole_stacks_and_the_names_of_its_dwarf)
 	check_toolchain("");
 }
 
+Test(go, a_function_is_probed_with_its_arguments_whether_stripped_or_not, .init = require_probes)
+{
+	require_command("go");
+	run_ok("printf 'package main\\n//go:noinline\\nfunc tick(a, b int) { println(a, b) }\\nfunc main() { tick(7, 9) }\\n' >m.go");
+	static const char *const linker_options[] = { "", "-s -w" };
+	for (size_t i = 0; i < COUNT_OF(linker_options); i++) {
+		run_ok("GOCACHE=$PWD/cache GOFLAGS= go build -ldflags='%s' -o app m.go", linker_options[i]);
+		expect_contains(run_ok("unspool record -q -e uprobe:./app:main.tick -f script -o - -- ./app"),
+				" arg0=7 arg1=9 ");
+	}
+}
+
 Test(go, so_it_has_with_other_releases, .timeout = 600)
 {
 	SCOPED_FREE char *roots = xstrdup(getenv("OTHER_GOROOTS") ?: "");

@@ -6,13 +6,6 @@
 #define TO_MAIN "^shop;_start;[^;]+;[^;]+;main;"
 #define SCRIPT "source $SOURCE/tests/pipeline/processes.sh; "
 
-static inline void require_probes(void)
-{
-	require_root_profiling();
-	if (run("test -d /sys/bus/event_source/devices/uprobe").status)
-		skip_test("this kernel has no uprobes");
-}
-
 // At a fixed address, so that nm tells where its variables are.
 static inline void compile_shop(void)
 {

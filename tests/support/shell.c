@@ -196,6 +196,13 @@ void require_root_profiling(void)
 	require_event(-1, 0, false);
 }
 
+void require_probes(void)
+{
+	require_root_profiling();
+	if (run("test -d /sys/bus/event_source/devices/uprobe").status)
+		skip_test("this kernel has no uprobes");
+}
+
 void require_command(const char *name)
 {
 	if (run("command -v %s", name).status)

@@ -38,6 +38,7 @@ __attribute__((format(printf, 1, 2))) void skip_test(const char *format, ...);
 // Each skips the test unless the machine has what it names.
 void require_perf_events(void);    // Sampling our own processes.
 void require_root_profiling(void); // Root, with system-wide events and kernel frames.
+void require_probes(void);         // Those, and uprobes.
 void require_command(const char *name);
 void require_shared(void);
 void require_own_allocator(void); // No sanitizer, for tests under a tight memory cap.
