@@ -222,10 +222,10 @@ void view_wakeups(struct view *view, const struct event_digest *event)
 {
 	struct printer *printer = &view->printer;
 	SCOPED_ARRAY standings list = { 0 };
-	for (uint32_t row = 0; row < event->wakeups.keys.count; row++) {
-		const uint64_t *sums = sums_row(&event->wakeups, row);
-		ARRAY_PUSH(&list,
-			   { (uint32_t)event->wakeups.keys.items[row], sums[SUM_WEIGHT], sums[SUM_COUNT] });
+	for (uint32_t row = 0; row < event->waits.wakeups.keys.count; row++) {
+		const uint64_t *sums = sums_row(&event->waits.wakeups, row);
+		ARRAY_PUSH(&list, { (uint32_t)event->waits.wakeups.keys.items[row], sums[SUM_WEIGHT],
+				    sums[SUM_COUNT] });
 	}
 	standings_sort(&list);
 	print_gap(printer);
@@ -237,7 +237,7 @@ void view_wakeups(struct view *view, const struct event_digest *event)
 	print_name_column(printer, "Waker's function");
 	for (size_t i = 0; i < printer_rows_to_fill(printer, list.count); i++) {
 		const struct wakeup *wakeup =
-			(const struct wakeup *)intern_at(&event->wakeup_keys, list.items[i].number);
+			(const struct wakeup *)intern_at(&event->waits.wakeup_keys, list.items[i].number);
 		print_amount_cell(printer, list.items[i].first, true);
 		print_amount_cell(printer, list.items[i].second, false);
 		print_cell(printer, call_tree_text(view->tree, wakeup->waker));

@@ -33,6 +33,7 @@ static void set_up_groups(struct digest *digest)
 // Returns whether any is shown.
 static bool start_events(struct digest *digest)
 {
+	const struct report_options *options = digest->context->options;
 	bool shows_any = false;
 	ARRAY_EACH (event, &digest->profile.recording->events) {
 		const struct event_digest added = {
@@ -42,7 +43,8 @@ static bool start_events(struct digest *digest)
 			.is_by_period = event_is_weighted_by_period(event, digest->weight),
 			.is_by_field = selector_weighs_field(&digest->selector, event),
 			.amounts.width = SUM_WIDTH,
-			.wakeups.width = SUM_WIDTH,
+			.waits = SINGLE_WAITS_INIT(options->waits ? digest->context->most_rows : 0,
+						   options->criteria.min_wait_ns),
 		};
 		ARRAY_PUSH(&digest->events, added);
 		shows_any |= added.is_shown;
@@ -115,9 +117,10 @@ static struct wakeup wakeup_of(struct digest *digest, const struct sample *sampl
 	struct intern *strings = &digest->context->tree.strings;
 	SCOPED_FREE char *woken = name_with_id(sample->thread_name, sample->tid);
 	struct wakeup wakeup = { .woken = intern_text(strings, woken) };
-	if (!wait || !wait->blocked_ns)
+	// A part in which the thread was only runnable may be the first to name the waker.
+	if (!wait || !(wait->blocked_ns || (wait->is_part && wait->waker_pid != UINT32_MAX)))
 		return wakeup;
-	const struct waker found = waker_of(&digest->selector.profile->tables, wait->waker_stack.node);
+	const struct waker found = waker_of(&digest->selector.profile->tables, wait);
 	uint32_t waker_tid = wait->waker_pid == UINT32_MAX ? UINT32_MAX : wait->waker_tid;
 	SCOPED_FREE char *waker =
 		found.is_interrupt ? xstrdup("[interrupt]") : name_with_id(wait->waker_name, waker_tid);
@@ -126,45 +129,19 @@ static struct wakeup wakeup_of(struct digest *digest, const struct sample *sampl
 	return wakeup;
 }
 
-static void add_wakeup(struct digest *digest, struct event_digest *event, const struct sample *sample)
-{
-	event->blocked_ns += sample->wait->blocked_ns;
-	event->runnable_ns += sample->wait->runnable_ns;
-	if (!sample->wait->blocked_ns)
-		return;
-	const struct wakeup wakeup = wakeup_of(digest, sample);
-	uint64_t *sums =
-		sums_for(&event->wakeups, intern_bytes(&event->wakeup_keys, &wakeup, sizeof(wakeup)));
-	sums[SUM_COUNT]++;
-	sums[SUM_WEIGHT] += sample->wait->blocked_ns;
-}
-
-static int compare_single_waits(const void *left, const void *right)
-{
-	const struct single_wait *a = left, *b = right;
-	if (a->length_ns != b->length_ns)
-		return COMPARE(b->length_ns, a->length_ns);
-	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->wakeup.woken, b->wakeup.woken);
-}
-
-void digest_sort_waits(struct event_digest *event)
-{
-	ARRAY_SORT(&event->waits, compare_single_waits);
-}
-
 static void add_single_wait(struct digest *digest, struct event_digest *event, const struct sample *sample,
 			    uint32_t node)
 {
 	const struct clock_snapshot *clocks = &digest->profile.clocks;
 	uint64_t start = sample_start(sample);
-	ARRAY_PUSH(&event->waits,
-		   { since_start(digest, start), clocks->realtime ? clocks_realtime_at(clocks, start) : 0,
-		     sample->period, sample->wait ? sample->wait->runnable_ns : 0, node,
-		     wakeup_of(digest, sample) });
-	if (event->waits.count / 2 > digest->context->most_rows) {
-		digest_sort_waits(event);
-		event->waits.count = digest->context->most_rows;
-	}
+	const struct single_wait wait = { since_start(digest, start),
+					  clocks->realtime ? clocks_realtime_at(clocks, start) : 0,
+					  sample->period,
+					  sample->wait ? sample->wait->blocked_ns : 0,
+					  sample->wait ? sample->wait->runnable_ns : 0,
+					  node,
+					  wakeup_of(digest, sample) };
+	single_waits_add(&event->waits, sample, wait);
 }
 
 // Moves the weight of a wait back into the intervals that it covers, or the last many of them.
@@ -184,8 +161,9 @@ static void spread_over_intervals(struct event_digest *event, uint64_t interval_
 static void add_amount(struct digest *digest, struct event_digest *event, const struct sample *sample)
 {
 	const struct report_options *options = digest->context->options;
-	if (sample->wait)
-		add_wakeup(digest, event, sample);
+	const struct wait *wait = sample->wait;
+	event->blocked_ns += wait ? wait->blocked_ns : 0;
+	event->runnable_ns += wait ? wait->runnable_ns : 0;
 	uint64_t weight = sample_weight(sample, digest->weight), key = key_of(digest, sample);
 	uint64_t *sums = sums_for(&event->amounts, key);
 	sums[SUM_COUNT]++;
@@ -193,7 +171,7 @@ static void add_amount(struct digest *digest, struct event_digest *event, const 
 	event->samples++;
 	event->weight += weight;
 	event->period_sum += sample->period;
-	if (options->waits)
+	if (options->waits || (wait && (wait->blocked_ns || wait->is_part)))
 		add_single_wait(digest, event, sample, (uint32_t)key);
 	if (options->interval_ns && event_spans_time(sample->event) && event->is_by_period)
 		spread_over_intervals(event, options->interval_ns, since_start(digest, sample->time), weight);
@@ -249,8 +227,10 @@ bool digest_is_over_the_cap(const struct digest *digest)
 	return run_stats_own_stage()->head.private_bytes > digest->max_memory_bytes;
 }
 
-static void scale_if_multiplexed(const struct profile *profile, struct event_digest *event)
+// The weights are scaled if the event was multiplexed.
+static void finish_event(const struct profile *profile, struct event_digest *event)
 {
+	single_waits_finish(&event->waits);
 	event->times = profile->event_totals[event->event->index].times;
 	event->period_sum = counter_scale(event->times, event->period_sum);
 	event->all_period_sum = counter_scale(event->times, event->all_period_sum);
@@ -267,7 +247,7 @@ event_digests digest_take_events(struct digest *digest, struct call_tree *tree)
 {
 	event_digests taken = digest->events;
 	ARRAY_EACH (event, &taken)
-		scale_if_multiplexed(&digest->profile, event);
+		finish_event(&digest->profile, event);
 	digest->events = (event_digests){ 0 };
 	start_events(digest);
 	*tree = digest->context->tree;
@@ -290,7 +270,7 @@ bool digest_read(struct digest *digest, const struct endpoint *input, struct err
 			digest->has_hit_the_cap = digest_is_over_the_cap(digest);
 	}
 	ARRAY_EACH (event, &digest->events)
-		scale_if_multiplexed(&digest->profile, event);
+		finish_event(&digest->profile, event);
 	// What only reading needs makes room for the tables to be printed, or for the next profile.
 	digest_add(digest, &(struct item){ ITEM_RESTART });
 	digest->context->findings.profile = &digest->profile;
@@ -319,10 +299,8 @@ void event_digests_deinit(event_digests *events)
 {
 	ARRAY_EACH (event, events) {
 		sums_deinit(&event->amounts);
-		sums_deinit(&event->wakeups);
 		sums_deinit(&event->counters);
-		intern_deinit(&event->wakeup_keys);
-		ARRAY_DEINIT(&event->waits);
+		single_waits_deinit(&event->waits);
 		ARRAY_DEINIT(&event->members);
 	}
 	ARRAY_DEINIT(events);

@@ -6,22 +6,7 @@
 #include "common/profile/call_tree.h"
 #include "common/profile/findings.h"
 #include "common/profile/sums.h"
-
-// The totals in a row of `amounts` or `wakeups`.
-enum { SUM_COUNT, SUM_WEIGHT, SUM_WIDTH };
-
-// Numbers in the tree's strings.
-struct wakeup {
-	uint32_t waker, woken, function;
-};
-
-struct single_wait {
-	uint64_t start_ns; // From the start of the profile.
-	uint64_t realtime; // Of its start; 0 if unknown.
-	uint64_t length_ns, runnable_ns;
-	uint32_t node;
-	struct wakeup wakeup; // Has no waker or function if the thread was never blocked.
-};
+#include "report/single_waits.h"
 
 // The key of `amounts` and `counters` is the number of the interval with --interval, and otherwise a node of
 // the tree: the stack or, where rows are not frames, a label.
@@ -36,9 +21,7 @@ struct event_digest {
 
 	// For off-CPU time.
 	uint64_t blocked_ns, runnable_ns;
-	struct intern wakeup_keys;       // Of struct wakeup.
-	struct sums wakeups;             // Keyed by those; the weight is the time blocked.
-	ARRAY(struct single_wait) waits; // Only with --waits. Those that cannot be shown may be missing.
+	struct single_waits waits;
 
 	// A group's leader has the increase of each member's counter, whichever member fired.
 	ARRAY(const struct event *) members;
@@ -89,9 +72,6 @@ event_digests digest_take_events(struct digest *digest, struct call_tree *tree);
 
 // Measures this process, which takes a system call.
 bool digest_is_over_the_cap(const struct digest *digest);
-
-// Puts the longest first; among equals, the earliest.
-void digest_sort_waits(struct event_digest *event);
 
 static inline bool digest_has_counters(const struct digest *digest, const struct event_digest *leader)
 {

@@ -54,7 +54,7 @@ static void print_event(struct view *view, struct event_digest *event)
 		view_intervals(view, event);
 	} else {
 		view_hottest(view, &view->rows, event, 0);
-		if (event->wakeups.keys.count)
+		if (event->waits.wakeups.keys.count)
 			view_wakeups(view, event);
 	}
 }

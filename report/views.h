@@ -41,7 +41,7 @@ bool view_caller_tree(struct view *view, const struct digest *digest, const stru
 void view_stacks(struct view *view, const struct event_digest *event);
 
 // waits.c: the longest single waits.
-void view_waits(struct view *view, struct event_digest *event);
+void view_waits(struct view *view, const struct event_digest *event);
 
 // counts.c: an event by interval; a group's counters and their ratios, by row or interval; who woke whom.
 void view_intervals(struct view *view, const struct event_digest *event);

@@ -43,8 +43,8 @@ struct interpreter {
 	const char *prefix;      // Of its frames' names.
 	const char *process_map; // The BPF map that says which processes run it.
 
-	// Whether a file with this name may hold the interpreter.
-	bool (*may_be_in)(const char *file_name);
+	// Whether a file with this path may hold the interpreter.
+	bool (*may_be_in)(const char *path);
 
 	// Reads that file, which is untrusted, and makes the process's value in the map. For a version that
 	// is not supported it says so in `err`.

@@ -6,7 +6,6 @@
 #include "capture/bpf/interpreter.h"
 #include "capture/signals.h"
 #include "capture/tasks/proc.h"
-#include "common/base/text.h"
 #include "common/base/units.h"
 
 enum { EXEC_PATIENCE_MS = 2000 };
@@ -137,7 +136,7 @@ void interpreter_watch_stop_waiting(struct interpreter_watch *watch)
 void interpreter_watch_note_mapping(struct interpreter_watch *watch, const struct sideband *mapping)
 {
 	for (size_t i = 0; i < INTERPRETER_COUNT && mapping->mmap.is_executable; i++) {
-		if (!interpreters[i]->may_be_in(base_name(mapping->mmap.path)))
+		if (!interpreters[i]->may_be_in(mapping->mmap.path))
 			continue;
 		const struct sighting sighting = { interpreters[i],
 						   mapping->tid,

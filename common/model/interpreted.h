@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define INTERPRETED_TAG UINT64_C(0x9e1f)
+#define PYTHON_PREFIX "py::" // Of the names of Python's frames.
 
 enum { INTERPRETED_TAG_SHIFT = 48, INTERPRETED_LINE_BITS = 28, INTERPRETED_CODE_LIMIT = 1 << 20 };
 

@@ -42,6 +42,11 @@ bool module_path_is_c_library(const char *path)
 	       starts_with(file, "libpthread") || starts_with(file, "ld-musl");
 }
 
+bool module_path_is_python(const char *path)
+{
+	return starts_with(base_name(path), "python") || starts_with(base_name(path), "libpython");
+}
+
 bool module_path_is_jitdump(const char *path)
 {
 	return starts_with(base_name(path), "jit-") && ends_with(path, ".dump");

@@ -6,6 +6,9 @@
 
 struct buffer;
 
+// The page in which the kernel runs a copy of each instruction that a uprobe has replaced.
+#define UPROBES_PATH "[uprobes]"
+
 enum { BUILD_ID_MAX_BYTES = 20 };
 
 // A GNU build id names the contents of an ELF file. Size 0 means unknown.
@@ -57,6 +60,9 @@ struct module {
 bool module_path_is_anonymous(const char *path);
 
 bool module_path_is_c_library(const char *path);
+
+// Whether it is named as the file that holds CPython's interpreter is.
+bool module_path_is_python(const char *path);
 
 // Whether it names the file in which a JIT logs its code, and which it maps to make that known.
 bool module_path_is_jitdump(const char *path);

@@ -44,6 +44,8 @@ struct wait {
 	uint32_t waker_tid;
 	char waker_name[16]; // NUL-terminated.
 	struct stack waker_stack;
+	bool is_by_interrupt; // Set when frames are hidden, since the stack may then no longer show it.
+	bool is_part;         // Rotation has cut the wait, and other samples hold the rest.
 };
 
 // The parts of the record that no stage looks into, kept so that it can be written again.

@@ -267,9 +267,13 @@ static void decode_stacks(const struct sample_layout *layout, enum chain_style s
 		return;
 	const struct wait_tail *wait = &parts.wait;
 	out->wait = arena_take(arena, sizeof(*out->wait));
-	*out->wait =
-		(struct wait){ wait->blocked_ns, wait->runnable_ns, wait->waker_pid, wait->waker_tid,
-			       .waker_stack = { .node = wait->waker_node, .end = parts.tail.waker_end } };
+	*out->wait = (struct wait){ wait->blocked_ns,
+				    wait->runnable_ns,
+				    wait->waker_pid,
+				    wait->waker_tid,
+				    .waker_stack = { .node = wait->waker_node, .end = parts.tail.waker_end },
+				    .is_by_interrupt = parts.tail.flags & TAIL_WAIT_BY_INTERRUPT,
+				    .is_part = parts.tail.flags & TAIL_WAIT_PART };
 	memcpy(out->wait->waker_name, wait->waker_name, sizeof(wait->waker_name) - 1);
 	chain_decode(parts.waker_chain, kind, style, arena, &out->wait->waker_stack);
 }

@@ -72,26 +72,32 @@ static uint8_t *put_dump(uint8_t *next, const uint8_t *dump, size_t size, size_t
 	return put_word_if(put_zeros(put_bytes(next, dump, size), room - size), room, size);
 }
 
-static uint8_t *put_wait(uint8_t *next, const struct wait *wait, struct stack *waker, size_t room)
+// Shortens the waker's stack to the room.
+static uint8_t *put_wait(uint8_t *next, struct wait *wait, size_t room)
 {
+	struct stack *waker = &wait->waker_stack;
+	const uint32_t whole_depth = waker->depth;
 	struct wait_tail tail = {
 		wait->blocked_ns,          wait->runnable_ns,
 		wait->waker_pid,           wait->waker_tid,
 		.waker_node = waker->node, .waker_depth = (uint32_t)chain_encode(waker, room, next)
 	};
-	if (waker->depth < wait->waker_stack.depth)
+	if (waker->depth < whole_depth)
 		waker->end = END_DEPTH_LIMIT;
 	memcpy(tail.waker_name, wait->waker_name, sizeof(tail.waker_name));
 	return put_bytes(next + (size_t)tail.waker_depth * WORD, &tail, sizeof(tail));
 }
 
-static uint8_t *put_tail(uint8_t *next, const struct stack *stack, const struct stack *waker)
+static uint8_t *put_tail(uint8_t *next, const struct stack *stack, const struct wait *wait)
 {
-	const struct sample_tail tail = { stack->node, (uint8_t)stack->end,
-					  (stack->is_guessed ? TAIL_GUESSED : 0) |
-						  (stack->is_unwound ? TAIL_UNWOUND : 0) |
-						  (waker ? TAIL_WAIT : 0),
-					  waker ? (uint8_t)waker->end : 0 };
+	struct sample_tail tail = { stack->node, (uint8_t)stack->end,
+				    (stack->is_guessed ? TAIL_GUESSED : 0) |
+					    (stack->is_unwound ? TAIL_UNWOUND : 0) };
+	if (wait) {
+		tail.flags |= TAIL_WAIT | (wait->is_by_interrupt ? TAIL_WAIT_BY_INTERRUPT : 0) |
+			      (wait->is_part ? TAIL_WAIT_PART : 0);
+		tail.waker_end = (uint8_t)wait->waker_stack.end;
+	}
 	bool is_needed = tail.node || tail.flags || tail.end != stack_implied_end(stack);
 	return put_bytes(next, &tail, is_needed ? sizeof(tail) : 0);
 }
@@ -155,14 +161,14 @@ size_t sample_encode(const struct sample *sample, struct buffer *out)
 	}
 	next = put_bytes(next, opaque->late_fields.start, opaque->late_fields.size);
 	next = put_zeros(next, -(size_t)(next - start) % WORD);
-	struct stack waker;
+	struct wait wait;
 	if (sample->wait) {
-		waker = sample->wait->waker_stack;
-		next = put_wait(next, sample->wait, &waker, room.waker_words);
+		wait = *sample->wait;
+		next = put_wait(next, &wait, room.waker_words);
 	}
 	if (stack.depth < sample->stack.depth)
 		stack.end = END_DEPTH_LIMIT;
-	next = put_tail(next, &stack, sample->wait ? &waker : NULL);
+	next = put_tail(next, &stack, sample->wait ? &wait : NULL);
 	out->size -= room.bytes - put_header(start, next, opaque->misc);
 	return stack.depth;
 }

@@ -81,6 +81,13 @@ static bool admits(const number_list *ids, uint32_t id)
 	return !ids->count || number_list_has(ids, id);
 }
 
+// A part does not tell how long its whole wait is.
+static bool may_be_long_enough(const struct sample *sample, uint64_t min_wait_ns)
+{
+	return !event_spans_time(sample->event) || sample->period >= min_wait_ns ||
+	       (sample->wait && sample->wait->is_part);
+}
+
 // A scheduling track needs every switch on its CPU, whichever threads are chosen.
 static bool is_chosen(struct selector *selector, const struct sample *sample)
 {
@@ -90,7 +97,7 @@ static bool is_chosen(struct selector *selector, const struct sample *sample)
 	return admits(&criteria->pids, sample->pid) && admits(&criteria->tids, sample->tid) &&
 	       (!criteria->comm || !strcmp(criteria->comm, sample->thread_name) ||
 		!strcmp(criteria->comm, sample->process_name)) &&
-	       (!event_spans_time(sample->event) || sample->period >= criteria->min_wait_ns) &&
+	       may_be_long_enough(sample, criteria->min_wait_ns) &&
 	       (!stack_criteria_drop_stacks(&criteria->stacks) ||
 		stack_filter_keeps(&selector->stacks, &sample->stack));
 }

@@ -1,8 +1,7 @@
 #include "common/profile/stack_filter.h"
 
 #include "common/base/text.h"
-
-#define PYTHON_PREFIX "py::"
+#include "common/model/interpreted.h"
 
 // What is known of a text, a frame or a stack. A stack has the marks of all its frames.
 enum frame_mark {

@@ -29,21 +29,24 @@ static const char *own_function(const struct tables *tables, const struct locati
 	return NULL;
 }
 
-struct waker waker_of(const struct tables *tables, uint32_t stack)
+struct waker waker_of(const struct tables *tables, const struct wait *wait)
 {
-	const char *fallback = "";
-	for (; stack; stack = tables->nodes.items[stack].caller) {
+	const char *fallback = "", *in_interpreter = NULL;
+	for (uint32_t node = wait->waker_stack.node; node; node = tables->nodes.items[node].caller) {
 		const struct location_row *location =
-			&tables->locations.items[tables->nodes.items[stack].location];
+			&tables->locations.items[tables->nodes.items[node].location];
 		const struct module_row *module = &tables->modules.items[location->module];
+		if (wait->is_by_interrupt && module->kind != MODULE_KERNEL)
+			break;
 		const char *name = tables_text(tables, tables->lines.items[location->first_line].name);
 		const char *own = own_function(tables, location);
-		if (own)
+		if (own && !module_path_is_python(tables_text(tables, module->path)))
 			return (struct waker){ own };
+		in_interpreter = in_interpreter ?: own;
 		if (!*fallback && !strstr(name, "wake") && !strstr(name, "trace"))
 			fallback = name;
 		if (module->kind == MODULE_KERNEL && is_interrupt_entry(name))
 			return (struct waker){ fallback, .is_interrupt = true };
 	}
-	return (struct waker){ fallback };
+	return (struct waker){ in_interpreter ?: fallback, wait->is_by_interrupt };
 }

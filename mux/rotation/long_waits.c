@@ -173,6 +173,7 @@ void long_waits_cut(struct long_waits *waits, struct profile *profile,
 			cut > (*open)->first_cut ? waits->cuts.items[cut - 1] : sample_start(&part.sample);
 		if (woken >= until)
 			wait = (struct wait){ .waker_pid = UINT32_MAX, .waker_tid = UINT32_MAX };
+		wait.is_part = true;
 		part.sample.wait = &wait;
 		sample_set_wait(&part.sample, from, woken, until);
 		part.time = part.sample.time = until - 1;
@@ -188,6 +189,8 @@ void long_waits_shorten(const struct long_waits *waits, struct item *item)
 {
 	uint64_t cut =
 		waits->cuts.count && waits->cuts_passed ? waits->cuts.items[waits->cuts_passed - 1] : 0;
-	if (began_before(item, cut))
-		sample_set_wait(item_change_sample(item), cut, sample_woken(&item->sample), item->time);
+	if (!began_before(item, cut))
+		return;
+	sample_set_wait(item_change_sample(item), cut, sample_woken(&item->sample), item->time);
+	item->sample.wait->is_part = true;
 }

@@ -213,6 +213,22 @@ Test(rotation, each_file_of_a_saved_profile_gets_its_own_part_of_a_long_wait)
 	}
 }
 
+Test(rotation, a_report_joins_the_parts_of_a_wait_and_min_wait_judges_the_whole)
+{
+	save_stream_with_long_waits();
+	run_ok("unspool convert -q in --rotate 1s --min-wait 2s -o p.unspool");
+	static const char *const views[] = { "--waits", "| sed -n '/Who woke/,$p'" };
+	for (size_t i = 0; i < COUNT_OF(views); i++) {
+		const char *whole =
+			run_ok("unspool report in --event off-cpu --min-wait 2s %s | tail -n 1", views[i]);
+		expect_contains(whole, "1.50 s");
+		expect_text(run_ok("unspool report p*.unspool --event off-cpu --min-wait 2s %s | tail -n 1",
+				   views[i]),
+			    whole);
+	}
+	expect_lacks(run_ok("unspool report p*.unspool --waits --min-wait 3s"), "nap");
+}
+
 Test(rotation, says_so_when_a_pipe_tells_of_a_wait_too_late_to_cut_it)
 {
 	save_stream_with_long_waits();

@@ -138,6 +138,9 @@ Test(report, a_wake_up_by_an_interrupt_is_not_put_down_to_the_task_that_was_runn
 									 "kernel:try_to_wake_up") });
 	stacks_save(stacks, "in");
 	expect_contains(tables(""), "\n2.00 ms 2 [interrupt] app 1 run_timers\n");
+	expect_contains(tables("--hide interrupt"), "\n2.00 ms 2 [interrupt] app 1 run_timers\n");
+	run_ok("unspool convert -q in --hide kernel -o saved.unspool && mv saved.unspool in");
+	expect_contains(tables(""), "\n2.00 ms 2 [interrupt] app 1\n");
 }
 
 Test(report, a_wait_counts_as_the_own_time_of_the_user_code_that_waited)

@@ -141,11 +141,12 @@ static void note_task(struct off_cpu_filter *self, const struct sideband *task)
 }
 
 // Writes the part of every open interval that lies before `until`, and the count of unusable samples.
-static void cut_all(struct off_cpu_filter *self, uint64_t until, uint64_t time)
+static void cut_all(struct off_cpu_filter *self, uint64_t until, bool is_boundary)
 {
 	TABLE_EACH (entry, &self->sleepers) {
 		struct sleeper *sleeper = entry->pointer;
-		write_interval(self, sleeper, until, time);
+		sleeper->item.sample.wait->is_part |= is_boundary;
+		write_interval(self, sleeper, until, is_boundary ? until - 1 : until);
 		sleeper->since = until;
 	}
 	if (!self->filtered)
@@ -167,7 +168,7 @@ static void off_cpu_write(struct filter *filter, struct item *item)
 	struct off_cpu_filter *self = (struct off_cpu_filter *)filter;
 	self->now = MAX(self->now, item->time);
 	if (item_is_note(item, UNSPOOL__NOTE__BODY_BOUNDARY))
-		cut_all(self, item->time, item->time - 1);
+		cut_all(self, item->time, true);
 	else if (item->kind == ITEM_SIDEBAND)
 		note_task(self, &item->sideband);
 
@@ -184,7 +185,7 @@ static void off_cpu_write(struct filter *filter, struct item *item)
 static void off_cpu_finish(struct filter *filter)
 {
 	struct off_cpu_filter *self = (struct off_cpu_filter *)filter;
-	cut_all(self, self->now, self->now);
+	cut_all(self, self->now, false);
 	TABLE_EACH (entry, &self->sleepers)
 		sleeper_destroy(entry->pointer);
 	table_deinit(&self->sleepers);

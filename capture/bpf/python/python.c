@@ -4,8 +4,9 @@
 
 #include <elf.h>
 
-#include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/model/interpreted.h"
+#include "common/model/module.h"
 
 #define MOST_TABLE_BYTES (16 * MIB)
 enum { DEBUG_OFFSETS_BYTES = 1024 };
@@ -14,11 +15,6 @@ enum { DEBUG_OFFSETS_BYTES = 1024 };
 struct python_symbols {
 	uint64_t runtime, code_type, version;
 };
-
-static bool may_be_in(const char *file_name)
-{
-	return starts_with(file_name, "python") || starts_with(file_name, "libpython");
-}
 
 // Returns a copy of a table in the file with a NUL after it, or NULL if it is too large or not all there.
 static void *read_table(int fd, uint64_t offset, uint64_t size)
@@ -138,9 +134,9 @@ static enum inspection inspect(int fd, struct code_mapping mapping, struct buffe
 const struct interpreter python_interpreter = {
 	.language = "Python",
 	.module = "[python]",
-	.prefix = "py::",
+	.prefix = PYTHON_PREFIX,
 	.process_map = "pythons",
-	.may_be_in = may_be_in,
+	.may_be_in = module_path_is_python,
 	.inspect = inspect,
 	.decode = python_decode,
 	.copy_sleeper = python_copy_sleeper,

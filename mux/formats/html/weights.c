@@ -73,7 +73,7 @@ static uint32_t waker_number(struct weights *weights, const struct tables *table
 {
 	if (!wait || !wait->blocked_ns)
 		return 0;
-	const struct waker found = waker_of(tables, wait->waker_stack.node);
+	const struct waker found = waker_of(tables, wait);
 	const char *thread_name = found.is_interrupt              ? "[interrupt]"
 				  : wait->waker_pid == UINT32_MAX ? "[unknown]"
 								  : wait->waker_name;
