@@ -142,6 +142,16 @@ static bool use_where_possible(struct stack_copier *copier, const source_list *s
 	return false;
 }
 
+static bool has_frame_pointer_stacks(const source_list *sources)
+{
+	ARRAY_EACH (source, sources)
+		ARRAY_EACH (member, &(*source)->members)
+			if (member_triggers(member) &&
+			    member_user_stacks(*source, member) == CALL_GRAPH_FRAME_POINTER)
+				return true;
+	return false;
+}
+
 // Returns whether a size had to be lowered.
 static bool fit_sizes_to_dumps(struct data_source *source)
 {
@@ -177,8 +187,11 @@ bool stack_copier_open(struct stack_copier *copier, const source_list *sources, 
 	if (!has_all)
 		log_detail("copying stacks with perf's dump: %s", why.message);
 	error_prefix(&why, "they need stacks that are copied by BPF");
-	if (!options->no_python && (copier->program || !has_all))
-		copier->watch = interpreter_watch_create(copier->program, has_all ? NULL : why.message);
+	const char *no_frames = !has_all                            ? why.message
+				: has_frame_pointer_stacks(sources) ? "they need --call-graph dwarf"
+								    : NULL;
+	if (!options->no_python && (copier->program || no_frames))
+		copier->watch = interpreter_watch_create(copier->program, no_frames);
 	return true;
 }
 

@@ -14,6 +14,7 @@ Test(other_pythons, have_the_known_stacks_and_the_offsets_that_we_expect, .init 
 		expect_layout_of_headers(python);
 		expect_known_python_stacks(python, "", "");
 		expect_python_callback_in_place(python);
+		expect_nested_interpreters(python);
 		expect_timed_python_stacks(python);
 		expect_hung_python_stacks(python);
 	}

@@ -54,6 +54,8 @@ Test(python, waits_for_a_socket_and_for_the_gil_show_under_the_lines_that_wait)
 	       "unspool convert -q all.unspool --focus pthread_cond_timedwait -o gil.unspool");
 	expect_contains(python_stacks("socket.unspool"), ";py::listen:12\n");
 	expect_contains(python_stacks("gil.unspool"), ";py::take_turns:19\n");
+	expect_contains(run_ok("unspool report socket.unspool --waits"), "recv < py::listen < ");
+	expect_contains(run_ok("unspool report gil.unspool --waits -n 9999"), " in py::");
 }
 
 #define START_SERVICE                                                                     \
@@ -148,4 +150,15 @@ Test(python, so_does_one_for_a_version_that_is_not_known)
 	       "int main(void) { getchar(); }' | gcc -rdynamic -x c - -o python3.99 && "
 	       "until test -s said; do sleep 0.01; done | unspool record -q -o p.folded -- ./python3.99 2>said");
 	expect_contains(scratch_read("said", NULL), "python3.99: it is version 3.99");
+}
+
+Test(python, and_one_for_frame_pointers)
+{
+	expect_contains(run("unspool record -q --call-graph fp -o p.folded -- " FIXTURE("busy.py 1")).err,
+			"they need --call-graph dwarf");
+}
+
+Test(python, a_subinterpreter_stands_inside_the_frames_that_entered_it)
+{
+	expect_nested_interpreters(SYSTEM_PYTHON);
 }

@@ -74,6 +74,16 @@ void expect_python_callback_in_place(const char *python)
 	expect_text(run_ok("unspool convert -q p.data -o -"), folded);
 }
 
+void expect_nested_interpreters(const char *python)
+{
+	run_ok(AWAIT_NOTICE
+	       " | unspool record -q -e syscalls:sys_enter_getppid -o p.unspool -- %s $SOURCE/tests/fixtures/python/nested.py",
+	       python);
+	expect_text(
+		python_stacks("p.unspool"),
+		"py::<module>:19;py::outer:13;py::<module>:4;py::inner:3\npy::<module>:19;py::outer:14\n");
+}
+
 // A function that has only just been entered is at the line of its def.
 #define IN_COUNT "(;py::count:([6-9]|10))?"
 #define IN_WEIGH ";py::weigh:(13|14" IN_COUNT ")"

@@ -24,6 +24,9 @@ void expect_known_python_stacks(const char *python, const char *scenes, const ch
 // Expects a function that C calls back to stand between the right native frames, also after saving.
 void expect_python_callback_in_place(const char *python);
 
+// Expects the frames of a subinterpreter, and those that entered it.
+void expect_nested_interpreters(const char *python);
+
 // Attaches to tests/fixtures/python/busy.py, and expects 99% of all samples to have one of its chains and
 // lines.
 void expect_timed_python_stacks(const char *python);

@@ -12,6 +12,7 @@
 enum {
 	MOST_THREAD_STEPS = 8192,
 	MOST_FRAME_STEPS = 32768,
+	MOST_NESTED_INTERPRETERS = 8,
 	MOST_LINE_PIECES = 32,
 	HASHED_LINE_BYTES = 256,
 	FIRST_ENTRY_OWNER = 3, // The owners below it are a thread, a generator and a frame object.
@@ -276,30 +277,43 @@ static long visit_thread(__u32 index, const struct python_loop *loop)
 	return GO_ON;
 }
 
-// A thread that has released the GIL is no longer the current one anywhere, so the lists are searched.
-static __always_inline bool find_thread(struct python_loop *loop, __u64 *last_state)
+// Searches the interpreters that are left for a state of this thread, and lists its frames. A thread that has
+// released the GIL is no longer the current one anywhere, so there is no shorter way than the lists, except
+// to try a `likely` state first. Returns false if there is none.
+SUBPROGRAM int walk_next_state(struct copy_writer *writer, struct python_walk *walk, __u64 likely)
 {
-	struct python_walk *walk = loop->walk;
-	walk->frame = walk->thread = 0;
-	if (*last_state && try_thread(walk, *last_state))
-		return true;
-	walk->interpreter = user_word(walk->process.runtime + walk->process.layout.runtime_interpreters);
-	bpf_loop(MOST_THREAD_STEPS, visit_thread, loop, 0);
-	*last_state = walk->thread;
-	return walk->frame != 0;
-}
-
-// `last_state` is the thread state to try first, or 0, and becomes the one that was found.
-static __always_inline enum frames_end walk_python_frames(struct copy_writer *writer,
-							  struct python_walk *walk, __u64 *last_state)
-{
+	if (!writer || !walk)
+		return false;
 	struct python_loop loop = { writer, walk };
-	if (!find_thread(&loop, last_state))
-		return FRAMES_WHOLE;
-	walk->code = walk->frame_count = 0;
+	walk->frame = walk->thread = 0;
+	if (likely && try_thread(walk, likely))
+		walk->thread = likely;
+	else
+		bpf_loop(MOST_THREAD_STEPS, visit_thread, &loop, 0);
+	if (!walk->frame)
+		return false;
 	walk->end = FRAMES_TRUNCATED;
 	if (!walk->process.layout.has_entry_frames)
 		find_outer_cframe(walk);
 	bpf_loop(MOST_FRAME_STEPS, visit_frame, &loop, 0);
-	return walk->end;
+	return true;
+}
+
+// `last_state` is the thread state to try first, or 0, and becomes the one that was found. A thread has a
+// state in each subinterpreter that it has entered. The list has the newest first, as the stack does.
+static __always_inline enum frames_end walk_python_frames(struct copy_writer *writer,
+							  struct python_walk *walk, __u64 *last_state)
+{
+	const struct python_layout *layout = &walk->process.layout;
+	walk->interpreter = user_word(walk->process.runtime + layout->runtime_interpreters);
+	walk->code = walk->frame_count = 0;
+	walk->end = FRAMES_WHOLE;
+	if (!user_word(walk->interpreter + layout->interpreter_next)) {
+		*last_state = walk_next_state(writer, walk, *last_state) ? walk->thread : 0;
+		return walk->end;
+	}
+	for (int i = 0; i < MOST_NESTED_INTERPRETERS; i++)
+		if (!walk_next_state(writer, walk, 0) || walk->end != FRAMES_WHOLE)
+			return walk->end;
+	return FRAMES_TRUNCATED;
 }
