@@ -170,8 +170,10 @@ static bool is_worth_a_line(const struct findings *findings, const struct rankin
 	       (item - ranking->items.items < MAX_LINES && item->weight >= findings->samples / RARE_FRACTION);
 }
 
-static const char *explain(const struct findings *findings, enum stack_end end)
+static const char *explain(const struct findings *findings, enum stack_end end, const char *path)
 {
+	if (!strcmp(path, UPROBES_PATH))
+		return "the kernel was running a probed instruction out of its place";
 	if (end == END_DUMP_EXHAUSTED && recording_copies_with_bpf(findings->profile->recording))
 		return "the stack went on past its copy, or into a page that was not resident; the most is --call-graph dwarf,8M";
 	return explanations[end];
@@ -181,7 +183,7 @@ static void print_early_end(const struct findings *findings, const struct ranked
 {
 	log_notice("%s %s ended early%s%s (%s): %s", format_count(item->weight).text,
 		   item->weight == 1 ? "stack" : "stacks", *item->subject ? " in " : "", item->subject,
-		   stack_end_name(item->kind), explain(findings, item->kind));
+		   stack_end_name(item->kind), explain(findings, item->kind, item->subject));
 }
 
 // Most of a distribution's programs lack their debug files, and the C library is on every stack. So only

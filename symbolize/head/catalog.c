@@ -144,7 +144,7 @@ static void add_unnamed_line(struct catalog *catalog, const struct location_row 
 	const char *path = module_path(catalog, location->module);
 	enum module_kind kind = catalog->tables.modules.items[location->module].kind;
 	SCOPED_FREE char *name =
-		kind == MODULE_UNKNOWN
+		kind == MODULE_UNKNOWN || !strcmp(path, UPROBES_PATH)
 			? xstrdup(path)
 			: xasprintf("%s+0x%" PRIx64, kind == MODULE_JIT ? "[jit]" : base_name(path),
 				    kind == MODULE_JIT ? location->address : location->file_offset);

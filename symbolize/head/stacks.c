@@ -221,12 +221,16 @@ static void ask_for_code(struct chain_walk *walk, uint64_t address, const struct
 	lookups_ask_with(walk->lookups, question.attachment, question, &code, sizeof(code));
 }
 
-static void locate_in_jit_memory(struct chain_walk *walk, const struct frame *frame, struct node_row *node)
+static void locate_in_jit_memory(struct chain_walk *walk, const struct frame *frame,
+				 const struct module *module, struct node_row *node)
 {
-	static const struct module unlogged = { .kind = MODULE_JIT, .path = "[jit]" };
+	static const struct module jit = { .kind = MODULE_JIT, .path = "[jit]" };
+	const struct module *unlogged = strcmp(module->path, UPROBES_PATH) ? &jit : module;
 	walk->met_jit_code = true;
-	const struct jit_match match =
-		jit_find(walk->stacks->sources.jit, walk->query->pid, frame->address, walk->query->time);
+	const struct jit_match match = unlogged == &jit
+					       ? jit_find(walk->stacks->sources.jit, walk->query->pid,
+							  frame->address, walk->query->time)
+					       : (struct jit_match){ 0 };
 	if (match.code) {
 		if (locate_in_code(walk, frame, &match.log->module, match.code, match.log->first_offset,
 				   node))
@@ -234,7 +238,7 @@ static void locate_in_jit_memory(struct chain_walk *walk, const struct frame *fr
 		return;
 	}
 	struct catalog *catalog = walk->stacks->catalog;
-	uint32_t module_row = catalog_module(catalog, match.log ? &match.log->module : &unlogged);
+	uint32_t module_row = catalog_module(catalog, match.log ? &match.log->module : unlogged);
 	bool is_new;
 	node->mapping = whole_range_row(catalog, module_row, frame->kind);
 	node->location = catalog_location(catalog, module_row, frame->address, &is_new);
@@ -275,7 +279,7 @@ static struct node_row locate(struct chain_walk *walk, const struct frame *frame
 		return node;
 	const struct mapped_range *range = find_range(walk, frame);
 	if (range->module->kind == MODULE_JIT) {
-		locate_in_jit_memory(walk, frame, &node);
+		locate_in_jit_memory(walk, frame, range->module, &node);
 		return node;
 	}
 	const uint64_t file_offset = offset_in(range, frame->address);

@@ -92,6 +92,16 @@ Test(perf_map, a_jvm_without_one_is_told_how_to_write_it)
 	expect_contains(problems, "jcmd 5000000 Compiler.perfmap");
 }
 
+Test(perf_map, the_kernels_page_for_probed_instructions_needs_none)
+{
+	SCOPED_SYNTH struct synth s = jit_stream();
+	synth_mmap(&s, PID, "[uprobes]", 0x400000);
+	synth_sample(&s, .pid = PID, .ip = 0x400080);
+	struct symbolized out = symbolize(&s, "");
+	expect_text(out.stacks, "[uprobes]\n");
+	expect_lacks(out.problems, "perf map");
+}
+
 Test(perf_map, without_one_the_problem_names_the_remedy)
 {
 	SCOPED_SYNTH struct synth s = jit_stream();
