@@ -138,6 +138,26 @@ static bool check_agreement(struct event_origin *origin, const struct event *mer
 	return true;
 }
 
+// Ratios such as IPC would set one member's count from all inputs against another's from only some.
+static void check_group(struct merged_recording *merged, const struct event *match,
+			const struct recording *input, const struct event *event, const char *name)
+{
+	SCOPED_BUFFER struct buffer members = { 0 };
+	ARRAY_EACH (member, &input->events)
+		if (member->leader == event->leader)
+			buffer_printf(&members, "%s,", member->name);
+	struct event_origin *origin = &merged->origins.items[match->index];
+	origin->group = origin->group ?: keep_string(merged, buffer_text(&members));
+	if (origin->has_mixed_groups || !event_is_profiled(event) ||
+	    !strcmp(origin->group, buffer_text(&members)))
+		return;
+	origin->has_mixed_groups = true;
+	warning_raise(
+		WARNING_UNLIKE_INPUTS,
+		"%s is grouped with other counters in %s than in %s, so their ratios, such as IPC, are right only for each file alone",
+		event->name, name, origin->input);
+}
+
 bool merged_recording_add(struct merged_recording *merged, const struct recording *input, const char *name,
 			  event_matches *out, struct error *err)
 {
@@ -155,6 +175,7 @@ bool merged_recording_add(struct merged_recording *merged, const struct recordin
 			find_counterpart(recording, event, &taken) ?: add_event(merged, event, name);
 		if (!check_agreement(&merged->origins.items[match->index], match, event, name, err))
 			return false;
+		check_group(merged, match, input, event, name);
 		table_put(&taken, match->index);
 		match->bpf_copy_bytes = MAX(match->bpf_copy_bytes, event->bpf_copy_bytes);
 		match->attr.sample_type |= event->attr.sample_type & OPTIONAL_FIELDS;

@@ -16,7 +16,8 @@ typedef ARRAY(struct event_match) event_matches;
 struct event_origin {
 	const char *input;               // The first that has the event.
 	struct tracepoint_format format; // Its text is empty if none is known.
-	bool has_mixed_rates, has_mixed_formats;
+	const char *group;               // The names of its group's members there.
+	bool has_mixed_rates, has_mixed_formats, has_mixed_groups;
 };
 
 // All zeros is an empty one.

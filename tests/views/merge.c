@@ -127,6 +127,18 @@ Test(merge, a_damaged_input_costs_only_its_rest_and_a_missing_one_stops_the_run)
 	expect_failure("unspool convert - -", 2, "only one profile can come from standard input");
 }
 
+Test(merge, warns_that_a_group_with_a_lone_event_has_false_ratios)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add_event(stacks, "page-faults", PERF_COUNT_SW_PAGE_FAULTS);
+	stacks_group_events(stacks);
+	stacks_save(stacks, "group");
+	stacks_save(stacks_create(), "alone");
+	expect_contains(run("unspool report group alone").err,
+			"cpu-clock is grouped with other counters in alone than in group");
+	expect_lacks(run("unspool report group group").err, "grouped");
+}
+
 Test(merge, needs_no_descriptor_for_each_input)
 {
 	save_shop_profile("in");
