@@ -140,6 +140,9 @@ const char *translate_perf_report(const char *option, char ***next, struct error
 	const char *value = attached_value(option);
 	if (is_one_of(" -s --sort ", option))
 		return value || **next ? translate_sort(value ?: *(*next)++, err) : "--sort";
+	if (!strcmp(option, "-n") &&
+	    (!**next || ***next == '-')) // Without a number it is perf's, for the samples.
+		return "";
 	if (is_one_of(" -g --call-graph ", option))
 		return translate_call_graph(value ?: is_call_graph_style(**next) ? *(*next)++ : "");
 	return translate_by_table(report_spellings, option, err);

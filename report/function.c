@@ -23,7 +23,7 @@ static void find_names(const struct view *view, const char *typed,
 		       bool (*matches)(const char *, const char *), uint32_t found[2])
 {
 	found[0] = found[1] = 0;
-	for (uint32_t row = 0; row < rows_count(&view->rows) && !found[1]; row++) {
+	for (uint32_t row = 1; row < rows_count(&view->rows) && !found[1]; row++) { // Row 0 is "[no stack]".
 		uint32_t name = rows_key(&view->rows, row)->name;
 		if (name != found[0] && matches(call_tree_text(view->tree, name), typed))
 			found[found[0] != 0] = name;
@@ -45,7 +45,7 @@ bool view_find_function(const struct view *view, const char *typed, uint32_t *fu
 			return true;
 	}
 	struct suggestion suggestion = { typed };
-	for (uint32_t row = 0; row < rows_count(&view->rows); row++)
+	for (uint32_t row = 1; row < rows_count(&view->rows); row++)
 		suggestion_offer(&suggestion, call_tree_text(view->tree, rows_key(&view->rows, row)->name));
 	if (suggestion_is_close(&suggestion))
 		return fail_misuse(err, "no sample is in a function '%s'; did you mean '%s'?", typed,
@@ -124,7 +124,7 @@ void view_function(struct view *view, const struct event_digest *event, uint32_t
 	print_gap(&view->printer);
 	print_line(&view->printer, "Lines");
 	struct rows lines;
-	rows_init(&lines, view->tree, BY_LINE);
+	rows_init(&lines, view->tree, BY_LINE, NULL);
 	view_hottest(view, &lines, event, function);
 	rows_deinit(&lines);
 	row_weights_deinit(&found.callers);

@@ -7,6 +7,7 @@ Test(habits, are_accepted_where_the_meaning_is_plain)
 {
 	static const char *const cases[][2] = {
 		{ "report --stdio --no-children", "report" },
+		{ "report -n --stdio -n", "report" },
 		{ "report --children -g none", "report --sort total" },
 		{ "report -g perf.data", "report --tree" },
 		{ "report -g graph,0.5,caller --stdio", "report --tree" },

@@ -109,6 +109,12 @@ Test(queries, the_longest_waits_say_when_where_and_who_ended_them)
 	expect_failure("unspool report none --waits", 2, "--off-cpu");
 }
 
+Test(queries, the_label_of_samples_without_a_stack_is_no_function)
+{
+	save_shop_profile("in");
+	expect_failure("unspool report in --function stack", 2, "no sample is in a function 'stack'");
+}
+
 Test(queries, the_longest_of_many_waits_are_found)
 {
 	struct stacks *stacks = stacks_create();
