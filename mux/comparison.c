@@ -20,14 +20,18 @@ static bool check_events(const struct recording *old, const struct recording *ne
 }
 
 static bool pass_old_items(struct outputs *outputs, struct profile *profile, struct selector *selector,
-			   const struct writer_context *context, uint64_t max_memory_bytes, struct error *err)
+			   const struct writer_context *context, struct tally *tally,
+			   uint64_t max_memory_bytes, struct error *err)
 {
 	struct item item;
 	for (uint64_t count = 1; profile_await(profile, &item); count++) {
-		if (selector_apply(selector, &item))
-			ARRAY_EACH (output, &outputs->list)
-				if (output->writer)
-					output->format->write_old(output->writer, context, &item);
+		bool is_kept = selector_apply(selector, &item) && !is_of_other_event(context, &item);
+		if (is_kept)
+			tally_add(tally, &item);
+		tally->filtered += !is_kept;
+		ARRAY_EACH (output, &outputs->list)
+			if (is_kept && output->writer)
+				output->format->write_old(output->writer, context, &item);
 		if (count % ITEMS_BETWEEN_MEASUREMENTS)
 			continue;
 		if (is_at_memory_cap(outputs, max_memory_bytes))
@@ -47,12 +51,13 @@ bool compare_with_old(struct outputs *outputs, const struct recording *new, cons
 	if (!profile_open(&profile, old_input, err) || !check_events(profile.recording, new, err) ||
 	    !selector_init(&selector, &options->criteria, &profile, err))
 		return false;
+	struct tally tally = { 0 };
 	struct writer_context context = { .profile = selector.profile,
 					  .weight = options->criteria.weight,
-					  .tally = &profile.tally };
+					  .tally = &tally };
 	if ((options->event &&
 	     !recording_find_event(profile.recording, options->event, &context.only_event, err)) ||
-	    !pass_old_items(outputs, &profile, &selector, &context, max_memory_bytes, err))
+	    !pass_old_items(outputs, &profile, &selector, &context, &tally, max_memory_bytes, err))
 		return false;
 	const struct ending *old_ending = stream_reader_ending(profile.reader);
 	if (ending_is_failure(old_ending))

@@ -48,11 +48,7 @@ bool mux_begin_later_files(struct mux *mux, uint64_t start_time, struct error *e
 
 static bool is_held_back(const struct mux *mux, const struct item *item)
 {
-	const struct event *only = mux->context.only_event;
-	if (mux->has_no_files)
-		return item->kind == ITEM_SAMPLE;
-	return only && item->kind == ITEM_SAMPLE && item->sample.event != only &&
-	       event_is_profiled(item->sample.event);
+	return mux->has_no_files ? item->kind == ITEM_SAMPLE : is_of_other_event(&mux->context, item);
 }
 
 void mux_pass_item(void *context, const struct item *item)

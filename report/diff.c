@@ -3,6 +3,7 @@
 
 #include "common/base/log.h"
 #include "common/profile/counterpart.h"
+#include "common/profile/renamed_modules.h"
 #include "report/views.h"
 
 enum { NOISE_DEVIATIONS = 3 };
@@ -26,14 +27,22 @@ static uint64_t scaled(const struct side *side, uint64_t weight)
 				: (uint64_t)fmin((double)weight * side->scale + 0.5, (double)INT64_MAX);
 }
 
-// The number of samples in a row is a Poisson variable, and each of them stands for the mean weight.
-static double variance_of(const struct side *side, uint32_t row)
+// What one sample stands for, or 0 where nothing is left to chance.
+static double sample_weight_of(const struct side *side)
 {
 	const struct event_digest *event = side->event;
 	if (!event->samples || event_records_every_occurrence(event->event))
 		return 0;
-	double mean_weight = (double)event->weight / (double)event->samples;
-	return (double)side->rows.weights[row] * mean_weight * side->scale * side->scale;
+	return (double)event->weight / (double)event->samples * side->scale;
+}
+
+// The number of samples in a row is a Poisson variable. At unlike rates a row that is empty by chance would
+// seem to have no noise, so each side's is also reckoned from the other's weight, and the larger sum counts.
+static double deviation_of(const struct side *old, const struct side *new, uint32_t row)
+{
+	double before = (double)old->rows.weights[row] * old->scale, now = (double)new->rows.weights[row];
+	double old_sample = sample_weight_of(old), new_sample = sample_weight_of(new);
+	return sqrt(fmax(before * old_sample + now * new_sample, now * old_sample + before * new_sample));
 }
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -75,7 +84,7 @@ static void print_changes(struct view *view, const struct side *old, const struc
 		if (!old->rows.weights[row] && !new->rows.weights[row])
 			continue;
 		uint64_t change = distance(scaled(old, old->rows.weights[row]), new->rows.weights[row]);
-		double noise = NOISE_DEVIATIONS * sqrt(variance_of(old, row) + variance_of(new, row));
+		double noise = NOISE_DEVIATIONS * deviation_of(old, new, row);
 		if ((double)change > noise || log_level >= LOG_VERBOSE)
 			ARRAY_PUSH(&list, { row, change, new->rows.weights[row] });
 		else
@@ -150,6 +159,22 @@ static void name_unmatched_events(struct view *view, const struct digest *digest
 		print_gap(&view->printer);
 		print_line(&view->printer, "%s: only in the %s profile", event->event->name, age);
 	}
+}
+
+static void mark_stacks(const struct digest *digest, uint8_t side, uint8_t *sides)
+{
+	ARRAY_EACH (event, &digest->events)
+		ARRAY_EACH (node, &event->amounts.keys)
+			sides[*node] |= side;
+}
+
+uint32_t *modules_to_compare(const struct digest *old, const struct digest *new)
+{
+	const struct call_tree *tree = &new->context->tree;
+	SCOPED_FREE uint8_t *sides = xcalloc(tree->nodes.count, sizeof(*sides));
+	mark_stacks(old, IN_OLD_PROFILE, sides);
+	mark_stacks(new, IN_NEW_PROFILE, sides);
+	return follow_renamed_modules(tree, sides);
 }
 
 bool view_diff(struct view *view, const struct digest *old, const struct digest *new, struct error *err)

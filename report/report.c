@@ -131,7 +131,9 @@ static bool read_and_print(struct digest_context *context, struct view *view,
 	SCOPED(digest_deinit) struct digest new = { context };
 	if ((is_diff && !read_side(&old, &stage->old_input, err)) || !read_side(&new, &stage->input, err))
 		return false;
-	rows_init(&view->rows, view->tree, context->options->source ? BY_LINE : context->options->by);
+	SCOPED_FREE uint32_t *modules = is_diff ? modules_to_compare(&old, &new) : NULL;
+	rows_init(&view->rows, view->tree, context->options->source ? BY_LINE : context->options->by,
+		  modules);
 	view->rows.field = context->options->by_field;
 	bool is_printed = is_diff ? print_comparison(view, &old, &new, err)
 				  : print_profile(view, &new, &stage->input, err);

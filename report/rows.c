@@ -6,12 +6,14 @@
 // Deeper rows give their depth as a number, or the size of a tree would be the square of its depth.
 enum { INDENT = 2, DEEPEST_INDENTED = 200 };
 
-static struct row_key key_of_frame(struct call_tree *tree, uint32_t number, enum report_rows by)
+static struct row_key key_of_frame(struct call_tree *tree, uint32_t number, enum report_rows by,
+				   const uint32_t *modules)
 {
 	const struct tree_frame *frame = call_tree_frame(tree, number);
 	if (!number)
 		return (struct row_key){ .name = intern_text(&tree->strings, "[no stack]") };
-	const char *path = call_tree_text(tree, tree->modules.items[frame->module].path);
+	const char *path = call_tree_text(
+		tree, tree->modules.items[modules && by != BY_MODULE ? modules[number] : frame->module].path);
 	uint32_t module = intern_text(&tree->strings, base_name(path));
 	if (by == BY_MODULE && frame->module)
 		return (struct row_key){ .name = module ? module : intern_text(&tree->strings, "[unknown]") };
@@ -20,12 +22,12 @@ static struct row_key key_of_frame(struct call_tree *tree, uint32_t number, enum
 	return (struct row_key){ frame->name, module };
 }
 
-void rows_init(struct rows *rows, struct call_tree *tree, enum report_rows by)
+void rows_init(struct rows *rows, struct call_tree *tree, enum report_rows by, const uint32_t *modules)
 {
 	size_t frame_count = tree->frames.entries.count;
 	*rows = (struct rows){ tree, by, .row_of_frame = xcalloc(frame_count, sizeof(*rows->row_of_frame)) };
 	for (uint32_t frame = 0; frame < frame_count; frame++) {
-		const struct row_key key = key_of_frame(tree, frame, by);
+		const struct row_key key = key_of_frame(tree, frame, by, modules);
 		rows->row_of_frame[frame] = intern_bytes(&rows->keys, &key, sizeof(key));
 	}
 }

@@ -19,8 +19,9 @@ struct rows {
 	uint32_t *row_of_frame;
 };
 
-// The tree gains strings here, and must gain no frames afterwards.
-void rows_init(struct rows *rows, struct call_tree *tree, enum report_rows by);
+// The tree gains strings here, and must gain no frames afterwards. `modules`, unless it is NULL, gives the
+// module under which each frame's function is listed.
+void rows_init(struct rows *rows, struct call_tree *tree, enum report_rows by, const uint32_t *modules);
 void rows_deinit(struct rows *rows);
 
 static inline size_t rows_count(const struct rows *rows)

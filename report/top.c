@@ -149,7 +149,7 @@ static void end_interval(struct top *top, uint64_t time)
 	}
 	drop_shown_interval(top);
 	top->events = digest_take_events(&top->digest, &top->tree);
-	rows_init(&top->view.rows, &top->tree, BY_FUNCTION);
+	rows_init(&top->view.rows, &top->tree, BY_FUNCTION, NULL);
 	top->shown_start = top->interval_start ?: time;
 	top->shown_end = time;
 	if (!top->events.items[top->event].is_shown)

@@ -50,3 +50,6 @@ void view_wakeups(struct view *view, const struct event_digest *event);
 
 // diff.c: the rows that changed most, for each event that both profiles have. Fails if there is none.
 bool view_diff(struct view *view, const struct digest *old, const struct digest *new, struct error *err);
+
+// For rows_init, before view_diff. The caller frees it.
+uint32_t *modules_to_compare(const struct digest *old, const struct digest *new);

@@ -17,6 +17,13 @@ struct writer_context {
 	bool is_comparison;        // write_old will be called.
 };
 
+// Whether --event holds the item back.
+static inline bool is_of_other_event(const struct writer_context *context, const struct item *item)
+{
+	return context->only_event && item->kind == ITEM_SAMPLE &&
+	       item->sample.event != context->only_event && event_is_profiled(item->sample.event);
+}
+
 struct format {
 	const char *name;
 	const char *extension;

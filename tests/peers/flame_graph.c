@@ -123,6 +123,20 @@ static void save_two_versions(void)
 	stacks_save(stacks, "new");
 }
 
+static void save_namesakes(void)
+{
+	struct stacks *stacks = stacks_of("app");
+	stacks->recording.events.items[0].attr.sample_period = 20 * NS_PER_MS;
+	add(stacks, 100, FRAMES("work"));
+	add(stacks, 20, FRAMES("lib:work"));
+	stacks_save(stacks, "coarse");
+	stacks = stacks_of("app");
+	add(stacks, 500, FRAMES("work"));
+	add(stacks, 2000, FRAMES("lib:work"));
+	add(stacks, 30, FRAMES("rare"));
+	stacks_save(stacks, "fine");
+}
+
 static void visit_pages(const char *browser)
 {
 	require_command("node");
@@ -134,9 +148,10 @@ static void visit_pages(const char *browser)
 	save_group();
 	save_markup();
 	save_two_versions();
+	save_namesakes();
 	stacks_save(stacks_create(), "empty.in");
 	run("for in in *.in; do unspool-mux -q -i $in -o ${in%%.in}.html; done");
-	run_ok("unspool convert -q -i new --diff old -o diff.html");
+	run_ok("unspool convert -q -i new --diff old -o diff.html && unspool convert -q fine --diff coarse -o namesakes.html");
 	// Debian's modules are found only through NODE_PATH when node itself comes from elsewhere.
 	struct outcome visits =
 		run("NODE_PATH=/usr/share/nodejs node \"$SOURCE/tests/peers/page/visits.js\" %s", browser);

@@ -42,6 +42,40 @@ Test(diff, leads_with_the_change_in_time_and_leaves_out_noise)
 	expect_text(run_ok("unspool diff old new"), run_ok("unspool-report -i new --diff old"));
 }
 
+Test(diff, a_function_that_a_low_rate_has_missed_by_chance_is_not_new)
+{
+	save_timed_run("old", 20, 160, 200, "one");
+	save_timed_run("new", 1, 160, 200, "other");
+	expect_contains(report_tables("new --diff old"), "\nall 4 unchanged");
+}
+
+static void save_work(const char *name, const char *first, unsigned in_first, const char *second,
+		      unsigned in_second)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add(stacks, (struct stack_sample){ FRAMES(first), .tid = 1, .repeat = in_first });
+	stacks_add(stacks, (struct stack_sample){ FRAMES(second), .tid = 1, .repeat = in_second });
+	stacks_save(stacks, name);
+}
+
+Test(diff, namesakes_in_two_modules_differ_unless_one_module_has_replaced_the_other)
+{
+	save_work("old", "work", 400, "lib:work", 100);
+	save_work("new", "work", 100, "lib:work", 400);
+	expect_contains(report_tables("new --diff old"),
+			"\n+300.00 ms +300% 20.0% 100.00 ms 80.0% 400.00 ms libdemo.so work\n");
+	save_work("new", "work", 400, "jit:work", 100);
+	expect_contains(report_tables("new --diff old"), "\nall 2 unchanged");
+}
+
+Test(diff, the_page_counts_the_old_samples_as_they_were_selected)
+{
+	save_timed_run("old", 1, 160, 200, "gone");
+	save_timed_run("new", 1, 550, 210, "added");
+	expect_contains(run_ok("unspool convert new --diff old --focus copy -f html | grep '^.old.:'"),
+			"200 samples, none lost, 200 filtered");
+}
+
 static void save_one_wait(const char *name, const char *event, uint64_t ms)
 {
 	struct stacks *stacks = stacks_create();

@@ -37,10 +37,12 @@ const instructionsPerCycle = {
 // The weight is that of the newer profile or, with isOldShown, of the older. Each side is a metric.
 function difference(older, newer, isOldShown) {
   const sides = (weight, reference) => isOldShown ? [weight, reference] : [reference, weight];
-  // A count of samples varies from run to run by about its square root.
+  // A count of samples varies from run to run by about its square root. report/diff.c says why it is
+  // reckoned both ways.
   const change = (...weights) => {
     const [before, after] = sides(...weights);
-    const deviation = Math.sqrt(before * older.sampleWeight + after * newer.sampleWeight);
+    const deviation = Math.sqrt(Math.max(before * older.sampleWeight + after * newer.sampleWeight,
+      after * older.sampleWeight + before * newer.sampleWeight));
     return Math.abs(after - before) > NOISE_DEVIATIONS * deviation ? after - before : 0;
   };
   const signed = amount => (amount > 0 ? "+" : "\u2212") + formatAmount(Math.abs(amount), newer.unit);

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/profile/renamed_modules.h"
 
 static const unsigned char template[] = {
 #include "mux/formats/html/page.inc"
@@ -159,9 +160,19 @@ static const char *module_kind_name(enum module_kind kind)
 	return kind == MODULE_KERNEL ? "kernel" : kind == MODULE_JIT ? "jit" : "user";
 }
 
-static void put_frames(struct page *page)
+static uint32_t *modules_to_compare(const struct cells *cells, const struct weight_series *series)
+{
+	SCOPED_FREE uint8_t *sides = xcalloc(cells->tree.nodes.count, sizeof(*sides));
+	ARRAY_EACH (cell, &cells->list)
+		sides[cell->node] |= series[cell->series].is_old ? IN_OLD_PROFILE : IN_NEW_PROFILE;
+	return follow_renamed_modules(&cells->tree, sides);
+}
+
+static void put_frames(struct page *page, const struct weight_series *series)
 {
 	const struct call_tree *tree = &page->cells->tree;
+	SCOPED_FREE uint32_t *modules =
+		page->context->is_comparison ? modules_to_compare(page->cells, series) : NULL;
 	for (uint32_t i = 0; i < tree->strings.entries.count; i++)
 		put_string(page, i ? ",\n" : ",\n\"strings\":[", call_tree_text(tree, i));
 	put(page, "],\n\"modules\":[");
@@ -171,7 +182,8 @@ static void put_frames(struct page *page)
 	put(page, "],\n\"frames\":\"");
 	for (uint32_t i = 0; i < tree->frames.entries.count; i++) {
 		const struct tree_frame *frame = call_tree_frame(tree, i);
-		const uint64_t row[] = { frame->name, frame->module, frame->file, frame->line, frame->role };
+		const uint64_t row[] = { frame->name, modules ? modules[i] : frame->module, frame->file,
+					 frame->line, frame->role };
 		put_row(page, row, COUNT_OF(row));
 	}
 	put(page, "\"");
@@ -211,7 +223,7 @@ void page_write(const struct page_contents *contents)
 	put_series(&page, contents->weights);
 	put_wakers(&page, &contents->weights->wakers);
 	put_threads(&page);
-	put_frames(&page);
+	put_frames(&page, contents->weights->series.items);
 	put_stacks(&page, contents->weights->series.items);
 	put(&page, "}");
 	put(&page, mark + strlen(PROFILE_MARK));

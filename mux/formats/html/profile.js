@@ -1,5 +1,6 @@
 // Reads the JSON that page.c writes. Frames are lines of code; nodes form the tree of stacks, parents first;
 // cells hold the weight of each stack by thread, series, waker and slice of time.
+/* global baseName */
 /* exported readProfile, keyOf */
 "use strict";
 
@@ -44,7 +45,7 @@ function keyOf(func) {
 }
 
 // A function and a line are the same whether or not they were inlined; a frame tells which.
-// Two profiles may come from builds with different paths, so there a function is known by its name alone.
+// Two profiles may come from builds in different folders, so there a module is known by the name of its file.
 function readFrames(json) {
   const rows = unpackColumns(json.frames, ["name", "module", "file", "line", "role"]);
   const functions = new Map(), lines = new Map(), frames = [];
@@ -52,10 +53,11 @@ function readFrames(json) {
     const kind = i ? FRAME_ROLES[rows.role[i]] : "label";
     const isCode = kind === "called" || kind === "inlined";
     const [path, moduleKind] = json.modules[rows.module[i]], name = i ? json.strings[rows.name[i]] : "all";
-    const func = numbered(functions, `${rows.name[i]} ${json.old ? 0 : path} ${isCode}`, () => ({
+    const home = json.old ? baseName(json.strings[path]) : json.strings[path];
+    const func = numbered(functions, `${rows.name[i]} ${json.old ? home : path} ${isCode}`, () => ({
       name,
       module: json.strings[path],
-      home: json.old ? "" : json.strings[path], // What tells it from others of its name.
+      home, // What tells it from others of its name.
       kind: !isCode ? kind : name.startsWith("py::") ? "interpreted" : moduleKind,
       isCode,
       key: "",

@@ -329,6 +329,12 @@ const visits = {
       "14.3% (100.0 ms) · +400.0 ms, from 100.0 ms to 500.0 ms · main · app.c:10 · /bin/app");
   },
 
+  async "a comparison keeps namesakes apart, and allows for what a low rate misses"(user) {
+    await user.open("namesakes");
+    equal(await user.rows("#functions"), ["+1.60 s | 79.1% | 2.00 s | 79.1% | work | libdemo.so",
+      "−1.50 s | 19.8% | 500.0 ms | 19.8% | work | app", "within noise | 1.2% | 30.00 ms | 1.2% | rare | app"]);
+  },
+
   async "names, reasons and warnings stay text"(user) {
     const name = "</script><img src=x onerror=alert(1)>";
     await user.open("markup");
