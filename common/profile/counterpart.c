@@ -27,9 +27,9 @@ static const struct event *first_without_namesake(const struct recording *record
 const struct event *event_counterpart(const struct event *event, const struct recording *own,
 				      const struct recording *other)
 {
-	if (first_without_namesake(own, other, event) == event)
-		return first_without_namesake(other, own, event);
-	return namesake(other, event);
+	const struct event *found = namesake(other, event),
+			   *first = first_without_namesake(own, other, event);
+	return first && first->index == event->index ? first_without_namesake(other, own, event) : found;
 }
 
 bool events_can_be_compared(const struct event *old, const struct event *new, struct error *err)
