@@ -79,9 +79,9 @@ void expect_nested_interpreters(const char *python)
 	run_ok(AWAIT_NOTICE
 	       " | unspool record -q -e syscalls:sys_enter_getppid -o p.unspool -- %s $SOURCE/tests/fixtures/python/nested.py",
 	       python);
-	expect_text(
-		python_stacks("p.unspool"),
-		"py::<module>:19;py::outer:13;py::<module>:4;py::inner:3\npy::<module>:19;py::outer:14\n");
+	const char *found = python_stacks("p.unspool");
+	expect_contains(found, ";py::Worker.run:21;py::<module>:6;py::inner:3\npy::<module>:29\n");
+	cr_expect_eq(count_lines(found), 2, "%s", found);
 }
 
 // A function that has only just been entered is at the line of its def.

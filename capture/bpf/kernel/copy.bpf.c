@@ -66,7 +66,7 @@ static __always_inline bool make_copy(struct copy_writer *writer, struct copy_ri
 					.interpreter = INTERPRETER_PYTHON };
 	bpf_probe_read_kernel(&header->sample_position, sizeof(__u64), (void *)ring->sample_head);
 	if (task->mm) {
-		header->frames_end = copy_python_frames(writer, ring->code_epoch);
+		header->frames_end = copy_python_frames(writer, ring->code_epoch, header->sp);
 		struct stack_clues clues = stack_clues_of(task, regs);
 		clues.most_bytes = ring->most_stack_bytes;
 		clues.most_fiber_bytes = ring->most_fiber_bytes;

@@ -55,7 +55,7 @@ static __always_inline void code_make_known(const struct copy_writer *writer, __
 }
 
 // Returns an enum frames_end. A process that is no Python has no frames, and those are whole.
-SUBPROGRAM int copy_python_frames(struct copy_writer *writer, __u64 code_epoch)
+SUBPROGRAM int copy_python_frames(struct copy_writer *writer, __u64 code_epoch, __u64 sp)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct image_key key = { task->mm->start_code, task->mm->end_code, task->mm->start_stack };
@@ -71,6 +71,8 @@ SUBPROGRAM int copy_python_frames(struct copy_writer *writer, __u64 code_epoch)
 	walk->seed =
 		mix(mix(mix(code_epoch, task->tgid), task->group_leader->start_time), task->self_exec_id);
 	walk->thread_pointer = thread_pointer(task);
+	walk->sp = sp;
+	walk->start_stack = key.start_stack;
 	walk->native_id = thread_id_at(task, task->thread_pid->level);
 	return walk_python_frames(writer, walk, last_state);
 }

@@ -22,8 +22,10 @@ enum {
 struct python_walk {
 	struct python_process process;
 	__u64 seed; // Of the identities of this process's code.
-	__u64 thread_pointer, native_id;
+	__u64 thread_pointer, sp, start_stack, native_id;
 
+	__u64 stack_end; // Unless it is 0, a state is this thread's if its _PyCFrame lies between `sp` and
+			 // here.
 	__u64 interpreter, thread;
 
 	__u64 frame, cframe;
@@ -250,10 +252,13 @@ SUBPROGRAM int try_thread(struct python_walk *walk, __u64 thread)
 	if (!walk)
 		return false;
 	const struct python_layout *layout = &walk->process.layout;
-	if (walk->thread_pointer - user_word(thread + layout->thread_id) >= PAGE_BYTES &&
+	if (!walk->stack_end && walk->thread_pointer - user_word(thread + layout->thread_id) >= PAGE_BYTES &&
 	    user_word(thread + layout->thread_native_id) != walk->native_id)
 		return false;
-	walk->frame = walk->cframe = user_word(thread + layout->thread_frame);
+	walk->cframe = user_word(thread + layout->thread_frame);
+	if (walk->stack_end && walk->cframe - walk->sp >= walk->stack_end - walk->sp)
+		return false;
+	walk->frame = walk->cframe;
 	if (layout->has_cframes)
 		walk->frame = user_word(walk->cframe + layout->cframe_frame);
 	return walk->frame != 0;
@@ -306,12 +311,17 @@ static __always_inline enum frames_end walk_python_frames(struct copy_writer *wr
 {
 	const struct python_layout *layout = &walk->process.layout;
 	walk->interpreter = user_word(walk->process.runtime + layout->runtime_interpreters);
-	walk->code = walk->frame_count = 0;
+	walk->code = walk->frame_count = walk->stack_end = 0;
 	walk->end = FRAMES_WHOLE;
 	if (!user_word(walk->interpreter + layout->interpreter_next)) {
 		*last_state = walk_next_state(writer, walk, *last_state) ? walk->thread : 0;
 		return walk->end;
 	}
+	// Before 3.13 any thread may borrow the state of the one that made the subinterpreter, ids and all.
+	if (layout->has_cframes)
+		walk->stack_end = walk->thread_pointer - walk->sp < walk->start_stack - walk->sp
+					  ? walk->thread_pointer
+					  : walk->start_stack;
 	for (int i = 0; i < MOST_NESTED_INTERPRETERS; i++)
 		if (!walk_next_state(writer, walk, 0) || walk->end != FRAMES_WHOLE)
 			return walk->end;

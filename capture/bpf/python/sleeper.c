@@ -17,8 +17,12 @@ static __always_inline void code_make_known(const struct copy_writer *writer, __
 enum frames_end python_copy_sleeper(struct copy_writer *writer, const void *process,
 				    const struct sleeping_thread *thread, uint64_t seed)
 {
-	struct python_walk walk = { *(const struct python_process *)process, seed,
-				    thread->clues.thread_pointer, thread->native_id };
+	struct python_walk walk = { *(const struct python_process *)process,
+				    seed,
+				    thread->clues.thread_pointer,
+				    thread->clues.sp,
+				    thread->clues.start_stack,
+				    thread->native_id };
 	__u64 no_state = 0;
 	return walk_python_frames(writer, &walk, &no_state);
 }
