@@ -28,6 +28,12 @@ const char *probe_prefix(enum probe_kind kind)
 	return spellings[kind].prefix;
 }
 
+// As in Go's net/http.Get. In the terms of an event, no dot comes before an equals sign.
+static bool is_slash_of_package(const char *text)
+{
+	return *text == '/' && text[strcspn(text, ".=,}:")] == '.';
+}
+
 // A name ends at the first punctuation outside its own brackets.
 static const char *skip_name(const char *next)
 {
@@ -41,7 +47,7 @@ static const char *skip_name(const char *next)
 			depth++;
 		} else if (depth && strchr(">)]}", *next)) {
 			depth--;
-		} else if (!depth && strchr(",}/:", *next)) {
+		} else if (!depth && strchr(",}/:", *next) && !is_slash_of_package(next)) {
 			break;
 		}
 	}

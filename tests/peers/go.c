@@ -128,6 +128,11 @@ Test(go, a_function_is_probed_with_its_arguments_whether_stripped_or_not, .init 
 		run_ok("GOCACHE=$PWD/cache GOFLAGS= go build -ldflags='%s' -o app m.go", linker_options[i]);
 		expect_contains(run_ok("unspool record -q -e uprobe:./app:main.tick -f script -o - -- ./app"),
 				" arg0=7 arg1=9 ");
+		cr_expect_eq(
+			folded_count(
+				run_ok("unspool record -q -e uprobe:./app:runtime.schedinit -o - -- ./app"),
+				""),
+			1);
 	}
 }
 

@@ -18,6 +18,8 @@ Test(spelling, a_probe_ends_at_the_first_punctuation_that_is_not_its_own)
 		{ "uprobe:app:a::operator/=", "" },
 		{ "uprobe:app:my_operator", "/name=x/" },
 		{ "uretprobe:app:<fn() -> T as U>::f", ",b" },
+		{ "uprobe:app:example.com/a/b.(*T).f", "/name=a.b/" },
+		{ "uprobe:app:net/http.Get", "/no-inherit/,uprobe:./app:f" },
 		{ "usdt:app:provider:name", ":S" },
 		{ "kprobe:vfs_read", "/freq=9/" },
 		{ "", "uprobes:name" },
