@@ -11,14 +11,21 @@ enum { NOISE_DEVIATIONS = 3 };
 // The weight of each row in one profile.
 struct side {
 	const struct event_digest *event;
-	struct row_weights rows;
+	struct row_weights rows, samples;
 	double scale; // 1 unless the side is normalized.
 };
 
 static struct side side_of(const struct view *view, const struct event_digest *event, double scale)
 {
 	bool is_total = view->options->sort == SORT_TOTAL;
-	return (struct side){ event, (is_total ? rows_total : rows_self)(&view->rows, event), scale };
+	return (struct side){ event, rows_add_up(&view->rows, event, is_total, SUM_WEIGHT),
+			      rows_add_up(&view->rows, event, is_total, SUM_COUNT), scale };
+}
+
+static void side_deinit(struct side *side)
+{
+	row_weights_deinit(&side->rows);
+	row_weights_deinit(&side->samples);
 }
 
 static uint64_t scaled(const struct side *side, uint64_t weight)
@@ -27,13 +34,19 @@ static uint64_t scaled(const struct side *side, uint64_t weight)
 				: (uint64_t)fmin((double)weight * side->scale + 0.5, (double)INT64_MAX);
 }
 
-// What one sample stands for, or 0 where nothing is left to chance.
-static double sample_weight_of(const struct side *side)
+// What one sample of the row stands for, or 0 where nothing is left to chance. A field's values may differ
+// from one row to the next by orders of magnitude, so they come from the other side if this one has none.
+static double sample_weight_of(const struct side *side, const struct side *other, uint32_t row)
 {
 	const struct event_digest *event = side->event;
 	if (!event->samples || event_records_every_occurrence(event->event))
 		return 0;
-	return (double)event->weight / (double)event->samples * side->scale;
+	const struct side *source = side->samples.weights[row] ? side : other;
+	if (!event->is_by_field || !source->event->period_sum)
+		return (double)event->weight / (double)event->samples * side->scale;
+	double mean_value = (double)source->rows.weights[row] / (double)source->samples.weights[row] *
+			    (double)source->event->samples / (double)source->event->period_sum;
+	return mean_value * (double)event->period_sum / (double)event->samples * side->scale;
 }
 
 // The number of samples in a row is a Poisson variable. At unlike rates a row that is empty by chance would
@@ -41,7 +54,7 @@ static double sample_weight_of(const struct side *side)
 static double deviation_of(const struct side *old, const struct side *new, uint32_t row)
 {
 	double before = (double)old->rows.weights[row] * old->scale, now = (double)new->rows.weights[row];
-	double old_sample = sample_weight_of(old), new_sample = sample_weight_of(new);
+	double old_sample = sample_weight_of(old, new, row), new_sample = sample_weight_of(new, old, row);
 	return sqrt(fmax(before * old_sample + now * new_sample, now * old_sample + before * new_sample));
 }
 
@@ -136,8 +149,8 @@ static bool compare_event(struct view *view, const struct event_digest *old_even
 	struct side new = side_of(view, new_event, 1);
 	print_totals(view, old_event, new_event);
 	print_changes(view, &old, &new);
-	row_weights_deinit(&old.rows);
-	row_weights_deinit(&new.rows);
+	side_deinit(&old);
+	side_deinit(&new);
 	return true;
 }
 

@@ -100,7 +100,8 @@ void row_weights_deinit(struct row_weights *weights)
 	free(weights->last_stack);
 }
 
-static struct row_weights add_up(const struct rows *rows, const struct event_digest *event, bool with_callers)
+struct row_weights rows_add_up(const struct rows *rows, const struct event_digest *event, bool with_callers,
+			       size_t column)
 {
 	struct row_weights weights = row_weights_create(rows);
 	for (uint32_t stack = 0; stack < event->amounts.keys.count; stack++) {
@@ -109,7 +110,7 @@ static struct row_weights add_up(const struct rows *rows, const struct event_dig
 			node = call_tree_self_node(rows->tree, event->event, node);
 		do {
 			row_weights_add(&weights, rows_of_node(rows, node), stack,
-					sums_row(&event->amounts, stack)[SUM_WEIGHT]);
+					sums_row(&event->amounts, stack)[column]);
 			node = rows->tree->nodes.items[node].parent;
 		} while (with_callers && node != TREE_ROOT);
 	}
@@ -118,10 +119,10 @@ static struct row_weights add_up(const struct rows *rows, const struct event_dig
 
 struct row_weights rows_self(const struct rows *rows, const struct event_digest *event)
 {
-	return add_up(rows, event, false);
+	return rows_add_up(rows, event, false, SUM_WEIGHT);
 }
 
 struct row_weights rows_total(const struct rows *rows, const struct event_digest *event)
 {
-	return add_up(rows, event, true);
+	return rows_add_up(rows, event, true, SUM_WEIGHT);
 }

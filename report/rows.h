@@ -79,3 +79,7 @@ struct event_digest;
 // The weight of the event's stacks that each row has as its self, and of those that pass through it.
 struct row_weights rows_self(const struct rows *rows, const struct event_digest *event);
 struct row_weights rows_total(const struct rows *rows, const struct event_digest *event);
+
+// Either of those, for any column of the event's amounts.
+struct row_weights rows_add_up(const struct rows *rows, const struct event_digest *event, bool with_callers,
+			       size_t column);

@@ -175,6 +175,10 @@ bool merged_recording_add(struct merged_recording *merged, const struct recordin
 			find_counterpart(recording, event, &taken) ?: add_event(merged, event, name);
 		if (!check_agreement(&merged->origins.items[match->index], match, event, name, err))
 			return false;
+		if (event_records_every_occurrence(match)) { // It does so only if every input does.
+			match->attr.freq = event->attr.freq;
+			match->attr.sample_period = event->attr.sample_period;
+		}
 		check_group(merged, match, input, event, name);
 		table_put(&taken, match->index);
 		match->bpf_copy_bytes = MAX(match->bpf_copy_bytes, event->bpf_copy_bytes);

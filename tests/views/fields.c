@@ -51,6 +51,19 @@ Test(fields, a_sample_that_stands_for_several_hits_weighs_as_many_and_is_an_esti
 	expect_contains(run_ok("unspool convert -q in --weight count"), ";save 9000\n");
 	expect_contains(report_tables("in --weight count"),
 			"3 samples of 30 events, in which count adds up to ~10,000 (an estimate)\n");
+	save_writes("exact", 7, "path");
+	expect_contains(report_tables("exact in --weight count"), "adds up to ~11,000 (an estimate)\n");
+}
+
+Test(fields, the_noise_of_a_row_follows_its_own_values)
+{
+	stacks_save(make_writes(7, "path", 10), "old");
+	struct stacks *stacks = make_writes(7, "path", 10);
+	const struct write_payload tiny = { 7, 1, 1, 1, "out" };
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main", "tiny"), 1, 1, .repeat = 400, .raw = &tiny,
+						  .raw_size = sizeof(tiny) });
+	stacks_save(stacks, "new");
+	expect_contains(report_tables("new --diff old --weight count"), " app tiny\n");
 }
 
 Test(fields, rows_can_be_the_values_of_a_field)
