@@ -118,7 +118,7 @@ static struct wakeup wakeup_of(struct digest *digest, const struct sample *sampl
 	SCOPED_FREE char *woken = name_with_id(sample->thread_name, sample->tid);
 	struct wakeup wakeup = { .woken = intern_text(strings, woken) };
 	// A part in which the thread was only runnable may be the first to name the waker.
-	if (!wait || !(wait->blocked_ns || (wait->is_part && wait->waker_pid != UINT32_MAX)))
+	if (!wait || !(wait->blocked_ns || (wait->began_earlier && wait->waker_pid != UINT32_MAX)))
 		return wakeup;
 	const struct waker found = waker_of(&digest->selector.profile->tables, wait);
 	uint32_t waker_tid = wait->waker_pid == UINT32_MAX ? UINT32_MAX : wait->waker_tid;
@@ -171,7 +171,7 @@ static void add_amount(struct digest *digest, struct event_digest *event, const 
 	event->samples++;
 	event->weight += weight;
 	event->period_sum += sample->period;
-	if (options->waits || (wait && (wait->blocked_ns || wait->is_part)))
+	if (options->waits || (wait && wait->blocked_ns) || sample_is_part_of_wait(sample))
 		add_single_wait(digest, event, sample, (uint32_t)key);
 	if (options->interval_ns && event_spans_time(sample->event) && event->is_by_period)
 		spread_over_intervals(event, options->interval_ns, since_start(digest, sample->time), weight);

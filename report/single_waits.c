@@ -3,7 +3,12 @@
 struct joined_wait {
 	struct single_wait wait;
 	uint64_t last_time; // That of its latest part.
+	bool began_earlier, goes_on;
 };
+
+// A part that ends at a cut is dated a nanosecond early, to stay in its file, and each further cut may add
+// one.
+#define DATING_ERROR_NS UINT64_C(100)
 
 void single_waits_deinit(struct single_waits *waits)
 {
@@ -41,28 +46,36 @@ static void keep(struct single_waits *waits, struct single_wait wait)
 	}
 }
 
+static bool continues(const struct sample *sample, const struct joined_wait *joined)
+{
+	return joined && joined->goes_on && sample->wait->began_earlier &&
+	       sample_start(sample) + DATING_ERROR_NS - joined->last_time <= 2 * DATING_ERROR_NS;
+}
+
+// A wait of which a part is missing may be long enough.
 static void finish_joining(struct single_waits *waits, struct joined_wait *joined)
 {
-	if (joined && joined->wait.length_ns >= waits->least_ns)
+	if (joined && (joined->began_earlier || joined->goes_on || joined->wait.length_ns >= waits->least_ns))
 		keep(waits, joined->wait);
 	free(joined);
 }
 
 void single_waits_add(struct single_waits *waits, const struct sample *sample, struct single_wait wait)
 {
-	if (!sample->wait || !sample->wait->is_part) {
+	if (!sample_is_part_of_wait(sample)) {
 		keep(waits, wait);
 		return;
 	}
 	struct table_entry *entry = table_put(&waits->joining, sample->tid);
 	struct joined_wait *joined = entry->pointer;
-	// A part that ends at a cut is dated a nanosecond early, to stay in its file.
-	if (!joined || sample_start(sample) - joined->last_time > 1) {
+	if (!continues(sample, joined)) {
 		finish_joining(waits, joined);
-		entry->pointer = NEW(struct joined_wait, wait, sample->time);
+		entry->pointer = NEW(struct joined_wait, wait, sample->time, sample->wait->began_earlier,
+				     sample->wait->goes_on);
 		return;
 	}
 	joined->last_time = sample->time;
+	joined->goes_on = sample->wait->goes_on;
 	joined->wait.length_ns += wait.length_ns;
 	joined->wait.blocked_ns += wait.blocked_ns;
 	joined->wait.runnable_ns += wait.runnable_ns;

@@ -45,7 +45,7 @@ struct wait {
 	char waker_name[16]; // NUL-terminated.
 	struct stack waker_stack;
 	bool is_by_interrupt; // Set when frames are hidden, since the stack may then no longer show it.
-	bool is_part;         // Rotation has cut the wait, and other samples hold the rest.
+	bool began_earlier, goes_on; // It has been cut there, and the sample holds only a part of it.
 };
 
 // The parts of the record that no stage looks into, kept so that it can be written again.
@@ -108,4 +108,17 @@ static inline void sample_set_wait(struct sample *sample, uint64_t from, uint64_
 	sample->period = until - from;
 	sample->wait->blocked_ns = woken - from;
 	sample->wait->runnable_ns = until - woken;
+}
+
+// Leaves of a wait only what lies between `from` and `until`, which lie within it. The sample's time stays.
+static inline void sample_cut_wait(struct sample *sample, uint64_t from, uint64_t until)
+{
+	sample->wait->began_earlier |= from > sample_start(sample);
+	sample->wait->goes_on |= until < sample->time;
+	sample_set_wait(sample, from, sample_woken(sample), until);
+}
+
+static inline bool sample_is_part_of_wait(const struct sample *sample)
+{
+	return sample->wait && (sample->wait->began_earlier || sample->wait->goes_on);
 }

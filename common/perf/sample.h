@@ -10,7 +10,8 @@ enum tail_flag {
 	TAIL_UNWOUND = 2, // So the user frames' callers already point into their calls.
 	TAIL_WAIT = 4,    // The waker's chain and a struct wait_tail come before the tail.
 	TAIL_WAIT_BY_INTERRUPT = 8,
-	TAIL_WAIT_PART = 16,
+	TAIL_WAIT_BEGAN_EARLIER = 16,
+	TAIL_WAIT_GOES_ON = 32,
 };
 
 // The last 8 bytes of a sample, past the fields that perf knows. It is read only in streams that are ours,

@@ -273,7 +273,8 @@ static void decode_stacks(const struct sample_layout *layout, enum chain_style s
 				    wait->waker_tid,
 				    .waker_stack = { .node = wait->waker_node, .end = parts.tail.waker_end },
 				    .is_by_interrupt = parts.tail.flags & TAIL_WAIT_BY_INTERRUPT,
-				    .is_part = parts.tail.flags & TAIL_WAIT_PART };
+				    .began_earlier = parts.tail.flags & TAIL_WAIT_BEGAN_EARLIER,
+				    .goes_on = parts.tail.flags & TAIL_WAIT_GOES_ON };
 	memcpy(out->wait->waker_name, wait->waker_name, sizeof(wait->waker_name) - 1);
 	chain_decode(parts.waker_chain, kind, style, arena, &out->wait->waker_stack);
 }

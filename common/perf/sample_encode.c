@@ -95,7 +95,8 @@ static uint8_t *put_tail(uint8_t *next, const struct stack *stack, const struct 
 					    (stack->is_unwound ? TAIL_UNWOUND : 0) };
 	if (wait) {
 		tail.flags |= TAIL_WAIT | (wait->is_by_interrupt ? TAIL_WAIT_BY_INTERRUPT : 0) |
-			      (wait->is_part ? TAIL_WAIT_PART : 0);
+			      (wait->began_earlier ? TAIL_WAIT_BEGAN_EARLIER : 0) |
+			      (wait->goes_on ? TAIL_WAIT_GOES_ON : 0);
 		tail.waker_end = (uint8_t)wait->waker_stack.end;
 	}
 	bool is_needed = tail.node || tail.flags || tail.end != stack_implied_end(stack);

@@ -85,7 +85,7 @@ static bool admits(const number_list *ids, uint32_t id)
 static bool may_be_long_enough(const struct sample *sample, uint64_t min_wait_ns)
 {
 	return !event_spans_time(sample->event) || sample->period >= min_wait_ns ||
-	       (sample->wait && sample->wait->is_part);
+	       sample_is_part_of_wait(sample);
 }
 
 // A scheduling track needs every switch on its CPU, whichever threads are chosen.
@@ -115,9 +115,9 @@ static bool clip_to_window(struct selector *selector, struct item *item)
 	if (from >= until)
 		return false;
 	struct sample *sample = item_change_sample(item);
-	sample->period = until - from;
 	if (sample->wait)
-		sample_set_wait(sample, from, sample_woken(sample), until);
+		sample_cut_wait(sample, from, until);
+	sample->period = until - from;
 	item->time = sample->time = MIN(end, range.until - 1);
 	return true;
 }

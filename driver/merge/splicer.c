@@ -38,13 +38,16 @@ static void write_first_clocks(struct splicer *splicer, uint64_t time)
 		   &NOTE_OF(CLOCKS, .has_time = true, .time = time + splicer->shift_ns, .clocks = &clocks));
 }
 
+// Enough that a wait of a moved input is not taken to continue one of the input before it.
+enum { GAP_BEFORE_MOVED_INPUT_NS = 1000 };
+
 static uint64_t merged_time(struct splicer *splicer, uint64_t time)
 {
 	if (!time)
 		return 0;
 	bool fits = splicer->continues_clock && time + splicer->shift_ns >= splicer->last_time;
 	if (!splicer->has_time && splicer->last_time && !fits)
-		splicer->shift_ns = splicer->last_time + 1 - time;
+		splicer->shift_ns = splicer->last_time + GAP_BEFORE_MOVED_INPUT_NS - time;
 	struct item boundary;
 	if (rotation_cuts_before(&splicer->rotation, time + splicer->shift_ns, &boundary))
 		write_item(splicer, &boundary);

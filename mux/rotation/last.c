@@ -31,7 +31,7 @@ static void release(struct mux *mux, struct item *item)
 	}
 	uint64_t start = mux->recent.start_time;
 	if (item->kind == ITEM_SAMPLE && item->sample.wait && sample_start(&item->sample) < start)
-		sample_set_wait(item_change_sample(item), start, sample_woken(&item->sample), item->time);
+		sample_cut_wait(item_change_sample(item), start, item->time);
 	if (!item_is_note(item, UNSPOOL__NOTE__BODY_BOUNDARY))
 		mux_pass_item(mux, item);
 }

@@ -168,14 +168,15 @@ void long_waits_cut(struct long_waits *waits, struct profile *profile,
 		struct item part = (*open)->item;
 		part.sample.event = &profile->recording->events.items[(*open)->event];
 		struct wait wait = *part.sample.wait;
-		uint64_t until = waits->cuts.items[cut], woken = sample_woken(&part.sample);
+		uint64_t until = waits->cuts.items[cut];
 		uint64_t from =
 			cut > (*open)->first_cut ? waits->cuts.items[cut - 1] : sample_start(&part.sample);
-		if (woken >= until)
-			wait = (struct wait){ .waker_pid = UINT32_MAX, .waker_tid = UINT32_MAX };
-		wait.is_part = true;
+		if (sample_woken(&part.sample) >= until)
+			wait = (struct wait){ wait.blocked_ns, wait.runnable_ns, UINT32_MAX, UINT32_MAX,
+					      .began_earlier = wait.began_earlier };
 		part.sample.wait = &wait;
-		sample_set_wait(&part.sample, from, woken, until);
+		sample_cut_wait(&part.sample, from, until);
+		wait.goes_on = true;
 		part.time = part.sample.time = until - 1;
 		write(context, &part);
 		if ((*open)->last_cut > cut)
@@ -189,8 +190,6 @@ void long_waits_shorten(const struct long_waits *waits, struct item *item)
 {
 	uint64_t cut =
 		waits->cuts.count && waits->cuts_passed ? waits->cuts.items[waits->cuts_passed - 1] : 0;
-	if (!began_before(item, cut))
-		return;
-	sample_set_wait(item_change_sample(item), cut, sample_woken(&item->sample), item->time);
-	item->sample.wait->is_part = true;
+	if (began_before(item, cut))
+		sample_cut_wait(item_change_sample(item), cut, item->time);
 }

@@ -227,6 +227,13 @@ Test(rotation, a_report_joins_the_parts_of_a_wait_and_min_wait_judges_the_whole)
 			    whole);
 	}
 	expect_lacks(run_ok("unspool report p*.unspool --waits --min-wait 3s"), "nap");
+	// Without all its parts, a wait may be long enough.
+	expect_contains(run_ok("unspool report p_0001.unspool --waits --min-wait 3s"), "nap");
+	expect_contains(run_ok("unspool report p*.unspool --waits --min-wait 2s --time 0.6s,1.5s | grep nap"),
+			" 900.00 ms ");
+	run_ok("unspool convert -q p*.unspool --rotate 700ms -o again.unspool");
+	expect_contains(run_ok("unspool report again*.unspool --waits"), " 1.50 s    1.20 s ");
+	cr_expect_eq(run_number("unspool report p_0001.unspool p_0001.unspool --waits | grep -c nap"), 2);
 }
 
 Test(rotation, says_so_when_a_pipe_tells_of_a_wait_too_late_to_cut_it)

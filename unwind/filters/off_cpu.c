@@ -145,8 +145,11 @@ static void cut_all(struct off_cpu_filter *self, uint64_t until, bool is_boundar
 {
 	TABLE_EACH (entry, &self->sleepers) {
 		struct sleeper *sleeper = entry->pointer;
-		sleeper->item.sample.wait->is_part |= is_boundary;
+		struct wait *wait = sleeper->item.sample.wait;
+		wait->goes_on = is_boundary;
 		write_interval(self, sleeper, until, is_boundary ? until - 1 : until);
+		wait->goes_on = false;
+		wait->began_earlier = true;
 		sleeper->since = until;
 	}
 	if (!self->filtered)
