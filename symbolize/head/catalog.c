@@ -8,8 +8,10 @@ enum { NODE_BYTES = 12, BRANCH_BYTES = 32, LOCATION_BYTES = 96, MAPPING_BYTES = 
 
 // A module's key is this, then its path.
 struct module_key {
+	uint32_t number; // Without a build id, only this tells apart two files that have had one path.
 	uint8_t kind, state;
 	struct build_id build_id;
+	uint8_t padding;
 };
 
 void catalog_init(struct catalog *catalog, size_t full_bytes)
@@ -52,7 +54,10 @@ bool catalog_is_full(const struct catalog *catalog, size_t name_bytes)
 uint32_t catalog_module(struct catalog *catalog, const struct module *module)
 {
 	SCOPED_BUFFER struct buffer key = { 0 };
-	buffer_append(&key, &(struct module_key){ module->kind, module->state, module->build_id },
+	bool is_known_by_path = module->build_id.size || module->kind == MODULE_KERNEL;
+	buffer_append(&key,
+		      &(struct module_key){ is_known_by_path ? 0 : module->number, module->kind,
+					    module->state, module->build_id },
 		      sizeof(struct module_key));
 	buffer_append_text(&key, module->path);
 	uint32_t row = intern_bytes(&catalog->modules, key.bytes, key.size) + 1;

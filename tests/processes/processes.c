@@ -81,6 +81,16 @@ Test(processes, a_replaced_program_is_named_from_the_file_that_was_mapped)
 	}
 }
 
+Test(processes, two_programs_with_one_path_and_no_build_id_keep_their_own_names)
+{
+	run_ok("for name in old new; do echo \"int getchar(void); int pages[1 << 20]; void $name(void) { pages[99999] = 1; } \""
+	       "\"int main(void) { $name(); return !getchar(); }\" | gcc -Wl,--build-id=none -x c - -o $name; done");
+	// Each runs until the profile has both names, so its file is still within reach.
+	run_ok("echo 'exec 3<&0; mv old app; ./app <&3 & until grep -qs \" old+\" p.txt.partial; do sleep 0.01; done; mv new app; ./app; wait' >run\n"
+	       "until grep -qs ' new+' p.txt.partial; do sleep 0.01; done | unspool record -q -e page-faults:u -c 1 -o p.txt -- sh run");
+	cr_expect_eq(run_number("grep -cE ' (old|new)[+ ]' p.txt"), 2);
+}
+
 Test(processes, a_program_that_has_no_file_is_named)
 {
 	build_lives("a", "");
