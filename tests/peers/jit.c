@@ -72,6 +72,18 @@ Test(jit, the_files_that_perf_inject_writes_are_no_roots)
 	expect_chain(folded, "in_second", TO_MAIN "run;second;");
 }
 
+Test(jit, node_is_walked_after_perf_inject_too)
+{
+	require_command("perf");
+	require_command("node");
+	require_perf_events();
+	const char *folded = run_ok(
+		"cp $SOURCE/tests/fixtures/processes/hot.js .; export HOME=$PWD;"
+		"perf record -q -k monotonic -e cpu-clock:u -F 499 --call-graph dwarf,32768 -o plain.data node --no-turbo-inlining --perf-prof hot.js >out &&"
+		"perf inject --jit -i plain.data -o injected.data && unspool convert -q -i injected.data -o -");
+	expect_nearly_all(folded, "\\*inner [^;]*$", "^[^;]*;_start;.*;node::Start;.*\\*inner [^;]*$");
+}
+
 // 3.12's trampolines keep no frame pointer. PYTHONS lists interpreters besides the one on PATH.
 Test(jit, pythons_trampolines_are_walked_and_named_also_after_a_fork)
 {

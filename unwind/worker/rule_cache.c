@@ -1,5 +1,6 @@
 #include "unwind/worker/rule_cache.h"
 
+#include "common/base/text.h"
 #include "common/pool/worker.h"
 #include "unwind/worker/go_rule.h"
 #include "unwind/worker/row.h"
@@ -97,6 +98,9 @@ struct rule rule_cache_find_rule(struct rule_cache *cache, struct module_address
 		return (struct rule){ .kind = RULE_NO_MODULE };
 	struct rule rule = rule_compile(image, pc, where.is_return);
 	rule_cache_leave();
+	// `perf inject --jit` writes such a file for each piece of generated code.
+	if (rule.kind == RULE_NO_CFI && starts_with(base_name(image->module.path), "jitted-"))
+		rule = (struct rule){ .kind = RULE_JIT };
 	remember(&cache->rules, where, rule);
 	return rule;
 }
