@@ -20,12 +20,10 @@ void jit_clocks_init(struct jit_clocks *clocks, const struct recording *recordin
 				clocks->own = i;
 	if (clocks->own != JIT_CLOCK_COUNT)
 		clocks->readings[clocks->own].ticks_per_second = NS_PER_SECOND;
-	// perf record -k leaves one pair of readings among its features, after a version and the clock's id.
-	struct cursor in = feature_cursor(recording, FEATURE_CLOCK_DATA);
-	cursor_u64(&in);
-	uint64_t realtime = cursor_u64(&in), time = cursor_u64(&in);
-	if (!in.overrun)
-		clocks->readings[JIT_REALTIME] = (struct jit_clock_reading){ time, realtime, NS_PER_SECOND };
+	const struct clock_data data = feature_clock_data(recording);
+	if (data.realtime)
+		clocks->readings[JIT_REALTIME] =
+			(struct jit_clock_reading){ data.time, data.realtime, NS_PER_SECOND };
 }
 
 void jit_clocks_apply_note(struct jit_clocks *clocks, const Note *note)

@@ -9,6 +9,17 @@
 
 enum { MISC_BUILD_ID_HAS_SIZE = 1 << 15 };
 
+struct clock_data feature_clock_data(const struct recording *recording)
+{
+	struct cursor in = feature_cursor(recording, FEATURE_CLOCK_DATA);
+	struct clock_data data;
+	cursor_u32(&in); // The version.
+	data.clock_id = cursor_u32(&in);
+	data.realtime = cursor_u64(&in);
+	data.time = cursor_u64(&in);
+	return in.overrun ? (struct clock_data){ 0 } : data;
+}
+
 const char *feature_take_string(struct cursor *in)
 {
 	uint32_t size = cursor_u32(in);

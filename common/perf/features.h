@@ -10,6 +10,15 @@ static inline struct cursor feature_cursor(const struct recording *recording, en
 	return cursor_over(recording->features[feature].bytes, recording->features[feature].size);
 }
 
+// One moment by the recording's clock and by the time of day, which `perf record -k` leaves in a file.
+struct clock_data {
+	uint32_t clock_id;
+	uint64_t realtime, time;
+};
+
+// All zeros if there is none.
+struct clock_data feature_clock_data(const struct recording *recording);
+
 // A string is a u32 size, then that many bytes with a NUL among them. A damaged one yields "".
 const char *feature_take_string(struct cursor *in);
 void feature_append_string(struct buffer *out, const char *text);

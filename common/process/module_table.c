@@ -7,6 +7,7 @@
 #include "common/base/intern.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/perf/features.h"
 #include "common/process/archive.h"
 #include "common/process/cache_folder.h"
 #include "common/process/debug_search.h"
@@ -45,6 +46,7 @@ struct module_table {
 	ARRAY(uint32_t) module_by_identity;
 	ARRAY(struct module_entry *) open_files; // Those that may be closed: not the vDSO.
 	uint64_t uses;
+	struct table first_listed;    // By a build id of the recording's list, the first entry that took it.
 	struct buffer vdso_images[2]; // By is_32_bit.
 	struct file_hint hint;        // For the next MMAP.
 	uint64_t realtime_offset;     // Added to a record's time; 0 if unknown.
@@ -69,6 +71,8 @@ struct module_table *module_table_create(const struct recording *recording, cons
 {
 	struct module_table *table = NEW(struct module_table, recording, search, is_live);
 	table->is_this_kernel = recording_is_from_this_kernel(recording);
+	const struct clock_data clocks = feature_clock_data(recording);
+	table->realtime_offset = clocks.realtime - clocks.time;
 	add_entry(table, &(struct wanted_file){ .path = "[unknown]" }, MODULE_UNKNOWN);
 	return table;
 }
@@ -86,6 +90,7 @@ void module_table_destroy(struct module_table *table)
 	}
 	ARRAY_DEINIT(&table->entries);
 	intern_deinit(&table->identities);
+	table_deinit(&table->first_listed);
 	ARRAY_DEINIT(&table->module_by_identity);
 	ARRAY_DEINIT(&table->open_files);
 	buffer_deinit(&table->vdso_images[0]);
@@ -221,16 +226,36 @@ static const struct build_id *listed_build_id(const struct recording *recording,
 	return recording_build_id(recording, path);
 }
 
+// perf knows no generation for what was mapped before it started.
+static bool has_replaced(const struct wanted_file *later, const struct wanted_file *earlier)
+{
+	bool has_generations = later->inode_generation && earlier->inode_generation;
+	return later->inode && earlier->inode && later->device == earlier->device &&
+	       (later->inode != earlier->inode ||
+		(has_generations && later->inode_generation != earlier->inode_generation));
+}
+
 static struct module_entry *add_module(struct module_table *table, struct wanted_file *wanted)
 {
 	if (module_path_is_anonymous(wanted->path))
 		return add_entry(table, wanted, MODULE_JIT);
-	const struct build_id *listed = listed_build_id(table->recording, wanted);
-	if (!wanted->build_id.size && listed)
+	const struct build_id *listed =
+		wanted->build_id.size ? NULL : listed_build_id(table->recording, wanted);
+	if (listed)
 		wanted->build_id = *listed;
 	if (is_vdso(wanted->path))
 		return add_vdso(table, wanted, open_vdso(table, wanted));
-	return add_file(table, wanted, find_file(wanted, table->search, table->is_live));
+	struct module_entry *entry =
+		add_file(table, wanted, find_file(wanted, table->search, table->is_live));
+	if (!listed || entry->module.state != MODULE_VERIFIED)
+		return entry;
+	// The list has only the last of the files that a path has led to. That there were several shows when
+	// the first one's frames have been named already, so all that can be done is to say so.
+	struct table_entry *first = table_put(&table->first_listed, (uintptr_t)listed);
+	first->pointer = first->pointer ?: entry;
+	if (has_replaced(wanted, &((struct module_entry *)first->pointer)->wanted))
+		entry->module.state = MODULE_UNVERIFIED;
+	return entry;
 }
 
 // A file that was out of reach may be within it through a later process or hint. It then becomes a new

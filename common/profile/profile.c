@@ -23,20 +23,14 @@ Unspool__Clocks clocks_message_at(const struct clock_snapshot *clocks, uint64_t 
 	return message;
 }
 
-// perf record -k leaves one pair of clock readings among its features.
 static void read_clock_feature(struct profile *profile)
 {
-	struct cursor in = feature_cursor(profile->recording, FEATURE_CLOCK_DATA);
-	cursor_u32(&in); // The version.
-	uint32_t clock = cursor_u32(&in);
-	uint64_t realtime = cursor_u64(&in), time = cursor_u64(&in);
-	if (in.overrun)
-		return;
-	profile->clocks.time = time;
-	profile->clocks.realtime = realtime;
-	profile->clocks.monotonic = clock == CLOCK_MONOTONIC ? time : 0;
-	profile->clocks.monotonic_raw = clock == CLOCK_MONOTONIC_RAW ? time : 0;
-	profile->clocks.boottime = clock == CLOCK_BOOTTIME ? time : 0;
+	const struct clock_data data = feature_clock_data(profile->recording);
+	profile->clocks.time = data.time;
+	profile->clocks.realtime = data.realtime;
+	profile->clocks.monotonic = data.clock_id == CLOCK_MONOTONIC ? data.time : 0;
+	profile->clocks.monotonic_raw = data.clock_id == CLOCK_MONOTONIC_RAW ? data.time : 0;
+	profile->clocks.boottime = data.clock_id == CLOCK_BOOTTIME ? data.time : 0;
 }
 
 static const char *missing_stages(const struct recording *recording)

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 
 #include "common/base/files.h"
 #include "tests/support/shell.h"
@@ -119,6 +120,27 @@ Test(modules, the_headers_build_id_is_not_taken_for_a_file_that_it_may_not_be_ab
 	recording_add_build_id(&recording, old.mmap.path, &old.mmap.build_id, false);
 	cr_expect_eq(add(deleted)->state, MODULE_MISMATCHED);
 	cr_expect_eq(add(replaced)->state, MODULE_MISMATCHED);
+}
+
+Test(modules, the_headers_build_id_cannot_vouch_for_two_files_at_one_path)
+{
+	struct sideband earlier = by_inode("one.so");
+	run_ok("mv two.so one.so");
+	struct sideband last = by_build_id("one.so");
+	recording_add_build_id(&recording, last.mmap.path, &last.mmap.build_id, false);
+	add(earlier);
+	cr_expect_eq(add(by_inode("one.so"))->state, MODULE_UNVERIFIED);
+}
+
+Test(modules, perfs_time_of_day_shows_that_a_file_was_written_after_it_was_mapped)
+{
+	const uint64_t clock_data[] = { 1 | (uint64_t)CLOCK_MONOTONIC << 32, 5000, 1000 };
+	recording_set_feature(&recording, FEATURE_CLOCK_DATA, clock_data, sizeof(clock_data));
+	module_table_destroy(table);
+	table = module_table_create(&recording, &search, false);
+	struct sideband mmap = by_inode("one.so");
+	mmap.time = 2000;
+	cr_expect_eq(add(mmap)->state, MODULE_UNVERIFIED);
 }
 
 Test(modules, a_file_that_is_written_over_after_being_opened_is_given_up)
