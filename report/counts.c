@@ -157,7 +157,10 @@ static void print_group_totals(struct printer *printer, struct group group)
 	SCOPED_FREE uint64_t *totals = xcalloc(leader->members.count, sizeof(*totals));
 	for (size_t row = 0; row < leader->counters.keys.count; row++)
 		add_counts(totals, &leader->counters, row);
-	group.has_all_counts |= take_read_totals(&group, totals);
+	bool is_whole = take_read_totals(&group, totals);
+	group.has_all_counts |= is_whole;
+	print_line(printer, "Counters of the group of %s%s", leader->event->name,
+		   is_whole ? "" : ", up to its last samples");
 	print_counter_columns(printer, &group);
 	print_counter_cells(printer, &group, totals);
 	print_table(printer, 1);
@@ -182,9 +185,11 @@ static void print_group_by_row(struct view *view, struct group *group)
 {
 	const struct sums *counters = &group->leader->counters;
 	struct sums by_row = { counters->width };
-	for (size_t i = 0; i < counters->keys.count; i++)
-		add_counts(sums_for(&by_row, rows_of_node(&view->rows, (uint32_t)counters->keys.items[i])),
-			   counters, i);
+	for (size_t i = 0; i < counters->keys.count; i++) {
+		uint32_t self = call_tree_self_node(view->tree, group->leader->event,
+						    (uint32_t)counters->keys.items[i]);
+		add_counts(sums_for(&by_row, rows_of_node(&view->rows, self)), counters, i);
+	}
 	SCOPED_ARRAY standings list = { 0 };
 	for (uint32_t i = 0; i < by_row.keys.count; i++)
 		ARRAY_PUSH(&list, { (uint32_t)by_row.keys.items[i], sums_row(&by_row, i)[0],
@@ -205,7 +210,6 @@ void view_counters(struct view *view, const struct digest *digest, const struct 
 {
 	struct group group = { &digest->profile, leader, leader->event->attr.sample_type & PERF_SAMPLE_READ };
 	print_gap(&view->printer);
-	print_line(&view->printer, "Counters of the group of %s", leader->event->name);
 	print_group_totals(&view->printer, group);
 	if (!leader->counters.keys.count ||
 	    (leader->event->role == ROLE_POLLED && !view->options->interval_ns))

@@ -179,6 +179,17 @@ static bool select_sample(struct selector *selector, struct item *item)
 	return is_kept;
 }
 
+// The totals that capture has read include the samples that are dropped.
+static void drop_counter_totals(struct selector *selector, struct item *item)
+{
+	arena_reset(&selector->arena);
+	Note *note = arena_copy(&selector->arena, item->note, sizeof(*note));
+	note->counter_totals =
+		arena_copy(&selector->arena, note->counter_totals, sizeof(*note->counter_totals));
+	note->counter_totals->has_count = false;
+	*item = item_of_note(note);
+}
+
 bool selector_apply(struct selector *selector, struct item *item)
 {
 	if (!selector->is_active)
@@ -190,6 +201,9 @@ bool selector_apply(struct selector *selector, struct item *item)
 	}
 	selector->must_restart = item->kind == ITEM_RESTART;
 	bool is_kept = item->kind != ITEM_SAMPLE || select_sample(selector, item);
+	if (item_is_note(item, UNSPOOL__NOTE__BODY_COUNTER_TOTALS) &&
+	    criteria_drop_samples(selector->criteria))
+		drop_counter_totals(selector, item);
 	refresh_profile(selector);
 	return is_kept;
 }

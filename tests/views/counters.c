@@ -80,6 +80,20 @@ Test(counters, counts_that_samples_lack_are_unknown_except_in_total)
 	expect_contains(report(""),
 			"c i IPC\n2,100 4,200 2.00\n\nc i IPC Module Function\n2,000 - - app work\n");
 	expect_contains(report("-t 1"), "c i IPC\n1,000 - -\n");
+	run_ok("unspool-mux -q -i in -t 1 -o part.unspool && mv part.unspool in");
+	expect_contains(report(""), "c i IPC\n1,000 - -\n");
+}
+
+Test(counters, those_of_a_tracepoint_go_to_the_user_code_as_its_samples_do)
+{
+	struct stacks *stacks = stacks_create();
+	stacks_add_event(stacks, "i", PERF_COUNT_SW_PAGE_FAULTS)->role = ROLE_COUNTED;
+	stacks_group_events(stacks);
+	stacks->recording.events.items[0].attr.type = PERF_TYPE_TRACEPOINT;
+	stacks_add(stacks, (struct stack_sample){ FRAMES("work", "kernel:schedule"), .tid = 1,
+						  .counters = (uint64_t[]){ 1, 70 } });
+	stacks_save(stacks, "in");
+	expect_contains(report(""), "\n1 70 70.00 app work\n");
 }
 
 static bool has_ipc(const char *arch, const char *pmu_8, uint32_t type, uint64_t cycles,

@@ -194,13 +194,14 @@ static void save_cycles_and_instructions(enum event_role leader_role)
 Test(report, a_group_has_a_column_for_each_member_and_ipc)
 {
 	save_cycles_and_instructions(ROLE_SAMPLED);
-	expect_text(strstr(tables(""), "Counters"), "Counters of the group of cycles\n"
-						    "cycles instructions IPC\n"
-						    "8,000 9,000 1.12\n"
-						    "\n"
-						    "cycles instructions IPC Module Function\n"
-						    "6,000 3,000 0.50 app chase\n"
-						    "2,000 6,000 3.00 app add\n");
+	expect_text(strstr(tables(""), "Counters"),
+		    "Counters of the group of cycles, up to its last samples\n"
+		    "cycles instructions IPC\n"
+		    "8,000 9,000 1.12\n"
+		    "\n"
+		    "cycles instructions IPC Module Function\n"
+		    "6,000 3,000 0.50 app chase\n"
+		    "2,000 6,000 3.00 app add\n");
 }
 
 Test(report, a_group_is_shown_over_time_with_or_without_stacks)
