@@ -180,7 +180,8 @@ static bool is_failed_run(const struct mux *mux, const struct ending *ending)
 static bool write_stats(struct mux *mux, const struct ending *ending, struct error *err)
 {
 	SCOPED_BUFFER struct buffer json = { 0 };
-	stats_format(&mux->profile, &mux->tally, mux->samples_by_event, ending, &json);
+	stats_format(&mux->profile, &mux->findings.warnings, &mux->tally, mux->samples_by_event, ending,
+		     &json);
 	output_file_write(&mux->stats, json.bytes, json.size);
 	return output_file_commit(&mux->stats, err) || err->kind == ERROR_READER_GONE;
 }
@@ -234,6 +235,7 @@ static bool mux_finish(struct mux *mux, struct ending ending, struct error *err)
 	bool is_written = mux_end_files(mux, &ending, has_failed, err);
 	if (!is_written)
 		ending = own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED, err->message);
+	findings_finish(&mux->findings);
 	if (mux->outputs.options->stats && !write_stats(mux, &ending, err) && is_written)
 		ending = own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED, err->message);
 	if (is_written)

@@ -61,7 +61,6 @@ static void append_events(struct buffer *out, const struct profile *profile, con
 
 static void append_warnings(struct buffer *out, const struct warnings *warnings)
 {
-	buffer_append_text(out, "  \"warnings\": [");
 	for (size_t i = 0; i < warnings_count(warnings); i++) {
 		begin_item(out);
 		buffer_append_text(out, "{ \"kind\": ");
@@ -70,7 +69,6 @@ static void append_warnings(struct buffer *out, const struct warnings *warnings)
 		append_json_string(out, warnings_at(warnings, i).message);
 		buffer_append_text(out, " }");
 	}
-	buffer_append_text(out, "\n  ],\n");
 }
 
 static void append_stack_ends(struct buffer *out, const struct tally *tally)
@@ -107,8 +105,9 @@ static void append_processes(struct buffer *out)
 	buffer_append_text(out, "\n  ]\n");
 }
 
-void stats_format(const struct profile *profile, const struct tally *tally, const uint64_t *samples_by_event,
-		  const struct ending *ending, struct buffer *out)
+void stats_format(const struct profile *profile, const struct warnings *more_warnings,
+		  const struct tally *tally, const uint64_t *samples_by_event, const struct ending *ending,
+		  struct buffer *out)
 {
 	run_stats_post(true);
 	uint64_t state_clears = 0;
@@ -131,7 +130,10 @@ void stats_format(const struct profile *profile, const struct tally *tally, cons
 	buffer_printf(out, "  \"outcome\": \"%s\",\n  \"reason\": ", outcome_name(ending->outcome));
 	append_json_string(out, ending->reason);
 	buffer_append_text(out, ",\n");
+	buffer_append_text(out, "  \"warnings\": [");
 	append_warnings(out, &profile->warnings);
+	append_warnings(out, more_warnings);
+	buffer_append_text(out, "\n  ],\n");
 	buffer_printf(out, "  \"stack_copy\": \"%s\",\n",
 		      recording_copies_with_bpf(profile->recording) ? "bpf" : "dump");
 	append_events(out, profile, samples_by_event);

@@ -4,5 +4,6 @@
 #include "common/profile/profile.h"
 
 // `samples_by_event` has one count for each of the recording's events.
-void stats_format(const struct profile *profile, const struct tally *tally, const uint64_t *samples_by_event,
-		  const struct ending *ending, struct buffer *out);
+void stats_format(const struct profile *profile, const struct warnings *more_warnings,
+		  const struct tally *tally, const uint64_t *samples_by_event, const struct ending *ending,
+		  struct buffer *out);

@@ -143,6 +143,7 @@ static bool read_and_print(struct digest_context *context, struct view *view,
 			report_fault(&new);
 		return false;
 	}
+	findings_finish(&context->findings);
 	findings_print(&context->findings);
 	warnings_print(&old.profile.warnings);
 	warnings_print(&new.profile.warnings);

@@ -227,6 +227,7 @@ bool top_run(const struct report_options *options, const struct stage_options *s
 		}
 		is_ok = follow_stream(&top, err);
 		terminal_close(&top.terminal);
+		findings_finish(&top.context.findings);
 		findings_print(&top.context.findings);
 		warnings_print(&top.digest.profile.warnings);
 	}

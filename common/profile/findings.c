@@ -15,7 +15,7 @@ static const char *const explanations[STACK_END_COUNT] = {
 		"the stack went on past its dump; --stack-copy bpf, as root, copies whole stacks, and the largest dump is --call-graph dwarf,65528",
 	[END_NO_UNWIND_INFO] =
 		"no unwind tables cover the code; build with -fasynchronous-unwind-tables or install its debug file",
-	[END_NO_MODULE] = "no file could be read for the code",
+	[END_NO_MODULE] = "no file could be read for the code, or its caller's address lies in no mapping",
 	[END_BAD_FRAME] =
 		"a frame made no sense; the unwind tables are wrong there, or the code switches stacks",
 	[END_DEPTH_LIMIT] =
@@ -34,6 +34,7 @@ void findings_deinit(struct findings *findings)
 	ranking_deinit(&findings->problems);
 	ranking_deinit(&findings->debug_files);
 	ranking_deinit(&findings->files);
+	warnings_deinit(&findings->warnings);
 }
 
 static const struct location_row *location_of(const struct tables *tables, uint32_t node)
@@ -107,7 +108,8 @@ static void count_passes(const struct findings *findings, struct table *passes)
 	}
 }
 
-// With -q only missing modules are reported, and a pass over all the nodes is seldom needed for that.
+// With -q only missing and unverified modules are reported, and a pass over all the nodes is seldom needed
+// for that.
 static bool may_report_modules(const struct tables *tables)
 {
 	ARRAY_EACH (module, &tables->modules)
@@ -203,27 +205,31 @@ static void print_missing_debug_files(const struct findings *findings)
 }
 
 // Lists the files that were not used, or else those that were used unverified.
-static const char *list_files(const struct ranking *files, bool unverified, struct buffer *list)
+static void warn_of_files(struct findings *findings, enum warning_kind kind, const char *heading)
 {
+	const struct ranking *files = &findings->files;
+	const bool unverified = kind == WARNING_MODULES_UNVERIFIED;
+	SCOPED_BUFFER struct buffer list = { 0 };
 	size_t left_out = 0;
-	list->size = 0;
 	ARRAY_EACH (file, &files->items) {
 		if ((file->kind == MODULE_UNVERIFIED) != unverified)
 			continue;
-		if (list->size > MAX_LIST_BYTES)
+		if (list.size > MAX_LIST_BYTES)
 			left_out++;
 		else
-			buffer_printf(list, "%s%s%s", list->size ? ", " : "", file->subject,
+			buffer_printf(&list, "%s%s%s", list.size ? ", " : "", file->subject,
 				      file->kind == MODULE_MISMATCHED
 					      ? " (mismatched: not the recorded build)"
 					      : "");
 	}
 	if (left_out)
-		buffer_printf(list, " and %zu more", left_out);
-	return buffer_text(list);
+		buffer_printf(&list, " and %zu more", left_out);
+	SCOPED_FREE char *message = xasprintf("%s: %s", heading, buffer_text(&list));
+	if (list.size)
+		warnings_add(&findings->warnings, warning_kind_name(kind), message);
 }
 
-void findings_print(struct findings *findings)
+void findings_finish(struct findings *findings)
 {
 	name_early_ends(findings);
 	name_modules(findings);
@@ -231,6 +237,14 @@ void findings_print(struct findings *findings)
 	ranking_sort(&findings->problems);
 	ranking_sort(&findings->debug_files);
 	ranking_sort(&findings->files);
+	warn_of_files(findings, WARNING_MODULES_UNVERIFIED,
+		      "used unverified, for want of a build id to check");
+	warn_of_files(findings, WARNING_MODULES_MISSING,
+		      "missing modules are named by offset; give --symfs a folder that holds them");
+}
+
+void findings_print(const struct findings *findings)
+{
 	ARRAY_EACH (item, &findings->early_ends.items)
 		if (is_worth_a_line(findings, &findings->early_ends, item))
 			print_early_end(findings, item);
@@ -238,10 +252,5 @@ void findings_print(struct findings *findings)
 		if (is_worth_a_line(findings, &findings->problems, item))
 			log_notice("%s: %s", item->subject, item->detail);
 	print_missing_debug_files(findings);
-	SCOPED_BUFFER struct buffer list = { 0 };
-	if (*list_files(&findings->files, true, &list))
-		log_notice("used unverified, for want of a build id to check: %s", buffer_text(&list));
-	if (*list_files(&findings->files, false, &list))
-		log_warning("missing modules are named by offset; give --symfs a folder that holds them: %s",
-			    buffer_text(&list));
+	warnings_print(&findings->warnings);
 }

@@ -17,11 +17,15 @@ struct findings {
 	struct ranking problems;    // The kind and the detail are the problem's.
 	struct ranking debug_files; // Problems that are the lack of one, weighed by own samples.
 	struct ranking files;       // Those that are not verified. The kind is the state.
+	struct warnings
+		warnings; // About those. They follow from the profile's modules, and so are not saved in it.
 };
 
 void findings_deinit(struct findings *findings);
 void findings_add(struct findings *findings, const struct item *item);
 
-// Call it once, while the profile is still open or after an ITEM_RESTART. Rare findings are shown only with
-// -v.
-void findings_print(struct findings *findings);
+// Call it once, while the profile is still open or after an ITEM_RESTART. It fills in the warnings.
+void findings_finish(struct findings *findings);
+
+// Call it after that. Rare findings are shown only with -v.
+void findings_print(const struct findings *findings);

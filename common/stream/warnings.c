@@ -28,6 +28,8 @@ static const char *const kind_names[WARNING_KIND_COUNT] = {
 	[WARNING_NO_SAMPLES] = "no_samples",
 	[WARNING_UNLIKE_INPUTS] = "unlike_inputs",
 	[WARNING_INPUT_UNUSED] = "input_unused",
+	[WARNING_MODULES_MISSING] = "modules_missing",
+	[WARNING_MODULES_UNVERIFIED] = "modules_unverified",
 };
 _Static_assert(WARNING_KIND_COUNT <= 64, "printed_warnings has a bit for each kind");
 
@@ -39,7 +41,7 @@ const char *warning_kind_name(enum warning_kind kind)
 	return kind_names[kind];
 }
 
-static void add(struct warnings *warnings, const char *kind, const char *message)
+void warnings_add(struct warnings *warnings, const char *kind, const char *message)
 {
 	SCOPED_BUFFER struct buffer text = { 0 };
 	buffer_append(&text, kind, strnlen(kind, MOST_KIND_BYTES));
@@ -55,7 +57,7 @@ __attribute__((format(printf, 3, 0))) static void keep(enum warning_kind kind, b
 	char message[MOST_MESSAGE_BYTES];
 	vsnprintf(message, sizeof(message), format, args);
 	size_t count_before = warnings_count(&raised);
-	add(&raised, kind_names[kind], message);
+	warnings_add(&raised, kind_names[kind], message);
 	if (prints && warnings_count(&raised) > count_before) {
 		log_warning("%s", message);
 		run_stats()->printed_warnings |= UINT64_C(1) << kind;
@@ -100,7 +102,7 @@ void warnings_deinit(struct warnings *warnings)
 void warnings_add_note(struct warnings *warnings, const Note *note)
 {
 	if (note->body_case == UNSPOOL__NOTE__BODY_WARNING)
-		add(warnings, note->warning->kind ?: "", note->warning->message ?: "");
+		warnings_add(warnings, note->warning->kind ?: "", note->warning->message ?: "");
 }
 
 struct warning warnings_at(const struct warnings *warnings, size_t index)

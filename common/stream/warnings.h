@@ -27,6 +27,8 @@ enum warning_kind {
 	WARNING_NO_SAMPLES,
 	WARNING_UNLIKE_INPUTS,
 	WARNING_INPUT_UNUSED,
+	WARNING_MODULES_MISSING,
+	WARNING_MODULES_UNVERIFIED,
 	WARNING_KIND_COUNT,
 };
 
@@ -54,6 +56,8 @@ struct warning {
 };
 
 void warnings_deinit(struct warnings *warnings);
+
+void warnings_add(struct warnings *warnings, const char *kind, const char *message);
 
 // Ignores notes of other kinds.
 void warnings_add_note(struct warnings *warnings, const Note *note);

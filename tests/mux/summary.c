@@ -93,10 +93,11 @@ Test(summary, one_warning_lists_the_modules_that_were_hit_but_not_found)
 	stacks_save(stacks, "in");
 	cr_expect_str_eq(
 		run("unspool-mux -q -i in").err,
+		"unspool: warning: used unverified, for want of a build id to check: /bin/app\n"
 		"unspool: warning: missing modules are named by offset; give --symfs a folder that holds them: "
 		"/lib/libgone.so, /lib/libdemo.so (mismatched: not the recorded build)\n");
-	expect_contains(run("unspool-mux -i in").err,
-			"unverified, for want of a build id to check: /bin/app\n");
+	expect_text(run_ok("unspool-mux -q -i in -o out.folded --stats - | jq -r '.warnings[].kind'"),
+		    "modules_unverified\nmodules_missing\n");
 }
 
 Test(stats, hold_every_count_and_the_process)
