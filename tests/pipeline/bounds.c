@@ -147,7 +147,7 @@ Test(bounds, records_that_only_time_waits_are_not_lost_samples_when_a_run_stops_
 		synth_sample(&s, .event = 1, .pid = 2);
 	}
 	synth_save_pipe(&s, "in");
-	struct outcome outcome = run("unspool-unwind -i in --max-memory 256K -o out.data");
+	struct outcome outcome = run("unspool-unwind -i in --max-memory 64K -o out.data");
 	cr_expect_eq(outcome.status, 1);
 	expect_contains(outcome.err, " 0 samples, 100 lost when the run stopped");
 }

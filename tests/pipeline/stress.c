@@ -107,13 +107,13 @@ Test(stress, a_killed_mux_ends_the_run_and_leaves_a_partial_file_that_converts)
 Test(stress, a_cap_that_nothing_can_meet_stops_the_run_with_an_output_that_records_why)
 {
 	make_raw_stream(300);
-	struct outcome outcome = run("unspool convert -i raw --max-memory 256K -o p.unspool");
+	struct outcome outcome = run("unspool convert -i raw --max-memory 64K -o p.unspool");
 	cr_expect_eq(outcome.status, 1);
 	expect_contains(outcome.err, "memory cap");
 	expect_contains(run("unspool convert -i p.unspool").err, "memory cap");
 	expect_lacks(outcome.err, "none lost");
 	expect_lacks(outcome.err, "--max-queued");
-	run_ok("echo older > p.unspool; ! unspool convert -i raw --max-memory 256K -o p.unspool");
+	run_ok("echo older > p.unspool; ! unspool convert -i raw --max-memory 64K -o p.unspool");
 	expect_text(scratch_read("p.unspool", NULL), "older\n");
 	expect_contains(run("unspool convert -i p.unspool.partial").err, "memory cap");
 }
