@@ -25,6 +25,7 @@ struct module_entry {
 	int fd;
 	uint64_t last_use;
 	struct timespec modified; // When the file was first opened.
+	bool is_overwritten;
 	struct archive archive;
 	struct table members; // The entries of the ELF files inside this one, by their starts.
 };
@@ -258,11 +259,25 @@ static struct module_entry *add_module(struct module_table *table, struct wanted
 	return entry;
 }
 
-// A file that was out of reach may be within it through a later process or hint. It then becomes a new
-// module, since workers already know the old one as missing.
-static struct module_entry *revisit(struct module_table *table, struct module_entry *entry,
-				    const struct wanted_file *again)
+// A file that is written over keeps its inode, and our descriptor then shows the new contents.
+static bool was_overwritten(struct module_entry *entry)
 {
+	struct timespec modified = modification_time(entry->fd);
+	if (entry->module.kind != MODULE_FILE ||
+	    (modified.tv_sec == entry->modified.tv_sec && modified.tv_nsec == entry->modified.tv_nsec))
+		return false;
+	struct build_id id;
+	return entry->is_overwritten =
+		       !build_id_read(entry->fd, &id) || !build_id_equal(&id, &entry->module.build_id);
+}
+
+// A file that was out of reach may be within it through a later process or hint. It then becomes a new
+// module, since workers already know the old one as missing. So does one whose inode has new contents.
+static struct module_entry *revisit(struct module_table *table, struct module_entry *entry,
+				    struct wanted_file *again)
+{
+	if (!again->build_id.size && (entry->is_overwritten || (entry->fd >= 0 && was_overwritten(entry))))
+		return add_module(table, again);
 	struct wanted_file *wanted = &entry->wanted;
 	wanted->is_deleted = again->is_deleted;
 	wanted->process = again->process;
@@ -371,17 +386,6 @@ size_t module_table_count(const struct module_table *table)
 const struct module *module_table_at(const struct module_table *table, uint32_t number)
 {
 	return &table->entries.items[number]->module;
-}
-
-// A file that is written over keeps its inode, and our descriptor then shows the new contents.
-static bool was_overwritten(const struct module_entry *entry)
-{
-	struct timespec modified = modification_time(entry->fd);
-	if (entry->module.kind != MODULE_FILE ||
-	    (modified.tv_sec == entry->modified.tv_sec && modified.tv_nsec == entry->modified.tv_nsec))
-		return false;
-	struct build_id id;
-	return !build_id_read(entry->fd, &id) || !build_id_equal(&id, &entry->module.build_id);
 }
 
 int module_table_fd(struct module_table *table, uint32_t number)

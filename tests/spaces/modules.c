@@ -151,6 +151,17 @@ Test(modules, a_file_that_is_written_over_after_being_opened_is_given_up)
 	cr_expect_eq(module_table_fd(table, module->number), -1);
 }
 
+Test(modules, one_that_is_mapped_again_after_that_is_a_new_module)
+{
+	run_ok("touch -d yesterday one.so");
+	const struct module *before = add(by_inode("one.so"));
+	run_ok("cat two.so >one.so");
+	const struct module *after = add(by_inode("one.so"));
+	cr_expect_neq(after, before);
+	cr_expect(is_open(after));
+	cr_expect_eq(add(by_inode("one.so")), after);
+}
+
 Test(modules, with_nothing_to_check_against_only_symfs_is_used)
 {
 	cr_expect_eq(add(by_path(scratch_path("one.so")))->state, MODULE_MISSING);
