@@ -99,9 +99,9 @@ bool attachment_choose(struct target *target, const struct plan *plan, struct er
 			format_count(all_threads - target->threads.count).text, in_full,
 			(uint64_t)limit.rlim_cur);
 	if (matches && !target->samples_cpus && all_threads)
-		warning_raise(
-			WARNING_TARGET_LEFT_OUT,
-			"only the processes that match now and their new children are recorded; taking in "
-			"others later needs root, and no group, -t or --no-inherit");
+		warning_raise(WARNING_TARGET_LEFT_OUT,
+			      "only the processes that match now%s are recorded; taking in "
+			      "others later needs root, and no group, -t or --no-inherit",
+			      target->options->no_inherit ? "" : " and their new children");
 	return true;
 }

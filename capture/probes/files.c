@@ -117,10 +117,21 @@ static bool search_machine(probed_file_list *files, const char *name, struct err
 	       fail_misuse(err, "there is no library or program called '%s'; give its path", name);
 }
 
+// As the kernel would print it. The file itself may be gone.
+static char *absolute_path(const char *name)
+{
+	char *whole = realpath(name, NULL);
+	SCOPED_FREE char *folder = xstrndup(name, (size_t)(base_name(name) - name));
+	SCOPED_FREE char *absolute = realpath(folder, NULL);
+	return whole ?: absolute ? xasprintf("%s/%s", absolute, base_name(name)) : xstrdup(name);
+}
+
 bool probed_files_find(const char *name, const number_list *pids, probed_file_list *out, struct error *err)
 {
+	SCOPED_FREE char *mapped_name =
+		*name != '/' && strchr(name, '/') ? absolute_path(name) : xstrdup(name);
 	ARRAY_EACH (pid, pids)
-		add_mapped_files(out, name, *pid);
+		add_mapped_files(out, mapped_name, *pid);
 	if (!out->count && !search_machine(out, name, err))
 		return false;
 	ARRAY_EACH (file, out)

@@ -108,6 +108,16 @@ static void register_strings(struct tep_handle *library, struct tracing_text pri
 	}
 }
 
+// The library prints such a field of a probe as if it had no sign.
+static bool has_narrow_signed_argument(const struct tep_event *format)
+{
+	for (const struct tep_format_field *field = format->format.fields; field; field = field->next)
+		if (starts_with(field->name, "arg") && field->flags & TEP_FIELD_IS_SIGNED &&
+		    field->size < (int)sizeof(int))
+			return true;
+	return false;
+}
+
 static struct known_format *parse_formats(struct tep_handle *library, struct tracing_data *data)
 {
 	size_t count = data->formats.count;
@@ -119,6 +129,8 @@ static struct known_format *parse_formats(struct tep_handle *library, struct tra
 		if (passed[2 * i])
 			parsed[i].format =
 				parse_format(library, &data->formats.items[i], parsed[i].has_print_format);
+		if (parsed[i].format && has_narrow_signed_argument(parsed[i].format))
+			parsed[i].has_print_format = false;
 	}
 	return parsed;
 }

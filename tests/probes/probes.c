@@ -1,4 +1,5 @@
 // Live recordings of probes on a program whose calls are known exactly.
+#include "common/base/memory.h"
 #include "tests/probes/shop.h"
 
 Test(probes, a_function_of_a_library_is_found_by_its_short_name_and_has_whole_stacks)
@@ -56,15 +57,27 @@ Test(probes, the_target_can_fork_and_its_child_is_probed)
 
 Test(probes, a_running_process_is_probed_in_the_file_that_it_runs_though_that_is_gone)
 {
-	build_shop();
-	// It outlives the recording, since only the process still leads to the file that has its names.
-	const char *folded = run_ok(
-		SCRIPT
-		"mkfifo to from; mkdir 'a b'; mv shop 'a b'; 'a b/shop' wait <to >from & shop=$!; "
-		"exec 3>to 4<from; await grep -q /shop /proc/$shop/maps; rm -r 'a b'; "
-		"unspool record -q -e uprobe:shop:price -p $shop -o - -- sh -c 'echo >to; read -r line <from'; "
-		"exec 3>&-; wait");
-	cr_expect_eq(folded_count(folded, ";price$"), 10, "%s", folded);
+	static const char *const names[] = { "shop", "./in/shop" };
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		build_shop();
+		// It outlives the recording, since only the process still leads to the file that has its
+		// names.
+		const char *folded = run_ok(
+			SCRIPT
+			"rm -rf to from in; mkfifo to from; mkdir 'a b'; ln -s 'a b' in; mv shop in; in/shop wait <to >from & shop=$!; "
+			"exec 3>to 4<from; await grep -q /shop /proc/$shop/maps; cp in/shop in/new; mv in/new in/shop; "
+			"unspool record -q -e uprobe:%s:price -p $shop -o - -- sh -c 'rm -r \"a b\"; echo >to; read -r line <from'; "
+			"exec 3>&-; wait",
+			names[i]);
+		cr_expect_eq(folded_count(folded, ";price$"), 10, "%s", folded);
+	}
+}
+
+Test(probes, a_markers_narrow_argument_keeps_its_sign)
+{
+	require_probes();
+	run_ok("printf '#include <sys/sdt.h>\\nint main(int count) { short less = -count; STAP_PROBE1(a, b, less); }' | gcc -w -x c - -o app");
+	expect_contains(run_ok("unspool record -q -e usdt:./app:a:b -f script -o - -- ./app"), " arg0=-1\n");
 }
 
 Test(probes, cpp_functions_go_by_their_printed_names_in_lists_and_groups)
