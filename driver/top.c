@@ -1,4 +1,5 @@
 // unspool top: a recording whose last stage shows each interval and keeps nothing.
+#include <fcntl.h>
 #include <termios.h>
 
 #include "common/cli/capture_options.h"
@@ -62,6 +63,9 @@ int top_main(char **argv)
 	// The last stage puts the terminal back itself, unless it is killed.
 	struct termios mode;
 	bool has_terminal = tcgetpgrp(STDOUT_FILENO) == getpgrp() && tcgetattr(STDOUT_FILENO, &mode) == 0;
+	SCOPED_FD int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	if (has_terminal && isatty(STDIN_FILENO)) // The command would take the keys.
+		dup2(nothing, STDIN_FILENO);
 	int status = pipeline_finish(&pipeline, start_stages(&pipeline, &arguments, &err) ? NULL : &err);
 	if (has_terminal && tcgetpgrp(STDOUT_FILENO) == getpgrp())
 		tcsetattr(STDOUT_FILENO, TCSANOW, &mode);

@@ -81,12 +81,12 @@ void view_hottest(struct view *view, const struct rows *rows, const struct event
 	print_number_column(printer, "Total%");
 	print_number_column(printer, "Total");
 	rows_print_columns(rows, printer);
-	for (size_t i = 0; i < printer_rows_to_fill(printer, list.count); i++) {
-		uint32_t row = list.items[i].number;
+	for (size_t i = 0; i < printer_rows_to_fill(printer, list.count - view->first_row); i++) {
+		uint32_t row = list.items[view->first_row + i].number;
 		if (has_callers)
 			print_weight_cells(printer, event, self.weights[row]);
 		print_weight_cells(printer, event, total.weights[row]);
 		rows_print_cells(rows, row, printer);
 	}
-	print_table(printer, list.count);
+	print_table(printer, list.count - view->first_row);
 }

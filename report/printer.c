@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -69,10 +68,17 @@ void printer_begin_screen(struct printer *printer, size_t other_lines, uint64_t 
 {
 	const struct winsize window = screen_size(printer);
 	printer->is_on_screen = true;
+	printer->window = window;
 	printer->lines_left = window.ws_row - 1;
 	printer->most_columns = MAX(window.ws_col - 1, NARROWEST_TEXT);
 	printer->most_rows = MIN(MAX(printer->lines_left, other_lines + 1) - other_lines, top ?: SIZE_MAX);
 	write_text(printer, CURSOR_HOME);
+}
+
+bool printer_screen_has_changed(const struct printer *printer)
+{
+	const struct winsize window = screen_size(printer);
+	return window.ws_row != printer->window.ws_row || window.ws_col != printer->window.ws_col;
 }
 
 void printer_end_screen(struct printer *printer)
@@ -81,7 +87,7 @@ void printer_end_screen(struct printer *printer)
 	printer->is_on_screen = false;
 }
 
-// Drops trailing spaces, and puts an ellipsis for what lies beyond `most` characters.
+// Drops trailing spaces, and puts an ellipsis for what lies beyond `most` columns.
 static void trim_line(struct buffer *line, size_t most)
 {
 	while (line->size && line->bytes[line->size - 1] == ' ')
@@ -90,7 +96,7 @@ static void trim_line(struct buffer *line, size_t most)
 	if (width <= most)
 		return;
 	while (width >= most)
-		width -= starts_character((char)line->bytes[--line->size]);
+		width -= character_width((char *)line->bytes + --line->size);
 	buffer_append_text(line, "\u2026");
 }
 
@@ -207,7 +213,7 @@ static void append_cell(struct buffer *line, const struct printer *printer, cons
 	int padding = (int)(room - MIN(width, room));
 	const char *ellipsis = width > most ? "\u2026" : "";
 	while (*ellipsis && (width >= most || !starts_character(*text)))
-		width -= starts_character(*text++);
+		width -= character_width(text++);
 	buffer_printf(line, "%*s%s%s%*s", COLUMN_GAP + (column->is_left_aligned ? 0 : padding), "", ellipsis,
 		      text, column->is_left_aligned ? padding : 0, "");
 }

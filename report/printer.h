@@ -2,6 +2,8 @@
 // kept to its width and to a screenful of rows.
 #pragma once
 
+#include <sys/ioctl.h>
+
 #include "common/base/array.h"
 #include "common/base/output_file.h"
 
@@ -24,8 +26,9 @@ struct printer {
 
 	// The table being filled.
 	ARRAY(struct table_column) columns;
-	struct buffer cells; // Those not yet written. Each ends in a NUL.
-	size_t cell_count;   // From the first heading on.
+	struct buffer cells;   // Those not yet written. Each ends in a NUL.
+	size_t cell_count;     // From the first heading on.
+	struct winsize window; // When the last screen was begun.
 };
 
 // `top` is the limit on rows that was asked for, or 0.
@@ -38,6 +41,7 @@ void printer_deinit(struct printer *printer);
 void printer_make_room(struct printer *printer);
 void printer_begin_screen(struct printer *printer, size_t other_lines, uint64_t top);
 void printer_end_screen(struct printer *printer);
+bool printer_screen_has_changed(const struct printer *printer); // In size, since then.
 
 __attribute__((format(printf, 2, 3))) void print_line(struct printer *printer, const char *format, ...);
 void print_gap(struct printer *printer);

@@ -58,17 +58,19 @@ static bool is_chosen(const struct top *top, uint32_t row)
 	       !strcmp(call_tree_text(&top->tree, key->module), top->module);
 }
 
-// Moves the choice up (-1) or down (1) or leaves it (0), and returns its place among the rows on the screen.
+// Moves the choice up (-1) or down (1) or leaves it (0), and scrolls to it. Returns its place among the rows
+// on the screen.
 static size_t choose_row(struct top *top, int step)
 {
 	const struct rows *rows = &top->view.rows;
 	SCOPED_WEIGHTS struct row_weights self = rows_self(rows, &top->events.items[top->event]);
 	SCOPED_WEIGHTS struct row_weights total = rows_total(rows, &top->events.items[top->event]);
 	SCOPED_ARRAY standings list = view_rank_rows(&top->view, rows, &self, &total, 0);
-	size_t count = printer_rows_to_fill(&top->view.printer, list.count), place = 0;
+	size_t count = list.count, place = 0;
 	while (top->function && place < count && !is_chosen(top, list.items[place].number))
 		place++;
 	place = place == count ? 0 : MIN(place + (step > 0) - (step < 0 && place), count - 1);
+	top->view.first_row = place - MIN(place, top->view.printer.most_rows - 1);
 	if (count && (step || top->shows_callers || top->function)) {
 		const struct row_key *key = rows_key(rows, list.items[place].number);
 		free(top->function);
@@ -76,7 +78,7 @@ static size_t choose_row(struct top *top, int step)
 		top->function = xstrdup(call_tree_text(&top->tree, key->name));
 		top->module = xstrdup(call_tree_text(&top->tree, key->module));
 	}
-	return place;
+	return place - top->view.first_row;
 }
 
 static void draw_callers(struct top *top, const struct event_digest *event)
@@ -183,6 +185,8 @@ static void wait_for_input(struct top *top, int timeout_ms)
 		obey_key(top, key);
 		draw_screen(top);
 	}
+	if (top->terminal.fd >= 0 && printer_screen_has_changed(&top->view.printer))
+		draw_screen(top);
 }
 
 static bool follow_stream(struct top *top, struct error *err)

@@ -9,6 +9,7 @@ struct view {
 	struct call_tree *tree;
 	struct rows rows; // As --by says.
 	struct printer printer;
+	size_t first_row; // How far top has scrolled the table of the hottest.
 };
 
 // A function is given as the number of its name in the tree's strings, and 0 stands for none.

@@ -1,5 +1,9 @@
 #include "common/profile/short_name.h"
 
+#include <limits.h>
+#include <locale.h>
+#include <wchar.h>
+
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 
@@ -7,11 +11,25 @@
 
 enum { DEEPEST_KEPT = 2 }; // Of nested argument lists.
 
+size_t character_width(const char *text)
+{
+	static locale_t utf8;
+	if (!(*text & 0x80) || !starts_character(*text))
+		return starts_character(*text);
+	utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", 0);
+	const locale_t before = uselocale(utf8);
+	wchar_t character = 0;
+	mbrtowc(&character, text, strnlen(text, MB_LEN_MAX), &(mbstate_t){ 0 });
+	int width = character ? wcwidth(character) : 1;
+	uselocale(before);
+	return width < 0 ? 1 : (size_t)width;
+}
+
 size_t text_width(const char *text)
 {
 	size_t width = 0;
 	for (; *text; text++)
-		width += starts_character(*text);
+		width += character_width(text);
 	return width;
 }
 
@@ -103,10 +121,10 @@ void append_short_name(struct buffer *out, const char *name, size_t width)
 	}
 	for (const char *inner; length > width && (inner = after_scope(rest));)
 		for (; rest < inner; rest++)
-			length -= starts_character(*rest);
+			length -= character_width(rest);
 	const char *end = rest + strlen(rest);
 	for (size_t left = length; length > width && left >= width;)
-		left -= starts_character(*--end);
+		left -= character_width(--end);
 	buffer_append(out, rest, (size_t)(end - rest));
 	if (length > width)
 		buffer_append_text(out, ELLIPSIS);

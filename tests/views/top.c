@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/base/memory.h"
+#include "common/base/units.h"
 #include "tests/support/shell.h"
 #include "tests/support/shop.h"
 #include "tests/support/stacks.h"
@@ -61,6 +62,30 @@ Test(top, the_choice_moves_past_a_function_that_two_modules_have)
 					   "printf jj; await '7m.*third'; printf q");
 	expect_contains(screen, "libdemo.so  twin\033[m");
 	expect_contains(screen, "third\033[m");
+}
+
+Test(top, the_table_scrolls_and_a_wide_name_is_cut_by_its_columns)
+{
+	struct stacks *stacks = stacks_create();
+	for (unsigned i = 0; i < 9; i++)
+		stacks_add(stacks, (struct stack_sample){
+					   FRAMES(text_of("f%u_一二三四五六七八九十一二三四五六七八九十", i)),
+					   .tid = 1, .repeat = 10 - i });
+	stacks_add(stacks, (struct stack_sample){ FRAMES("later"), .tid = 1, .time = 2 * NS_PER_SECOND,
+						  .repeat = 9 });
+	stacks_save(stacks, "in");
+	run_ok("mkfifo stream");
+	const char *screen = on_a_terminal("unspool-report -i stream --refresh 60ms",
+					   "exec 3>stream; head -c -100 in >&3; await '7m.*f0';"
+					   "printf jjjjjjj; await '7m.*f7'; printf q");
+	expect_contains(screen, "f7_一二三四五六七八九十一二三\u2026\033[m");
+}
+
+Test(top, the_command_does_not_get_the_keys)
+{
+	require_perf_events();
+	on_a_terminal("unspool top -- sh -c 'readlink /proc/self/fd/0 >input'", "true");
+	expect_text(scratch_read("input", NULL), "/dev/null\n");
 }
 
 Test(top, the_terminal_is_put_back_however_a_live_run_ends)
