@@ -1,5 +1,7 @@
 #include "driver/merge/splicer.h"
 
+#include "common/stream/warnings.h"
+
 static void write_encoded(struct splicer *splicer)
 {
 	stream_writer_write(splicer->writer, splicer->encoded.bytes, splicer->encoded.size);
@@ -38,6 +40,15 @@ static void write_first_clocks(struct splicer *splicer, uint64_t time)
 		   &NOTE_OF(CLOCKS, .has_time = true, .time = time + splicer->shift_ns, .clocks = &clocks));
 }
 
+static void warn_of_overlap(struct splicer *splicer)
+{
+	warning_raise(
+		WARNING_UNLIKE_INPUTS,
+		"files of one machine overlap in time, and are laid end to end; a sample that is in several counts each time");
+	warnings_encode_raised(splicer->recording, &splicer->encoded);
+	write_encoded(splicer);
+}
+
 // Enough that a wait of a moved input is not taken to continue one of the input before it.
 enum { GAP_BEFORE_MOVED_INPUT_NS = 1000 };
 
@@ -46,8 +57,11 @@ static uint64_t merged_time(struct splicer *splicer, uint64_t time)
 	if (!time)
 		return 0;
 	bool fits = splicer->continues_clock && time + splicer->shift_ns >= splicer->last_time;
-	if (!splicer->has_time && splicer->last_time && !fits)
+	if (!splicer->has_time && splicer->last_time && !fits) {
 		splicer->shift_ns = splicer->last_time + GAP_BEFORE_MOVED_INPUT_NS - time;
+		if (splicer->continues_clock)
+			warn_of_overlap(splicer);
+	}
 	struct item boundary;
 	if (rotation_cuts_before(&splicer->rotation, time + splicer->shift_ns, &boundary))
 		write_item(splicer, &boundary);

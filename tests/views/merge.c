@@ -139,6 +139,14 @@ Test(merge, warns_that_a_group_with_a_lone_event_has_false_ratios)
 	expect_lacks(run("unspool report group group").err, "grouped");
 }
 
+Test(merge, warns_of_files_that_overlap_but_not_of_those_that_follow_each_other)
+{
+	save_shop_profile("in");
+	expect_contains(run("unspool report in in").err, "overlap in time");
+	expect_lacks(run("unspool convert -q in --rotate 20ms -o part.unspool; unspool report part*").err,
+		     "overlap");
+}
+
 Test(merge, needs_no_descriptor_for_each_input)
 {
 	save_shop_profile("in");
