@@ -34,7 +34,7 @@ static bool pass_old_items(struct outputs *outputs, struct profile *profile, str
 				output->format->write_old(output->writer, context, &item);
 		if (count % ITEMS_BETWEEN_MEASUREMENTS)
 			continue;
-		if (is_at_memory_cap(outputs, max_memory_bytes))
+		if (is_at_memory_cap(outputs, 0, max_memory_bytes))
 			return fail(err,
 				    "stopped at the memory cap of %s: raise --max-memory, or select less",
 				    format_size(max_memory_bytes).text);

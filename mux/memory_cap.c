@@ -14,7 +14,7 @@ void map_large_blocks(void)
 	mallopt(M_TRIM_THRESHOLD, 4 * MIB);
 }
 
-bool is_at_memory_cap(const struct outputs *outputs, uint64_t max_bytes)
+bool is_at_memory_cap(const struct outputs *outputs, uint64_t summary_bytes, uint64_t max_bytes)
 {
 	uint64_t headroom = 0;
 	ARRAY_EACH (output, &outputs->list)
@@ -22,6 +22,7 @@ bool is_at_memory_cap(const struct outputs *outputs, uint64_t max_bytes)
 			headroom += output->format->headroom(output->writer);
 	// Memory is normally measured at intervals, but a writer that holds stacks grows too fast for that.
 	run_stats_post(headroom > 0);
+	headroom = headroom ? MAX(headroom, summary_bytes) : 0;
 	uint64_t for_next_items = max_bytes / 32;
 	return run_stats_own_stage()->head.private_bytes + headroom > max_bytes - for_next_items;
 }

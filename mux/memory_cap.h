@@ -7,4 +7,5 @@
 void map_large_blocks(void);
 
 // Whether mux must take no more items. Ask again after a thousand or so.
-bool is_at_memory_cap(const struct outputs *outputs, uint64_t max_bytes);
+// `summary_bytes` are taken and given back just before the writers that hold stacks finish.
+bool is_at_memory_cap(const struct outputs *outputs, uint64_t summary_bytes, uint64_t max_bytes);

@@ -43,6 +43,7 @@ static bool mux_open(struct mux *mux, const struct stage_options *stage, const s
 	mux->context = (struct writer_context){ .profile = mux->selector.profile,
 						.weight = options->criteria.weight,
 						.tally = &mux->file_tally,
+						.findings = &mux->findings.warnings,
 						.is_comparison = options->diff.count };
 	if (options->event &&
 	    !recording_find_event(mux->profile.recording, options->event, &mux->context.only_event, err))
@@ -231,11 +232,11 @@ static bool mux_finish(struct mux *mux, struct ending ending, struct error *err)
 		mux_write_counts(mux, 0, mux->tally.closing_losses_unmatched, 0);
 	if (ending_is_failure(&ending))
 		count_abandoned(mux);
+	findings_finish(&mux->findings);
 	bool has_failed = is_failed_run(mux, &ending);
 	bool is_written = mux_end_files(mux, &ending, has_failed, err);
 	if (!is_written)
 		ending = own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED, err->message);
-	findings_finish(&mux->findings);
 	if (mux->outputs.options->stats && !write_stats(mux, &ending, err) && is_written)
 		ending = own_ending(UNSPOOL__END__OUTCOME__STAGE_FAILED, err->message);
 	if (is_written)

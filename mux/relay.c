@@ -86,7 +86,7 @@ void mux_pass_item(void *context, const struct item *item)
 
 bool mux_fits_the_cap(const struct mux *mux, struct ending *ending)
 {
-	if (!is_at_memory_cap(&mux->outputs, mux->max_memory_bytes))
+	if (!is_at_memory_cap(&mux->outputs, findings_headroom(&mux->findings), mux->max_memory_bytes))
 		return true;
 	*ending = (struct ending){ UNSPOOL__END__OUTCOME__MEMORY_CAP };
 	snprintf(ending->reason, sizeof(ending->reason),

@@ -108,12 +108,15 @@ static void count_passes(const struct findings *findings, struct table *passes)
 	}
 }
 
-// With -q only missing and unverified modules are reported, and a pass over all the nodes is seldom needed
+// With -q only warnings are given, and a pass over all the nodes is seldom needed
 // for that.
 static bool may_report_modules(const struct tables *tables)
 {
 	ARRAY_EACH (module, &tables->modules)
 		if (module->kind == MODULE_FILE && module->state != MODULE_VERIFIED)
+			return true;
+	ARRAY_EACH (location, &tables->locations)
+		if (location->problem_kind == PROBLEM_GIVEN_UP)
 			return true;
 	return log_level > LOG_QUIET;
 }
@@ -241,6 +244,11 @@ void findings_finish(struct findings *findings)
 		      "used unverified, for want of a build id to check");
 	warn_of_files(findings, WARNING_MODULES_MISSING,
 		      "missing modules are named by offset; give --symfs a folder that holds them");
+	ARRAY_EACH (item, &findings->problems.items) {
+		SCOPED_FREE char *message = xasprintf("%s: %s", item->subject, item->detail);
+		if (item->kind == PROBLEM_GIVEN_UP)
+			warnings_add(&findings->warnings, warning_kind_name(WARNING_NAMES_LEFT_OUT), message);
+	}
 }
 
 void findings_print(const struct findings *findings)
@@ -249,7 +257,7 @@ void findings_print(const struct findings *findings)
 		if (is_worth_a_line(findings, &findings->early_ends, item))
 			print_early_end(findings, item);
 	ARRAY_EACH (item, &findings->problems.items)
-		if (is_worth_a_line(findings, &findings->problems, item))
+		if (item->kind != PROBLEM_GIVEN_UP && is_worth_a_line(findings, &findings->problems, item))
 			log_notice("%s: %s", item->subject, item->detail);
 	print_missing_debug_files(findings);
 	warnings_print(&findings->warnings);

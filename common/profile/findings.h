@@ -24,6 +24,12 @@ struct findings {
 void findings_deinit(struct findings *findings);
 void findings_add(struct findings *findings, const struct item *item);
 
+// The memory that findings_finish takes for a moment.
+static inline size_t findings_headroom(const struct findings *findings)
+{
+	return (findings->hits.count + findings->profile->tables.locations.count) * sizeof(uint64_t);
+}
+
 // Call it once, while the profile is still open or after an ITEM_RESTART. It fills in the warnings.
 void findings_finish(struct findings *findings);
 

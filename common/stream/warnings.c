@@ -30,6 +30,7 @@ static const char *const kind_names[WARNING_KIND_COUNT] = {
 	[WARNING_INPUT_UNUSED] = "input_unused",
 	[WARNING_MODULES_MISSING] = "modules_missing",
 	[WARNING_MODULES_UNVERIFIED] = "modules_unverified",
+	[WARNING_NAMES_LEFT_OUT] = "names_left_out",
 };
 _Static_assert(WARNING_KIND_COUNT <= 64, "printed_warnings has a bit for each kind");
 

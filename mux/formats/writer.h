@@ -14,7 +14,9 @@ struct writer_context {
 	const struct event *only_event; // --event, or NULL. Mux holds back other profiled events' samples.
 	enum weight weight;
 	const struct tally *tally; // Of this file alone.
-	bool is_comparison;        // write_old will be called.
+	const struct warnings
+		*findings;  // Beside the profile's own. They come only just before the last file ends.
+	bool is_comparison; // write_old will be called.
 };
 
 // Whether --event holds the item back.

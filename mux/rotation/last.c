@@ -74,8 +74,10 @@ bool last_write_held(struct mux *mux, struct ending *ending, struct error *err)
 static bool write_files(struct mux *mux, struct error *err)
 {
 	struct ending ending = { UNSPOOL__END__OUTCOME__COMPLETE };
-	if (!run_stats_join(-1, STAGE_MUX, err) || !last_write_held(mux, &ending, err) ||
-	    !mux_end_files(mux, &ending, false, err))
+	if (!run_stats_join(-1, STAGE_MUX, err) || !last_write_held(mux, &ending, err))
+		return false;
+	findings_finish(&mux->findings);
+	if (!mux_end_files(mux, &ending, false, err))
 		return false;
 	summary_print_files(&mux->outputs);
 	outputs_settle(&mux->outputs, HOOK_PATIENCE_NS);

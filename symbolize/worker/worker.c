@@ -68,12 +68,11 @@ static struct resolved answer(const struct worker *worker, const struct question
 		return kernel_names_lookup(worker->kernel, question->file_offset);
 	if (source->log)
 		return jit_log_name(source->log, question->file_offset, code);
-	if (!source->resolver)
-		return answer_unnamed(question->file_offset, source->problem);
-	struct resolved resolved = resolver_lookup(source->resolver, question->file_offset);
+	struct resolved resolved = source->resolver ? resolver_lookup(source->resolver, question->file_offset)
+						    : answer_unnamed(question->file_offset, NULL);
 	if (source->problem) {
 		resolved.problem = source->problem;
-		resolved.problem_kind = PROBLEM_OTHER;
+		resolved.problem_kind = PROBLEM_GIVEN_UP;
 	}
 	return resolved;
 }

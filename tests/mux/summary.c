@@ -98,6 +98,24 @@ Test(summary, one_warning_lists_the_modules_that_were_hit_but_not_found)
 		"/lib/libgone.so, /lib/libdemo.so (mismatched: not the recorded build)\n");
 	expect_text(run_ok("unspool-mux -q -i in -o out.folded --stats - | jq -r '.warnings[].kind'"),
 		    "modules_unverified\nmodules_missing\n");
+	cr_expect_eq(
+		run_number(
+			"unspool-mux -q -i in -o p.html -o p.pb.gz && zcat -f p.html p.pb.gz | grep -ao 'used unverified' | wc -l"),
+		2);
+}
+
+Test(summary, names_that_were_given_up_are_a_warning)
+{
+	struct stacks *stacks = stacks_create();
+	stacks->problem = "it does not fit";
+	stacks->problem_kind = PROBLEM_GIVEN_UP;
+	stacks->tables.modules.items[4].state = MODULE_VERIFIED;
+	stacks_add(stacks, (struct stack_sample){ FRAMES("main"), .tid = 1 });
+	stacks_save(stacks, "in");
+	struct outcome outcome =
+		run("unspool-mux -q -i in -o out.folded --stats - | jq -r '.warnings[].kind'");
+	expect_text(outcome.out, "names_left_out\n");
+	expect_text(outcome.err, "unspool: warning: /bin/app: it does not fit\n");
 }
 
 Test(stats, hold_every_count_and_the_process)

@@ -90,11 +90,14 @@ static void put_circumstances(struct page *page, const struct page_contents *con
 		      page->cells->has_merged_threads, page->cells->has_shortened_stacks);
 }
 
-static void put_warnings(struct page *page, const struct warnings *warnings)
+static void put_warnings(struct page *page)
 {
+	const struct warnings *lists[] = { &page->context->profile->warnings, page->context->findings };
+	const char *separator = "";
 	put(page, ",\n\"warnings\":[");
-	for (size_t i = 0; i < warnings_count(warnings); i++)
-		put_string(page, i ? ",\n" : "", warnings_at(warnings, i).message);
+	for (size_t list = 0; list < COUNT_OF(lists); list++)
+		for (size_t i = 0; i < warnings_count(lists[list]); i++, separator = ",\n")
+			put_string(page, separator, warnings_at(lists[list], i).message);
 	put(page, "]");
 }
 
@@ -219,7 +222,7 @@ void page_write(const struct page_contents *contents)
 	struct page page = { contents->context, &contents->weights->cells };
 	output_file_write(page.context->file, html, (size_t)(mark - html));
 	put_circumstances(&page, contents);
-	put_warnings(&page, &page.context->profile->warnings);
+	put_warnings(&page);
 	put_series(&page, contents->weights);
 	put_wakers(&page, &contents->weights->wakers);
 	put_threads(&page);

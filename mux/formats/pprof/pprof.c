@@ -178,6 +178,7 @@ static void pprof_finish(void *writer, const struct ending *ending)
 	write_types(pprof, encoder);
 	write_circumstances(pprof, encoder, ending);
 	write_warnings(&pprof->context->profile->warnings, encoder);
+	write_warnings(pprof->context->findings, encoder);
 	for (size_t i = 0; i < pprof->values.keys.count && !pprof->context->file->write_errno; i++)
 		write_row(pprof, encoder, i);
 	pprof_encoder_finish(encoder);
