@@ -6,17 +6,18 @@
 static uint8_t *sides_of_modules(const struct call_tree *tree, uint8_t *sides)
 {
 	SCOPED(intern_deinit) struct intern names = { 0 };
-	SCOPED_ARRAY ARRAY(uint32_t) name_of = { 0 };
-	ARRAY_EACH (module, &tree->modules)
-		ARRAY_PUSH(&name_of, intern_text(&names, base_name(call_tree_text(tree, module->path))));
+	SCOPED_FREE uint32_t *name_of = xcalloc(tree->modules.count, sizeof(*name_of));
+	for (size_t module = 0; module < tree->modules.count; module++)
+		name_of[module] = intern_text(
+			&names, base_name(call_tree_text(tree, tree->modules.items[module].path)));
 	SCOPED_FREE uint8_t *by_name = xcalloc(names.entries.count, sizeof(*by_name));
 	for (uint32_t node = (uint32_t)tree->nodes.count - 1; node != TREE_ROOT; node--) {
 		sides[tree->nodes.items[node].parent] |= sides[node];
-		by_name[name_of.items[call_tree_frame_of(tree, node)->module]] |= sides[node];
+		by_name[name_of[call_tree_frame_of(tree, node)->module]] |= sides[node];
 	}
-	uint8_t *by_module = xcalloc(name_of.count, sizeof(*by_module));
-	for (size_t module = 1; module < name_of.count; module++)
-		by_module[module] = by_name[name_of.items[module]];
+	uint8_t *by_module = xcalloc(tree->modules.count, sizeof(*by_module));
+	for (size_t module = 1; module < tree->modules.count; module++)
+		by_module[module] = by_name[name_of[module]];
 	return by_module;
 }
 

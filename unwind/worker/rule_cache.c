@@ -99,7 +99,7 @@ struct rule rule_cache_find_rule(struct rule_cache *cache, struct module_address
 	struct rule rule = rule_compile(image, pc, where.is_return);
 	rule_cache_leave();
 	// `perf inject --jit` writes such a file for each piece of generated code.
-	if (rule.kind == RULE_NO_CFI && starts_with(base_name(image->module.path), "jitted-"))
+	if (image && rule.kind == RULE_NO_CFI && starts_with(base_name(image->module.path), "jitted-"))
 		rule = (struct rule){ .kind = RULE_JIT };
 	remember(&cache->rules, where, rule);
 	return rule;
