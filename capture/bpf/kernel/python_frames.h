@@ -12,7 +12,7 @@
 enum {
 	MOST_THREAD_STEPS = 8192,
 	MOST_FRAME_STEPS = 32768,
-	MOST_NESTED_INTERPRETERS = 8,
+	MOST_NESTED_INTERPRETERS = 4,
 	MOST_LINE_PIECES = 32,
 	HASHED_LINE_BYTES = 256,
 	FIRST_ENTRY_OWNER = 3, // The owners below it are a thread, a generator and a frame object.
@@ -284,23 +284,22 @@ static long visit_thread(__u32 index, const struct python_loop *loop)
 
 // Searches the interpreters that are left for a state of this thread, and lists its frames. A thread that has
 // released the GIL is no longer the current one anywhere, so there is no shorter way than the lists, except
-// to try a `likely` state first. Returns false if there is none.
-SUBPROGRAM int walk_next_state(struct copy_writer *writer, struct python_walk *walk, __u64 likely)
+// to try a `likely` state first. Returns false if there is none. As a subprogram it would exceed the eight
+// nested calls that older kernels allow.
+static __always_inline bool walk_next_state(struct python_loop *loop, __u64 likely)
 {
-	if (!writer || !walk)
-		return false;
-	struct python_loop loop = { writer, walk };
+	struct python_walk *walk = loop->walk;
 	walk->frame = walk->thread = 0;
 	if (likely && try_thread(walk, likely))
 		walk->thread = likely;
 	else
-		bpf_loop(MOST_THREAD_STEPS, visit_thread, &loop, 0);
+		bpf_loop(MOST_THREAD_STEPS, visit_thread, loop, 0);
 	if (!walk->frame)
 		return false;
 	walk->end = FRAMES_TRUNCATED;
 	if (!walk->process.layout.has_entry_frames)
 		find_outer_cframe(walk);
-	bpf_loop(MOST_FRAME_STEPS, visit_frame, &loop, 0);
+	bpf_loop(MOST_FRAME_STEPS, visit_frame, loop, 0);
 	return true;
 }
 
@@ -313,17 +312,19 @@ static __always_inline enum frames_end walk_python_frames(struct copy_writer *wr
 	walk->interpreter = user_word(walk->process.runtime + layout->runtime_interpreters);
 	walk->code = walk->frame_count = walk->stack_end = 0;
 	walk->end = FRAMES_WHOLE;
-	if (!user_word(walk->interpreter + layout->interpreter_next)) {
-		*last_state = walk_next_state(writer, walk, *last_state) ? walk->thread : 0;
-		return walk->end;
-	}
+	const bool is_alone = !user_word(walk->interpreter + layout->interpreter_next);
 	// Before 3.13 any thread may borrow the state of the one that made the subinterpreter, ids and all.
-	if (layout->has_cframes)
+	if (!is_alone && layout->has_cframes)
 		walk->stack_end = walk->thread_pointer - walk->sp < walk->start_stack - walk->sp
 					  ? walk->thread_pointer
 					  : walk->start_stack;
-	for (int i = 0; i < MOST_NESTED_INTERPRETERS; i++)
-		if (!walk_next_state(writer, walk, 0) || walk->end != FRAMES_WHOLE)
+	struct python_loop loop = { writer, walk };
+	NOT_UNROLLED
+	for (__u64 i = 0; opaque(i) < MOST_NESTED_INTERPRETERS; i++) {
+		const bool is_found = walk_next_state(&loop, is_alone ? *last_state : 0);
+		*last_state = is_found ? walk->thread : 0;
+		if (is_alone || !is_found || walk->end != FRAMES_WHOLE)
 			return walk->end;
+	}
 	return FRAMES_TRUNCATED;
 }
