@@ -77,7 +77,11 @@ Test(summary, a_missing_debug_file_gets_one_notice_and_only_where_samples_are)
 	const char *notice = "unspool: /lib/libdemo.so: worded anyhow\n"
 			     "  also without debug files (-v names them): /lib/libbare.so\n";
 	expect_text(strstr(run("unspool-mux -i in").err, "unspool: /"), notice);
-	expect_text(run("unspool report in in --diff in 2>&1 >/dev/null | grep -v overlap").out, notice);
+	expect_text(
+		run("unspool report in in --diff in").err,
+		text_of("unspool: warning: files of one machine overlap in time, and are laid end to end; "
+			"a sample that is in several counts each time\n%s",
+			notice));
 	expect_text(run("unspool report -q in").err, "");
 	expect_contains(run("unspool-mux -v -i in").err, "unspool: /bin/app: worded anyhow\n");
 }

@@ -57,18 +57,21 @@ Test(probes, the_target_can_fork_and_its_child_is_probed)
 
 Test(probes, a_running_process_is_probed_in_the_file_that_it_runs_though_that_is_gone)
 {
-	static const char *const names[] = { "shop", "./in/shop" };
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
+	static const char *const cases[][2] = {
+		{ "rm -r 'a b'", "shop" },
+		{ "cp in/shop in/new; mv in/new in/shop", "./in/shop" },
+	};
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		build_shop();
 		// It outlives the recording, since only the process still leads to the file that has its
 		// names.
 		const char *folded = run_ok(
 			SCRIPT
-			"rm -rf to from in; mkfifo to from; mkdir 'a b'; ln -s 'a b' in; mv shop in; in/shop wait <to >from & shop=$!; "
-			"exec 3>to 4<from; await grep -q /shop /proc/$shop/maps; cp in/shop in/new; mv in/new in/shop; "
-			"unspool record -q -e uprobe:%s:price -p $shop -o - -- sh -c 'rm -r \"a b\"; echo >to; read -r line <from'; "
+			"rm -f to from in; mkfifo to from; mkdir 'a b'; ln -s 'a b' in; mv shop in; in/shop wait <to >from & shop=$!; "
+			"exec 3>to 4<from; await grep -q /shop /proc/$shop/maps; %s; "
+			"unspool record -q -e uprobe:%s:price -p $shop -o - -- sh -c 'echo >to; read -r line <from'; "
 			"exec 3>&-; wait",
-			names[i]);
+			cases[i][0], cases[i][1]);
 		cr_expect_eq(folded_count(folded, ";price$"), 10, "%s", folded);
 	}
 }
