@@ -1,6 +1,7 @@
 // The flame graph page in real browsers. This makes the profiles, and tests/peers/page/visits.js has the
 // tests.
 #include "common/base/units.h"
+#include "common/perf/features.h"
 #include "common/stream/warnings.h"
 #include "tests/support/shell.h"
 #include "tests/support/shop.h"
@@ -111,8 +112,7 @@ static void save_two_versions(void)
 	struct stacks *stacks = stacks_of("app-1");
 	struct event *clock = &stacks->recording.events.items[0];
 	clock->attr.sample_period = 2 * NS_PER_MS;
-	free(clock->name);
-	clock->name = xstrdup("cpu-clock:u");
+	event_rename(clock, "cpu-clock:u");
 	add(stacks, 200, FRAMES("main", "same"));
 	add(stacks, 100, FRAMES("main", "gone"));
 	add(stacks, 50, FRAMES("main", "grew"));

@@ -1,4 +1,5 @@
 #include "common/base/units.h"
+#include "common/perf/features.h"
 #include "tests/support/shop.h"
 #include "tests/support/stacks.h"
 #include "tests/views/squeezed.h"
@@ -94,8 +95,7 @@ Test(diff, waits_are_not_sampled_so_every_change_in_them_counts)
 static void save_clocks(const char *name, const char *first, const char *second)
 {
 	struct stacks *stacks = stacks_create();
-	free(stacks->recording.events.items[0].name);
-	stacks->recording.events.items[0].name = xstrdup(first);
+	event_rename(stacks->recording.events.items, first);
 	if (second)
 		stacks_add_event(stacks, second, PERF_COUNT_SW_CPU_CLOCK)->attr.sample_period = NS_PER_MS;
 	stacks_add(stacks, (struct stack_sample){ FRAMES("main"), .tid = 1, .repeat = 10 });
