@@ -121,9 +121,11 @@ static bool search_machine(probed_file_list *files, const char *name, struct err
 static char *absolute_path(const char *name)
 {
 	char *whole = realpath(name, NULL);
+	if (whole)
+		return whole;
 	SCOPED_FREE char *folder = xstrndup(name, (size_t)(base_name(name) - name));
 	SCOPED_FREE char *absolute = realpath(folder, NULL);
-	return whole ?: absolute ? xasprintf("%s/%s", absolute, base_name(name)) : xstrdup(name);
+	return absolute ? xasprintf("%s/%s", absolute, base_name(name)) : xstrdup(name);
 }
 
 bool probed_files_find(const char *name, const number_list *pids, probed_file_list *out, struct error *err)

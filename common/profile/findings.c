@@ -245,9 +245,10 @@ void findings_finish(struct findings *findings)
 	warn_of_files(findings, WARNING_MODULES_MISSING,
 		      "missing modules are named by offset; give --symfs a folder that holds them");
 	ARRAY_EACH (item, &findings->problems.items) {
+		if (item->kind != PROBLEM_GIVEN_UP)
+			continue;
 		SCOPED_FREE char *message = xasprintf("%s: %s", item->subject, item->detail);
-		if (item->kind == PROBLEM_GIVEN_UP)
-			warnings_add(&findings->warnings, warning_kind_name(WARNING_NAMES_LEFT_OUT), message);
+		warnings_add(&findings->warnings, warning_kind_name(WARNING_NAMES_LEFT_OUT), message);
 	}
 }
 
